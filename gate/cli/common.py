@@ -1,0 +1,64 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from gate.errors import GateError
+from gate.files.disk import read_text
+from gate.files.lockfile import lock_path
+from gate.files.outputs import MAX_REPEATS
+from gate.files.yamltree import parse_yaml
+from gate.reports.terminal import as_lines
+from gate.stages.check import DEFAULT_CONFIG
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", type=Path, default=DEFAULT_CONFIG, metavar="FILE", help="default: %(default)s"
+    )
+
+
+def add_files(parser: argparse.ArgumentParser, flag: str, summary: str) -> None:
+    parser.add_argument(
+        flag, type=Path, nargs="+", action="extend", default=[], metavar="FILE", help=summary
+    )
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    add_files(parser, "--outputs", "recorded outputs, in place of running the system")
+
+
+def add_repeats(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--repeats", type=_repeats, metavar="N", help="calls for each case")
+
+
+def _repeats(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= MAX_REPEATS:
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {MAX_REPEATS}")
+    return int(text)
+
+
+def protect_inputs(config: Path, inputs: Iterable[Path], targets: Iterable[Path | None]) -> None:
+    """Refuse to write over a file that the run reads, or to write one file twice."""
+    taken = [config, lock_path(config), *inputs]
+    with contextlib.suppress(GateError, KeyError, TypeError):  # loading it says what is wrong
+        taken.append(config.parent / parse_yaml(read_text(config), config).value["eval_set"])
+    for target in filter(None, targets):
+        if target.resolve() in {path.resolve() for path in taken}:
+            raise GateError("is already used by this run. Write to another file.", target)
+        taken.append(target)
+
+
+def say(lines: Sequence[str]) -> None:
+    emit(as_lines(lines))
+
+
+def emit(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:  # `gate check | head` keeps its exit status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,68 @@
+"""The entry point: picks the command, and turns every failure into exit 2."""
+
+import argparse
+import contextlib
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from gate import __version__
+
+COMMANDS = {
+    "check": "grade the system's outputs and compare each field with its baseline",
+    "baseline": "record baselines, the eval set's pin and the lock",
+    "action": "the GitHub Action's entry point",
+}
+_COULD_NOT_JUDGE = 2
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parser(words[:1]).parse_args(words)
+    except Exception as error:
+        return _report(error)
+    try:
+        with contextlib.ExitStack() as stack:
+            if os.environ.get("GITHUB_ACTIONS") == "true" and words[0] != "action":
+                from gate.github.runner import commands_stopped
+
+                stack.enter_context(commands_stopped())
+            return int(arguments.run(arguments))
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except BaseException as error:
+        return _report(error)
+
+
+def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gate",
+        description="A per-field regression gate for structured LLM outputs.",
+        epilog="Exit status: 0 pass, 1 regression, 2 could not judge.",
+    )
+    parser.add_argument("--version", action="version", version=f"fieldgate {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        # An abbreviation that works today would break when a later flag shares its start.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in wanted:  # the other commands' imports are not paid for
+            module = importlib.import_module(f"gate.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _report(error: BaseException) -> int:
+    from gate.redact import explain
+    from gate.reports.terminal import as_lines
+
+    sys.stderr.write(as_lines([f"error: {problem}" for problem in explain(error)]))
+    return _COULD_NOT_JUDGE

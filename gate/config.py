@@ -1,0 +1,38 @@
+"""What thresholds.yaml may hold."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from gate.graders.registry import AnyGrader, grader_class
+from gate.options import Options, Positive, Share, invalid, reject_unknown
+from gate.systems.settings import System
+
+
+class FieldRule(Options):
+    checks: list[AnyGrader] = Field(min_length=1)
+    baseline: Share | None = None
+    tolerance: Share = 0
+    min: Share | None = None
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """`grader:` with its options beside it is a list of one check."""
+        own = cls.known_keys()
+        if "checks" in data and "grader" in data:
+            raise invalid({"grader": "give either `grader` or `checks`, not both."})
+        if "checks" in data:
+            return data
+        reject_unknown(data, [*own, *grader_class(data).known_keys()])
+        options = {key: value for key, value in data.items() if key not in own}
+        return {key: data[key] for key in own if key in data} | {"checks": [options]}
+
+
+class Config(Options):
+    eval_set: str = Field(min_length=1)
+    eval_set_sha256: str | None = None
+    system: System | None = None
+    fields: dict[str, FieldRule] = Field(min_length=1)
+    repeats: Positive = 1
+    max_errors: Annotated[int, Field(ge=0, strict=True)] = 0
+    mask_emails: bool = True

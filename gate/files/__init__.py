@@ -1,0 +1,1 @@
+"""The files Fieldgate reads and writes."""

@@ -1,0 +1,56 @@
+"""Bytes to text on the way in, atomic replacement on the way out."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import webencodings
+
+from gate.errors import GateError
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise GateError(f"cannot be read: {error.strerror}. Check the path.", path) from None
+
+
+def decode(data: bytes, path: Path) -> str:
+    """UTF-8, or what a byte order mark says. Line ends are left as they are."""
+    try:
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise GateError("is not UTF-8 text. Save it as UTF-8.", path, line) from None
+    if "\0" in text:
+        raise GateError("holds NUL bytes, as UTF-16 or binary data do. Save it as UTF-8.", path)
+    return text
+
+
+def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def write_atomic(path: Path, content: str | bytes) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
+        try:
+            with draft.open("xb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise GateError(f"cannot be written: {error.strerror}. Check the path.", path) from None

@@ -1,0 +1,69 @@
+"""Strict JSON and JSON Lines."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.errors import GateError
+from gate.values import to_json
+
+MAX_DEPTH = 100
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    made = dict(pairs)
+    if len(made) < len(pairs):
+        key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {to_json(key)} is repeated")
+    return made
+
+
+# NaN is not JSON, but Python and pandas write it. As text it equals no number.
+_decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant=str)
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        nested = (v.values() if isinstance(v, dict) else v for v in level)
+        level = [inner for values in nested for inner in values if isinstance(inner, dict | list)]
+        if not level:
+            return False
+    return True
+
+
+def parse_json(text: str) -> Any:
+    """Raises ValueError on bad syntax, a repeated key or runaway nesting."""
+    try:
+        value = _decoder.decode(text)
+        nested = isinstance(value, dict | list) and text.count("[") + text.count("{") > MAX_DEPTH
+        if nested and _too_deep(value):
+            raise RecursionError
+    except RecursionError:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
+    if _ESCAPED_SURROGATE.search(text):  # half an emoji, from a cut-off reply, cannot be written
+        return _decoder.decode(to_json(value).encode(errors="replace").decode())
+    return value
+
+
+def json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line number. Blank lines are skipped."""
+    # Not splitlines(): JSON strings may hold U+2028 and its kin.
+    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+        if not line or line.isspace():
+            continue
+        try:
+            row = parse_json(line.lstrip("\ufeff"))  # joined files keep each part's mark
+        except ValueError as error:
+            cause = str(error)
+            if isinstance(error, json.JSONDecodeError):
+                cause = f"{error.msg}, column {error.colno}"
+            message = f"is not valid JSON ({cause}). Write one whole object on each line."
+            raise GateError(message, path, number) from None
+        if not isinstance(row, dict):
+            raise GateError("is not an object. Write one {…} on each line.", path, number)
+        yield number, row

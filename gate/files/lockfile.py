@@ -1,0 +1,91 @@
+"""thresholds.lock on disk: JSON Lines, sorted, one field or case a line."""
+
+import re
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from gate.data import Credit
+from gate.errors import GateError
+from gate.files.jsonl import json_lines
+from gate.lock import CaseRecord, FieldRecord, Lock, Signature
+from gate.values import show, to_json
+
+FORMAT = 1
+_CONFLICT = re.compile(r"^<{7}", re.MULTILINE)
+
+
+def lock_path(config: Path) -> Path:
+    return config.with_suffix(".lock")
+
+
+def format_lock(lock: Lock) -> str:
+    rows: list[dict[str, Any]] = [{"format": FORMAT}]
+    for name, signatures in sorted(lock.signatures.items()):
+        checks = [{"settings": each.settings, "stated": each.stated} for each in signatures]
+        rows.append({"field": name, "checks": checks})
+    for case_id, case in sorted(lock.cases.items()):
+        fields = {
+            name: {"expected": record.expected, "passes": list(map(_spell, record.passes))}
+            for name, record in sorted(case.fields.items())
+        }
+        critical = {"critical": True} if case.critical else {}
+        rows.append({"id": case_id, "input": case.input, **critical, "fields": fields})
+    return "".join(to_json(row) + "\n" for row in rows)
+
+
+def _spell(credit: Credit) -> int | str:
+    return int(credit) if credit in (0, 1) else str(credit)
+
+
+def _credit(spelling: Any) -> Credit:
+    credit = spelling if type(spelling) is int else Fraction(*map(int, spelling.split("/")))
+    if not 0 <= credit <= 1:
+        raise ValueError(spelling)
+    return credit
+
+
+def parse_lock(text: str, path: Path) -> Lock:
+    if conflict := _CONFLICT.search(text):
+        raise GateError(
+            "holds a merge conflict. Keep one line for each case, from either side, then run "
+            "`gate baseline --from-lock`.",
+            path,
+            text.count("\n", 0, conflict.start()) + 1,
+        )
+    lock = Lock()
+    line = 1
+    try:
+        rows = json_lines(text, path)
+        if (version := next(rows)[1]["format"]) <= FORMAT:
+            for line, row in rows:  # noqa: B007 (the handler below reports `line`)
+                _add(lock, row)
+            return lock
+    except GateError as error:
+        line = error.problems[0].line or line
+    except (ArithmeticError, AttributeError, KeyError, StopIteration, TypeError, ValueError):
+        pass
+    else:
+        raise GateError(f"has format {show(version)}, from a newer Fieldgate. Upgrade.", path, 1)
+    raise GateError(
+        "is damaged or repeats a record. Restore it from git, or delete it and run "
+        "`gate baseline`.",
+        path,
+        line,
+    )
+
+
+def _add(lock: Lock, row: dict[str, Any]) -> None:
+    if "field" in row and row["field"] not in lock.signatures:
+        lock.signatures[row["field"]] = [
+            Signature(dict(check["settings"]), dict(check["stated"])) for check in row["checks"]
+        ]
+        return
+    fields = {
+        name: FieldRecord(record["expected"], list(map(_credit, record["passes"])))
+        for name, record in row["fields"].items()
+    }
+    unsigned = fields.keys() - lock.signatures.keys()
+    if row["id"] in lock.cases or unsigned or not all(f.passes for f in fields.values()):
+        raise ValueError(row["id"])
+    lock.cases[str(row["id"])] = CaseRecord(row["input"], row.get("critical", False), fields)

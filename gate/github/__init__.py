@@ -1,0 +1,1 @@
+"""The GitHub side: events, API, comment and workflow commands."""

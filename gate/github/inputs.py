@@ -1,0 +1,58 @@
+"""The Action's inputs."""
+
+import glob
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast, get_args
+
+from gate.errors import GateError
+from gate.github.comment import Mode
+
+
+@dataclass(frozen=True)
+class Inputs:
+    config: Path = Path("thresholds.yaml")
+    outputs: tuple[Path, ...] = ()
+    token: str = field(default="", repr=False)
+    comment: Mode = "always"
+    fail_on_regression: bool = True
+    name: str = ""
+
+
+def read_inputs(environment: Mapping[str, str]) -> tuple[Inputs, GateError | None]:
+    """Inputs that can be read are kept beside the error, so that it can still be published."""
+    errors: list[GateError] = []
+
+    def text(name: str) -> str:
+        return environment.get(f"INPUT_{name.upper()}", "").strip()
+
+    def choice(name: str, *choices: str) -> str:
+        value = text(name).lower() or choices[0]
+        if value in choices:
+            return value
+        errors.append(GateError(f'the input `{name}` is "{value}". Use {" or ".join(choices)}.'))
+        return choices[0]
+
+    inputs = Inputs(
+        config=Path(text("config") or Inputs.config),
+        outputs=_paths(text("outputs")),
+        token=text("github-token"),
+        comment=cast(Mode, choice("comment", *get_args(Mode))),
+        fail_on_regression=choice("fail-on-regression", "true", "false") == "true",
+        name=text("name")[:100],
+    )
+    return inputs, errors[0] if errors else None
+
+
+def _paths(listing: str) -> tuple[Path, ...]:
+    """One path or pattern a line; a line that names no file is split at spaces and commas."""
+    names = []
+    for line in filter(None, map(str.strip, listing.splitlines())):
+        for pattern in [line] if _matches(line) else line.replace(",", " ").split():
+            names += _matches(pattern) or [pattern]  # a missing file is reported when it is read
+    return tuple(map(Path, names))
+
+
+def _matches(pattern: str) -> list[str]:
+    return [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))

@@ -1,0 +1,55 @@
+"""Talking to the Actions runner: workflow commands, step outputs and the job summary."""
+
+import contextlib
+import os
+import sys
+import uuid
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from gate.errors import Problem
+from gate.reports.escape import one_line
+
+
+def annotate(level: Literal["error", "warning", "notice"], title: str, problem: Problem) -> None:
+    properties = {"file": problem.file, "line": problem.line, "title": title}
+    listed = ",".join(
+        f"{key}={_data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        for key, value in properties.items()
+        if value
+    )
+    print(f"::{level} {listed}::{_data(problem.message)}", flush=True)
+
+
+def _data(text: str) -> str:
+    return one_line(text).replace("%", "%25")
+
+
+@contextlib.contextmanager
+def commands_stopped() -> Iterator[None]:
+    """The system and custom graders print to standard error; nothing there may be a command."""
+    token = uuid.uuid4().hex
+    print(f"::stop-commands::{token}", file=sys.stderr, flush=True)
+    try:
+        yield
+    finally:
+        print(f"\n::{token}::", file=sys.stderr, flush=True)
+
+
+def set_outputs(outputs: Mapping[str, str]) -> None:
+    end = uuid.uuid4().hex
+    _append("GITHUB_OUTPUT", "".join(_output(*entry, end) for entry in outputs.items()))
+
+
+def _output(name: str, value: str, end: str) -> str:
+    return f"{name}={value}\n" if value.isprintable() else f"{name}<<{end}\n{value}\n{end}\n"
+
+
+def write_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", markdown)
+
+
+def _append(variable: str, text: str) -> None:
+    if path := os.environ.get(variable):
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(text)

@@ -1,0 +1,1 @@
+"""One module per grader, behind the interface in `base`."""

@@ -1,0 +1,85 @@
+"""The grader interface: a batch of items in, a grade for each out."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+
+from gate.data import Case, Grade
+from gate.options import Options
+from gate.values import show
+
+if TYPE_CHECKING:
+    from gate.models.scorer import Scorer
+
+PASS = Grade(passed=True, score=1.0)
+
+
+class Item(NamedTuple):
+    expected: Any
+    actual: Any
+    case: Case
+
+
+@dataclass(frozen=True)
+class Context:
+    """What graders may reach: the folder of thresholds.yaml, and models."""
+
+    root: Path
+    models: "Scorer"
+
+
+class Grader(Options):
+    """A grader is its settings. Raise `version` when a change would move existing grades."""
+
+    grader: str
+    version: Literal[1] = 1
+
+    # Whether answers are values to tabulate as `wanted → got`.
+    categorical: ClassVar[bool] = False
+
+    def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
+        """The settings that can change a grade."""
+        return self.model_dump(mode="json", exclude_unset=stated_only)
+
+    def acceptable(self, expected: Any) -> list[Any]:
+        """The answers that count as right: an expected list means "any of these"."""
+        return expected if isinstance(expected, list) and expected else [expected]
+
+    def validate_answer(self, answer: Any) -> None:
+        """Raise ValueError, with the remedy, if no output could be held to this answer."""
+
+    def pinned(self, context: Context) -> Self:
+        """This grader with the revision of each model filled in."""
+        return self
+
+    @abstractmethod
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        """Grade items whose actual value, and at least one acceptable answer, is not blank."""
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or (isinstance(value, list | dict) and not value)
+
+
+def fail(reason: str) -> Grade:
+    return Grade(passed=False, score=0.0, reason=reason)
+
+
+def ungraded(reason: str) -> Grade:
+    return Grade(passed=False, score=None, reason=reason)
+
+
+def mismatch(actual: Any, answers: Sequence[Any]) -> str:
+    return f"got {show(actual)}, wanted {' or '.join(map(show, answers[:3]))}"
+
+
+def scored(score: Fraction, threshold: float | None, reason: str) -> Grade:
+    """Pass or fail at the threshold; without one, the score is partial credit."""
+    passed = score >= (1 if threshold is None else Fraction(str(threshold)))
+    partial = score if threshold is None and 0 < score < 1 else None
+    return Grade(passed, float(score), "" if passed else reason, partial)

@@ -1,0 +1,79 @@
+"""Equality, after an optional normaliser."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import model_validator
+
+from gate.data import Grade
+from gate.graders import normalize
+from gate.graders.base import PASS, Context, Grader, Item, fail, is_blank, mismatch
+from gate.graders.normalize import DateOrder, DecimalMark
+from gate.options import invalid
+from gate.values import identity, show
+
+_NEEDS = {"decimal": "number", "date_order": "date", "region": "phone"}
+
+
+class Normalizing(Grader):
+    normalize: Literal["email", "text", "number", "date", "phone"] | None = None
+    decimal: DecimalMark = "."
+    date_order: DateOrder | None = None
+    region: str | None = None
+
+    @model_validator(mode="after")
+    def _options_fit_the_normaliser(self) -> Self:
+        for option, needed in _NEEDS.items():
+            is_set = getattr(self, option) != Normalizing.model_fields[option].default
+            if is_set and self.normalize != needed:
+                raise invalid({option: f"has no effect without `normalize: {needed}`."})
+        if self.region is not None:
+            import phonenumbers
+
+            if self.region not in phonenumbers.SUPPORTED_REGIONS:
+                raise invalid({"region": "must be a two-letter country code, like US or GB."})
+        return self
+
+    def key(self, value: Any) -> Hashable:
+        """Equal for values that match. Raises ValueError if the normaliser cannot read it."""
+        match self.normalize:
+            case None:
+                return identity(value)
+            case "email":
+                return normalize.email(value)
+            case "text":
+                return normalize.text(value)
+            case "number":
+                return normalize.number(value, self.decimal)
+            case "date":
+                return normalize.day(value, self.date_order)
+            case "phone":
+                return normalize.phone(value, self.region)
+
+    def validate_answer(self, answer: Any) -> None:
+        try:
+            self.key(answer)
+        except ValueError as error:
+            raise ValueError(f"{show(answer)} {error}") from None
+
+
+class Exact(Normalizing):
+    categorical: ClassVar[bool] = True
+
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        return [self._grade(item.actual, item.expected) for item in items]
+
+    def _grade(self, actual: Any, expected: Any) -> Grade:
+        if type(actual) is str and actual == expected:
+            return PASS
+        answers = self.acceptable(expected)
+        try:
+            key = self.key(actual)
+        except ValueError as error:
+            return fail(f"{mismatch(actual, answers)} (the answer {error})")
+        if any(key == self.key(answer) for answer in answers if not is_blank(answer)):
+            return PASS
+        if isinstance(actual, list) and isinstance(expected, list):
+            hint = 'an expected list means "any of these"; compare lists with `grader: set`'
+            return fail(f"{mismatch(actual, answers)} ({hint})")
+        return fail(mismatch(actual, answers))

@@ -1,0 +1,71 @@
+"""The `set` grader: lists compared without regard to order or repeats."""
+
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from typing import Any, Literal
+
+from gate.data import Grade
+from gate.errors import some
+from gate.graders.base import Context, Item, fail, is_blank, scored
+from gate.graders.exact import Normalizing
+from gate.options import Share
+from gate.values import identity, show
+
+
+def acceptable_lists(expected: Any) -> list[Any]:
+    """A list of lists gives several acceptable answers; a lone value is a list of one."""
+    if not isinstance(expected, list):
+        return [expected if is_blank(expected) else [expected]]
+    nested = any(isinstance(answer, list) for answer in expected)
+    if nested and all(isinstance(answer, list) or answer is None for answer in expected):
+        return expected
+    return [expected]
+
+
+class Overlap(Normalizing):
+    metric: Literal["jaccard", "f1", "recall", "precision"] = "jaccard"
+    threshold: Share | None = None
+
+    def acceptable(self, expected: Any) -> list[Any]:
+        return acceptable_lists(expected)
+
+    def validate_answer(self, answer: Any) -> None:
+        for member in answer:
+            super().validate_answer(member)
+
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        return [self._grade(item) for item in items]
+
+    def _grade(self, item: Item) -> Grade:
+        if not isinstance(item.actual, list):
+            return fail(f"got {show(item.actual)}, wanted a list")
+        got = self._members(item.actual)
+        answers = [self._members(a) for a in self.acceptable(item.expected) if not is_blank(a)]
+        score, wanted = max(((self._score(got, a), a) for a in answers), key=lambda pair: pair[0])
+        differences = {
+            "missing": [show(member) for key, member in wanted.items() if key not in got],
+            "extra": [show(member) for key, member in got.items() if key not in wanted],
+        }
+        reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
+        return scored(score, self.threshold, reason)
+
+    def _members(self, values: list[Any]) -> dict[Hashable, Any]:
+        members: dict[Hashable, Any] = {}
+        for value in values:
+            try:
+                members[self.key(value)] = value
+            except ValueError:
+                members["unreadable", identity(value)] = value
+        return members
+
+    def _score(self, got: dict[Hashable, Any], wanted: dict[Hashable, Any]) -> Fraction:
+        shared = len(got.keys() & wanted.keys())
+        match self.metric:
+            case "jaccard":
+                return Fraction(shared, len(got) + len(wanted) - shared)
+            case "f1":
+                return Fraction(2 * shared, len(got) + len(wanted))
+            case "recall":
+                return Fraction(shared, len(wanted))
+            case "precision":
+                return Fraction(shared, len(got))

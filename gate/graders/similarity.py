@@ -1,0 +1,62 @@
+"""The `embedding` and `paraphrase` graders: a model's best score over the references."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from itertools import islice
+from typing import ClassVar, Self
+
+from gate.data import Grade
+from gate.graders.base import Context
+from gate.graders.textual import Answer, TextGrader, at_threshold
+from gate.models.names import EMBEDDER, PARAPHRASER, Model, Pair
+from gate.options import Share
+
+
+class ModelGrader(TextGrader):
+    model: str
+    revision: str | None = None
+    threshold: Share
+
+    def pinned(self, context: Context) -> Self:
+        return self.model_copy(update={"revision": context.models.pin(self.main_model)})
+
+    @property
+    def main_model(self) -> Model:
+        return Model(self.model, self.revision)
+
+
+class Similarity(ModelGrader):
+    measure: ClassVar[str]
+
+    @abstractmethod
+    def score(self, pairs: Sequence[Pair], context: Context) -> list[float]: ...
+
+    def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
+        pairs = [(reference, text) for text, references, _ in answers for reference in references]
+        scores = iter(self.score(pairs, context))
+        grades = []
+        for answer in answers:
+            best = max(islice(scores, len(answer.references)))
+            if answer.text in answer.references:
+                best = 1.0
+            reason = f"{self.measure} is {best:.3f}, below {self.threshold}"
+            grades.append(at_threshold(best, self.threshold, reason))
+        return grades
+
+
+class Embedding(Similarity):
+    model: str = EMBEDDER
+    threshold: Share = 0.85
+    measure: ClassVar[str] = "cosine similarity to the nearest reference"
+
+    def score(self, pairs: Sequence[Pair], context: Context) -> list[float]:
+        return context.models.cosine(self.main_model, pairs)
+
+
+class Paraphrase(Similarity):
+    model: str = PARAPHRASER
+    threshold: Share = 0.5
+    measure: ClassVar[str] = "paraphrase score against the nearest reference"
+
+    def score(self, pairs: Sequence[Pair], context: Context) -> list[float]:
+        return context.models.paraphrase(self.main_model, pairs)

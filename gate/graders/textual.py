@@ -1,0 +1,42 @@
+"""What the graders of free text share."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from gate.data import Grade
+from gate.graders.base import Context, Grader, Item, fail, is_blank
+from gate.values import show
+
+
+class Answer(NamedTuple):
+    text: str
+    references: list[str]
+    input: Any
+
+
+class TextGrader(Grader):
+    def validate_answer(self, answer: Any) -> None:
+        if not isinstance(answer, str):
+            raise ValueError(f"{show(answer)} is not text, which `{self.grader}` compares")
+
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        answers = [
+            Answer(actual, [a for a in self.acceptable(expected) if not is_blank(a)], case.input)
+            for expected, actual, case in items
+            if isinstance(actual, str)
+        ]
+        grades = iter(self.grade_texts(answers, context))
+        return [
+            next(grades) if isinstance(actual, str) else fail(f"got {show(actual)}, wanted text")
+            for _, actual, _ in items
+        ]
+
+    @abstractmethod
+    def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]: ...
+
+
+def at_threshold(score: float, threshold: float, reason: str) -> Grade:
+    """A model's score against its threshold, rounded so that 0.9999999 counts as 1."""
+    score = round(score, 6)
+    return Grade(score >= threshold, score, "" if score >= threshold else reason)

@@ -1,0 +1,53 @@
+"""What the baseline run measured, case by case."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from gate.data import Case, Credit
+from gate.values import digest
+
+
+@dataclass(slots=True)
+class Signature:
+    """One check as it was recorded: every setting in force, and those the user wrote."""
+
+    settings: dict[str, Any]
+    stated: dict[str, Any]
+
+
+@dataclass(slots=True)
+class FieldRecord:
+    expected: str
+    passes: list[Credit]
+
+
+@dataclass(slots=True)
+class CaseRecord:
+    input: str
+    critical: bool
+    fields: dict[str, FieldRecord]
+
+
+@dataclass(slots=True)
+class Lock:
+    signatures: dict[str, list[Signature]] = field(default_factory=dict)
+    cases: dict[str, CaseRecord] = field(default_factory=dict)
+
+    def passes(self, name: str) -> dict[str, list[Credit]]:
+        """Each case's credits for a field, one per repeat."""
+        return {
+            case_id: record.fields[name].passes
+            for case_id, record in self.cases.items()
+            if name in record.fields
+        }
+
+
+def mean(credits: list[Credit]) -> Credit:
+    return credits[0] if len(credits) == 1 else Fraction(sum(credits), len(credits))
+
+
+def pin(cases: Iterable[Case]) -> str:
+    """The eval set's hash. Row order, line ends and ignored keys do not enter it."""
+    return digest([case.as_row() for case in sorted(cases, key=lambda case: case.id)], 64)

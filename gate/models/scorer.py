@@ -1,0 +1,55 @@
+"""The graders' one door to models. Nothing heavy is imported until a score is needed."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gate.errors import GateError
+from gate.models import source
+from gate.models.names import Kind, Model, Pair
+
+if TYPE_CHECKING:
+    from gate.models.engine import Engine
+
+
+class Scorer:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._revisions: dict[Model, str] = {}
+        self._engines: dict[tuple[Model, Kind], Engine] = {}
+        self._scores: dict[tuple[str, Model], dict[Pair, list[float]]] = {}
+
+    def pin(self, model: Model) -> str:
+        if model not in self._revisions:
+            revision = source.pin(model, self.root)
+            self._revisions[model] = self._revisions[Model(model.name, revision)] = revision
+        return self._revisions[model]
+
+    def cosine(self, model: Model, pairs: Sequence[Pair]) -> list[float]:
+        return [score for (score,) in self._measure("cosine", "embedder", model, pairs)]
+
+    def paraphrase(self, model: Model, pairs: Sequence[Pair]) -> list[float]:
+        return [score for (score,) in self._measure("paraphrase", "cross-encoder", model, pairs)]
+
+    def _measure(
+        self, measure: str, kind: Kind, model: Model, pairs: Sequence[Pair]
+    ) -> list[list[float]]:
+        model = Model(model.name, self.pin(model))
+        known = self._scores.setdefault((measure, model), {})
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
+            from gate.models import measures
+
+            scores = getattr(measures, measure)(self._engine(model, kind), new)
+            if not all(math.isfinite(value) for score in scores for value in score):
+                raise GateError(f"the model {model.name} returned NaN. Check its files.")
+            known.update(zip(new, scores, strict=True))
+        return [known[pair] for pair in pairs]
+
+    def _engine(self, model: Model, kind: Kind) -> "Engine":
+        if (model, kind) not in self._engines:
+            from gate.models import reference
+
+            module = reference.load_module(model, kind, self.root)
+            self._engines[model, kind] = reference.engine_of(module, model, kind)
+        return self._engines[model, kind]

@@ -1,0 +1,79 @@
+"""Where a model's files are, and which revision they are."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+from gate.errors import GateError, describe
+from gate.models.names import REVISIONS, Model
+from gate.values import digest, shorten
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+def folder_of(name: str, root: Path) -> Path | None:
+    # A folder that a pull request names after a default model must not stand in for it.
+    if name not in REVISIONS and (root / name).is_dir():
+        return root / name
+    if not _HUB_NAME.fullmatch(name):
+        raise GateError(
+            f"cannot load the model {name}: it is neither a folder beside the thresholds file nor "
+            "a name like owner/model. Check `model`."
+        )
+    return None
+
+
+def pin(model: Model, root: Path) -> str:
+    if folder := folder_of(model.name, root):
+        return _folder_hash(folder)
+    if model.revision and _COMMIT.fullmatch(model.revision):
+        return model.revision
+    if not model.revision and model.name in REVISIONS:
+        return REVISIONS[model.name]
+    try:
+        quiet_libraries()
+        from huggingface_hub import hf_hub_download
+
+        # The hub's cache keeps each file in a folder named after its commit.
+        config = hf_hub_download(
+            model.name, "config.json", revision=model.revision, cache_dir=download_folder()
+        )
+        return Path(config).parent.name
+    except Exception as error:
+        raise cannot_load(model, error) from None
+
+
+def download_folder() -> str | None:
+    """Set in the image, where a workflow's own HF_HOME must not hide the models inside."""
+    return os.environ.get("FIELDGATE_MODELS") or None
+
+
+def _folder_hash(folder: Path) -> str:
+    hashes = {}
+    for path in folder.rglob("*"):
+        inside = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(".") for part in inside.parts):
+            with path.open("rb") as file:
+                hashes[inside.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return "sha256:" + digest(hashes, 32)
+
+
+def quiet_libraries() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def cannot_load(model: Model, error: Exception) -> GateError:
+    if isinstance(error, ModuleNotFoundError):
+        return GateError(
+            f"the model {model.name} needs {error.name}, which is not installed. Install "
+            "Fieldgate with its `semantic` extra: `pip install '.[semantic]'` in its checkout, or "
+            "`pip install 'fieldgate[semantic] @ git+<its URL>'`."
+        )
+    return GateError(
+        f"cannot load the model {model.name} ({shorten(describe(error), 300)}). Check `model` "
+        "and `revision`; a model's first use needs access to huggingface.co."
+    )

@@ -1,0 +1,64 @@
+"""The pull request comment and job summary."""
+
+import re
+from functools import partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gate.data import Result
+from gate.errors import count
+from gate.reports import view
+from gate.reports.escape import EmailMask, code_span
+from gate.verdict.accuracy import percent
+
+# GitHub takes 65,536 characters; the rest is for the comment's hidden marker.
+MAX_LENGTH = 65_000
+# (entries in each list of cases, entries in every other list), tried until the text fits.
+_BUDGETS = ((50, 500), (20, 200), (8, 100), (3, 50), (1, 20), (0, 20), (0, 3))
+# Words and punctuation that cannot open a tag, link, mention, reference, emoji or formula.
+_HARMLESS = re.compile(r"(?!.*(?:www\.|\bGH-\d|[0-9a-f]{7}))[A-Za-z0-9%,.;:()'\"=?-]+", re.I)
+_OWN_CODE = re.compile(r"`([^`\n]+)`|(\S+)")
+
+
+def render_markdown(result: Result) -> str:
+    environment = Environment(
+        loader=PackageLoader("gate.reports"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    mask = EmailMask(result.mask_emails)
+    environment.filters |= {
+        "code": lambda text, most=300: code_span(mask(str(text)), most),
+        "cell": lambda text, most=200: code_span(mask(str(text)), most, in_table=True),
+        "prose": lambda text: prose(mask(str(text))),
+        "percent": percent,
+        "count": count,
+    }
+    render = partial(
+        environment.get_template("comment.md.j2").render,
+        result=result,
+        rows=view.field_rows(result),
+        to_fix=partial(view.to_fix, result),
+        case_rows=partial(view.case_rows, result),
+    )
+    for most_cases, most in _BUDGETS:
+        mask.numbers.clear()
+        if len(text := render(most_cases=most_cases, most=most)) <= MAX_LENGTH:
+            break
+    return text
+
+
+def prose(sentence: str) -> str:
+    """One of Fieldgate's sentences, which may quote anything: doubtful words become code."""
+
+    def piece(found: re.Match[str]) -> str:
+        word = found[2]
+        if word and _HARMLESS.fullmatch(word) and ":" not in word[:-1]:
+            return word
+        return code_span(word or found[1])
+
+    pieces = [piece(found) for found in _OWN_CODE.finditer(sentence[:1500])]
+    text = re.sub(r"(?<=`) (?=[.,;:)]+(?: |$))", "", " ".join(pieces))
+    return re.sub(r"^(\d*)([-=.)])", r"\1\\\2", text)  # it must not start a list or a rule

@@ -1,0 +1,77 @@
+"""The report for a terminal or a log."""
+
+from collections.abc import Container, Sequence
+
+from gate.data import Result
+from gate.errors import count
+from gate.reports.escape import EmailMask, one_line
+from gate.reports.view import STATUS_WORDS, FieldRow, case_rows, field_rows, to_fix
+from gate.values import shorten
+from gate.verdict.accuracy import percent
+
+_MOST_CASES = 10
+
+
+def render_terminal(result: Result, mask_emails: bool = False) -> str:
+    lines = [_headline(result)]
+    lines += [f"error: {problem}" for problem in result.errors]
+    if rows := field_rows(result):
+        cells = [
+            (r.name, r.baseline, f"{r.now} ({r.counts})", r.change, r.moves,
+             STATUS_WORDS[r.field.status])
+            for r in rows
+        ]  # fmt: skip
+        head = ("Field", "Baseline", "Now", "Change", "Broke / fixed", "")
+        lines += ["", *table([head, *cells], left=(0, 5))]
+    for row in rows:
+        if details := _details(result, row):
+            lines += ["", *details]
+    remarks = [f"warning: {text}" for text in result.warnings]
+    remarks += [f"note: {text}" for text in result.notes]
+    return as_lines([*lines, *([""] if remarks else []), *remarks], mask_emails)
+
+
+def as_lines(lines: Sequence[str], mask_emails: bool = False) -> str:
+    mask = EmailMask(mask_emails)
+    safe = (one_line(mask(line)).rstrip() for line in lines)
+    # The Actions runner reads a line that starts with `::` as a command.
+    return "".join(f"{'>' * line.lstrip().startswith('::')}{line}\n" for line in safe)
+
+
+def table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell.ljust(widths[n]) if n in left else cell.rjust(widths[n])
+            for n, cell in enumerate(row)
+        )
+        for row in rows
+    ]
+
+
+def _headline(result: Result) -> str:
+    if result.verdict == "error":
+        return "ERROR: could not judge"
+    if result.verdict == "regression":
+        return f"FAIL: {', '.join(result.regressed_fields)} regressed"
+    return f"PASS: no field regressed on {count(result.case_count, 'case')}"
+
+
+def _details(result: Result, row: FieldRow) -> list[str]:
+    name, field = row.name, row.field
+    lines = [f"{name}: {reason}" for reason in field.reasons]
+    kind, ids = to_fix(result, name)
+    if ids:
+        lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
+        for case in case_rows(result, name, ids[:_MOST_CASES]):
+            lines.append(
+                f"  - {case.id}{' (critical)' * case.critical}: {shorten(case.reason, 400)}"
+            )
+        if len(ids) > _MOST_CASES:
+            lines.append(f"  and {len(ids) - _MOST_CASES} more, which --json lists")
+    if field.suggested_baseline is not None:
+        lines.append(
+            f"{name}: well above its baseline. Raise it to {percent(field.accuracy)} with "
+            "`gate baseline`."
+        )
+    return lines

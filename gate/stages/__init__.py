@@ -1,0 +1,1 @@
+"""The stages that commands are made of: load, run, grade, check, record."""

@@ -1,0 +1,65 @@
+"""Making sure that this run can be compared with the recorded one."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from pydantic import ValidationError
+
+from gate.errors import GateError
+from gate.files.lockfile import lock_path
+from gate.graders.base import Grader
+from gate.lock import Lock
+from gate.stages.project import Project
+from gate.verdict.drift import case_drift, grader_drift, recorded_graders, with_recorded_defaults
+
+Checks: TypeAlias = Mapping[str, list[Grader]]
+
+
+def checks_in_force(project: Project, lock: Lock | None) -> Checks:
+    """Each field's graders with their models pinned. Those in `lock` must be as it recorded."""
+    in_force = {}
+    for name, rule in project.config.fields.items():
+        recorded = lock.signatures.get(name, []) if lock else []
+        try:
+            before = recorded_graders(recorded)
+        except ValidationError:
+            raise GateError(
+                f"records a grader for {name} that this Fieldgate does not know. Upgrade "
+                "Fieldgate, or run `gate baseline`.",
+                lock_path(project.path),
+            ) from None
+        try:
+            checks = with_recorded_defaults(rule.checks, recorded)
+            in_force[name] = [check.pinned(project.context) for check in checks]
+        except GateError as error:
+            raise project.error(f"{name}: {error}", "fields", name) from None
+        if before and (drift := grader_drift(before, in_force[name])):
+            changes = "; ".join(f"{setting} was {old}, is {new}" for setting, old, new in drift)
+            raise project.error(
+                f"the grader of {name} is not the one its baseline was measured with ({changes}). "
+                "Undo the change, or run `gate baseline`.",
+                "fields",
+                name,
+            )
+    return in_force
+
+
+def verify_eval_set(project: Project) -> None:
+    stated = project.config.eval_set_sha256
+    drift = case_drift(project.lock, project.cases, project.config.fields) if project.lock else None
+    if drift and str(drift):
+        edited = drift.input_edited or drift.expected_edited
+        command = "gate baseline" if edited else "gate baseline --new-only"
+        cause = str(drift)
+    elif stated is not None and stated != project.pin:
+        command = "gate baseline --from-lock" if drift else "gate baseline"
+        cause = "its hash is not `eval_set_sha256`"
+        if drift:
+            cause += "; the graded values still match the lock"
+    else:
+        return
+    raise project.error(
+        f"the eval set changed since the baseline was recorded ({cause}). Undo the change, or run "
+        f"`{command}`.",
+        "eval_set_sha256" if stated else "eval_set",
+    )

@@ -1,0 +1,103 @@
+"""A thresholds file, with the eval set and lock that belong to it."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from gate.config import Config
+from gate.data import Case
+from gate.errors import GateError, Problem, count, did_you_mean, some
+from gate.files.cases import parse_cases
+from gate.files.disk import read_bytes, read_text
+from gate.files.lockfile import lock_path, parse_lock
+from gate.files.thresholds import parse_thresholds
+from gate.files.yamltree import Tree
+from gate.graders.base import Context, is_blank
+from gate.lock import Lock, pin
+from gate.models.scorer import Scorer
+from gate.values import MISSING, lookup, show
+
+
+@dataclass
+class Project:
+    path: Path
+    config: Config
+    tree: Tree
+    cases: dict[str, Case]
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+    @property
+    def eval_set(self) -> Path:
+        return self.root / self.config.eval_set
+
+    @cached_property
+    def pin(self) -> str:
+        return pin(self.cases.values())
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        path = lock_path(self.path)
+        return parse_lock(read_text(path), path) if path.exists() else None
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self.root, Scorer(self.root))
+
+    def line(self, *keys: str) -> int | None:
+        return self.tree.locate(*keys)[1]
+
+    def error(self, message: str, *keys: str) -> GateError:
+        return GateError(message, self.path, self.line(*keys))
+
+    def warnings(self) -> list[str]:
+        """Signs that a case is not graded as its author meant."""
+        names = list(self.config.fields)
+        heads = {name.partition(".")[0] for name in names} | set(names)
+        unused = {key: case for case in self.cases.values() for key in case.expected.keys() - heads}
+        warnings = [
+            f"Case {show(case.id)} expects {show(key)}, which is not graded. Did you mean "
+            f'"{meant}"?'
+            for key, case in sorted(unused.items())
+            for meant in difflib.get_close_matches(key.lower(), heads, n=1, cutoff=0.8)
+            if meant not in case.expected
+        ]
+        if idle := [case.id for case in self.cases.values() if heads.isdisjoint(case.expected)]:
+            warnings.append(f"No field is graded in {count(len(idle), 'case')}: {some(idle)}.")
+        return warnings
+
+
+def load_project(path: Path) -> Project:
+    config, tree = parse_thresholds(read_text(path), path)
+    eval_set = path.parent / config.eval_set
+    cases = {case.id: case for case in parse_cases(read_bytes(eval_set), eval_set)}
+    project = Project(path, config, tree, cases)
+    if problems := [p for name in config.fields for p in islice(_ungradable(project, name), 5)]:
+        raise GateError.of(problems)
+    return project
+
+
+def _ungradable(project: Project, name: str) -> Iterator[Problem]:
+    found = False
+    checks = project.config.fields[name].checks
+    for case in project.cases.values():
+        if (expected := lookup(case.expected, name)) is MISSING:
+            continue
+        found = True
+        try:
+            for check in checks:
+                for answer in check.acceptable(expected):
+                    if not is_blank(answer):
+                        check.validate_answer(answer)
+        except ValueError as error:
+            message = f"case {show(case.id)}, field {name}: {error}. Correct it, or the grader."
+            yield Problem(message, str(project.eval_set), case.line)
+    if not found:
+        known = {key for case in project.cases.values() for key in case.expected}
+        message = f'no case expects the field "{name}". {did_you_mean(name, known)}'
+        yield from project.error(message, "fields", name).problems

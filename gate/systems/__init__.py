@@ -1,0 +1,1 @@
+"""Ways to call the system under test."""

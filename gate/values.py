@@ -1,0 +1,62 @@
+"""JSON values: finding, comparing, hashing and showing them."""
+
+import hashlib
+import json
+import re
+from collections.abc import Hashable
+from typing import Any, Final
+
+MISSING: Final = object()
+
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+to_json = json.JSONEncoder(ensure_ascii=False).encode
+_BARE = re.compile(r"(?!(?:true|false|null|nothing)$)[^\W\d][\w@.+/-]*")
+_LAST_WORD = re.compile(r"(?<=[^\w@.+-])[\w@.+-]+$")
+_SHOWN_LENGTH = 160
+
+
+def lookup(value: Any, path: str) -> Any:
+    """The value at a dotted path, or MISSING. A key that itself holds dots wins."""
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    head, _, rest = path.partition(".")
+    if isinstance(value, dict) and head in value:
+        inner = value[head]
+    elif isinstance(value, list) and head.isdecimal() and int(head) < len(value):
+        inner = value[int(head)]
+    else:
+        return MISSING
+    return lookup(inner, rest) if rest else inner
+
+
+def identity(value: Any) -> Hashable:
+    """A key that is equal for equal JSON values. Unlike in Python, `true` is not `1`."""
+    if isinstance(value, bool):
+        return ("bool", value)
+    if isinstance(value, list):
+        return ("list", *map(identity, value))
+    if isinstance(value, dict):
+        return frozenset((key, identity(inner)) for key, inner in value.items())
+    scalar: Hashable = value
+    return scalar
+
+
+def digest(value: Any, length: int = 16) -> str:
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:length]
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)
+
+
+def shorten(text: str, most: int) -> str:
+    """Cut between words, since half an email address would escape masking."""
+    return text if len(text) <= most else _LAST_WORD.sub("", text[:most]).rstrip() + "…"
+
+
+def show(value: Any) -> str:
+    """A value inside a sentence: bare if it is one plain word, so that "1" and 1 differ."""
+    if value is MISSING:
+        return "nothing"
+    text = value if isinstance(value, str) and _BARE.fullmatch(value) else to_json(value)
+    return shorten(text, _SHOWN_LENGTH)

@@ -1,0 +1,1 @@
+"""From grades to a verdict. Pure functions: no files, processes or network."""

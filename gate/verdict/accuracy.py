@@ -1,0 +1,47 @@
+"""Accuracy as an exact fraction."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import TypeAlias
+
+from gate.data import CaseResult, Credit
+
+Passes: TypeAlias = Mapping[str, list[Credit]]  # by case id, a credit for each repeat
+
+
+def passes_of(results: Iterable[CaseResult], name: str) -> dict[str, list[Credit]]:
+    passes: dict[str, list[Credit]] = {}
+    for result in results:
+        if grade := result.grades.get(name):
+            passes.setdefault(result.id, []).append(grade.credit)
+    return passes
+
+
+def accuracy(passes: Passes) -> Fraction:
+    """The mean over cases, each weighing the same however often it was run."""
+    by_repeats: dict[int, Credit] = defaultdict(int)
+    for credits in passes.values():
+        by_repeats[len(credits)] += sum(credits)
+    return Fraction(sum(Fraction(total, runs) for runs, total in by_repeats.items()), len(passes))
+
+
+def exact(setting: float) -> Fraction:
+    """The decimal that the user wrote, not the float nearest to it."""
+    return Fraction(str(setting))
+
+
+def as_baseline(passes: Passes) -> Fraction:
+    """The accuracy rounded down, in steps of under a hundredth of one case."""
+    scale = 10 ** max(4, len(str(len(passes))) + 2)
+    return Fraction(math.floor(accuracy(passes) * scale), scale)
+
+
+def percent(share: float | Fraction, digits: int = 1) -> str:
+    return f"{float(share) * 100:.{digits}f}%"
+
+
+def digits_to_tell(first: float | Fraction, second: float | Fraction) -> int:
+    """The fewest decimals at which two different shares read differently."""
+    return next((n for n in range(1, 7) if percent(first, n) != percent(second, n)), 1)

@@ -1,0 +1,53 @@
+"""The verdict on a graded run."""
+
+from collections.abc import Sequence
+
+from gate.config import Config
+from gate.data import CaseResult, Result
+from gate.errors import Problem, count, some
+from gate.lock import Lock
+from gate.values import shorten
+from gate.verdict.fields import judge_field
+
+
+def decide(config: Config, results: Sequence[CaseResult], lock: Lock | None) -> Result:
+    result = Result(verdict="pass", cases=list(results))
+    unanswered = errors_by_case(results)
+    if len(unanswered) > config.max_errors:
+        result.verdict = "error"
+        remedy = f"`max_errors` allows {config.max_errors}. Fix the causes below, or raise it."
+        result.errors = explain_errors(unanswered, remedy)
+        return result
+    if unanswered:
+        result.warnings.append(
+            f"{count(len(unanswered), 'case')} with an error counted as failed, within "
+            f"`max_errors`: {some(unanswered)}."
+        )
+    for name, rule in config.fields.items():
+        result.fields[name] = judge_field(name, rule, results, lock.passes(name) if lock else {})
+    if result.regressed_fields:
+        result.verdict = "regression"
+    return result
+
+
+def errors_by_case(results: Sequence[CaseResult]) -> dict[str, str]:
+    errors = {}
+    for result in results:
+        if result.error is not None:
+            errors[result.id] = result.error
+            continue
+        for name, grade in result.grades.items():
+            if grade.score is None:
+                errors[result.id] = f"{name}: {grade.reason}"
+    return errors
+
+
+def explain_errors(errors: dict[str, str], remedy: str) -> list[Problem]:
+    by_cause: dict[str, list[str]] = {}
+    for case_id, cause in errors.items():
+        by_cause.setdefault(shorten(cause, 400), []).append(case_id)
+    commonest = sorted(by_cause.items(), key=lambda entry: -len(entry[1]))[:5]
+    return [
+        Problem(f"{count(len(errors), 'case')} could not be graded. {remedy}"),
+        *(Problem(f"{some(ids)}: {cause}") for cause, ids in commonest),
+    ]
