@@ -8,12 +8,12 @@ from typing import Any
 from gate.errors import GateError
 from gate.models.engine import Engine, Matrix, Texts
 from gate.models.names import Kind, Model
-from gate.models.source import cannot_load, download_folder, folder_of, quiet_libraries
+from gate.models.source import cannot_load, configure_hub, folder_of
 
 
 def load_module(model: Model, kind: Kind, root: Path) -> Any:
     folder = folder_of(model.name, root)
-    quiet_libraries()
+    configure_hub()
     try:
         import sentence_transformers
         import transformers
@@ -29,7 +29,6 @@ def load_module(model: Model, kind: Kind, root: Path) -> Any:
             # Half precision and accelerators move scores enough to change grades.
             device="cpu",
             model_kwargs={"dtype": "float32"},
-            cache_folder=download_folder(),
         )
         try:  # a pinned revision never changes, so the hub is asked only for what is missing
             module = load(local_files_only=True)

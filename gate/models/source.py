@@ -33,21 +33,14 @@ def pin(model: Model, root: Path) -> str:
     if not model.revision and model.name in REVISIONS:
         return REVISIONS[model.name]
     try:
-        quiet_libraries()
+        configure_hub()
         from huggingface_hub import hf_hub_download
 
         # The hub's cache keeps each file in a folder named after its commit.
-        config = hf_hub_download(
-            model.name, "config.json", revision=model.revision, cache_dir=download_folder()
-        )
+        config = hf_hub_download(model.name, "config.json", revision=model.revision)
         return Path(config).parent.name
     except Exception as error:
         raise cannot_load(model, error) from None
-
-
-def download_folder() -> str | None:
-    """Set in the image, where a workflow's own HF_HOME must not hide the models inside."""
-    return os.environ.get("FIELDGATE_MODELS") or None
 
 
 def _folder_hash(folder: Path) -> str:
@@ -60,7 +53,11 @@ def _folder_hash(folder: Path) -> str:
     return "sha256:" + digest(hashes, 32)
 
 
-def quiet_libraries() -> None:
+def configure_hub() -> None:
+    """Call before the hub's library is imported, which is when it reads these."""
+    # Set in the image, where a workflow's own HF_HOME must not hide the models inside.
+    if folder := os.environ.get("FIELDGATE_MODELS"):
+        os.environ["HF_HUB_CACHE"] = folder
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")

@@ -61,4 +61,6 @@ def prose(sentence: str) -> str:
 
     pieces = [piece(found) for found in _OWN_CODE.finditer(sentence[:1500])]
     text = re.sub(r"(?<=`) (?=[.,;:)]+(?: |$))", "", " ".join(pieces))
-    return re.sub(r"^(\d*)([-=.)])", r"\1\\\2", text)  # it must not start a list or a rule
+    return re.sub(
+        r"^(\d+(?=[.)](?: |$))|(?=[-=]))", r"\1\\", text
+    )  # it must not start a list or a rule

@@ -1,0 +1,45 @@
+import os
+import shutil
+import sys
+
+import pytest
+from github_server import GitHubServer
+from harness import Repo
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def outside_actions(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("GITHUB_", "INPUT_", "GH_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch, capfd):
+    root = tmp_path / "repo"
+    root.mkdir()
+    monkeypatch.chdir(root)
+    yield Repo(root, capfd)
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(root)):
+            del sys.modules[name]
+
+
+@pytest.fixture
+def github():
+    with GitHubServer() as server:
+        yield server
+
+
+@pytest.fixture
+def program():
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+    return find

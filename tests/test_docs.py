@@ -1,0 +1,61 @@
+"""The manual's examples are checked against the product."""
+
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import ROOT
+
+from gate.cli.main import _parser
+from gate.files.thresholds import parse_thresholds
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    fence = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [block for page in PAGES for block in fence.findall(page.read_text())]
+
+
+def test_workflows_pass_actionlint(repo, program):
+    own = [path.read_text() for path in (ROOT / ".github/workflows").glob("*.yml")]
+    workflows = own + [block for block in blocks("yaml") if "\njobs:" in block]
+    repo.write("action.yml", (ROOT / "action.yml").read_bytes())
+    repo.write("Dockerfile", "")
+    subprocess.run(["git", "init", "-q"], check=True)
+    for number, text in enumerate(workflows):
+        # As a local action, its inputs and outputs are checked too.
+        local = re.sub(r"uses: OWNER/fieldgate@\S+", "uses: ./", text)
+        repo.write(f".github/workflows/{number}.yml", local)
+    done = subprocess.run([program("actionlint")], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "block", [b for b in blocks("yaml") if re.search("(?m)^(fields|system):", b)]
+)
+def test_configurations_load(block):
+    rest = {"eval_set": "cases.jsonl", "fields": "{a: {grader: exact}}"}
+    text = block + "".join(f"{k}: {v}\n" for k, v in rest.items() if k not in yaml.safe_load(block))
+    assert parse_thresholds(text, Path("example.yaml"))[0].fields
+
+
+def test_commands_parse():
+    text = re.sub(r"\$\{\{.*?\}\}", "1", "\n".join(blocks("sh") + blocks("yaml")))
+    commands = re.findall(r"(?m)^(?:[ -]*run: )?gate ([^#>|\n]*)", text)
+    assert commands
+    for words in map(shlex.split, commands):
+        assert _parser(words[:1]).parse_args(words).run
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

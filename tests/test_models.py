@@ -1,0 +1,66 @@
+import difflib
+import inspect
+import json
+
+import pytest
+from harness import ROOT
+
+from gate.models.names import EMBEDDER, PARAPHRASER, REVISIONS, Model
+from gate.models.reference import engine_of, load_module
+
+REFERENCES = ["The app crashes on export.", "The customer was charged twice and wants a refund."]
+
+
+@pytest.mark.parametrize("grader", ["embedding", "paraphrase"])
+def test_the_best_reference_counts(repo, grader):
+    answers = ["Customer was charged two times and wants a refund.", "Login fails on iOS.", 7]
+    grades = repo.grade({"grader": grader}, *((REFERENCES, answer) for answer in answers))
+    assert [grade["passed"] for grade in grades] == [True, False, False]
+    assert "below" in grades[1]["reason"]
+
+
+@pytest.mark.parametrize("grader", ["embedding", "paraphrase"])
+def test_text_past_the_window_still_counts(repo, grader):
+    rows = (ROOT / "examples/tickets/cases.jsonl").read_text().splitlines()
+    tickets = [json.loads(row)["input"] for row in rows]
+    start, ending = " ".join(tickets[:8]), " ".join(tickets[8:20])
+    elsewhere = inspect.getdoc(difflib.SequenceMatcher)
+    pairs = [(start + ending, start + ending + " Bye."), (start + ending, start + elsewhere)]
+    assert repo.passes({"grader": grader}, *pairs) == [True, False]
+
+
+@pytest.mark.parametrize(("name", "kind"), [(EMBEDDER, "embedder"), (PARAPHRASER, "cross-encoder")])
+def test_long_text_is_split_whole_and_each_row_runs_once(tmp_path, name, kind):
+    model = Model(name, REVISIONS[name])
+    engine = engine_of(load_module(model, kind, tmp_path), model, kind)
+    text = "Naïve 客户 🙂 words" * 400 + "x" * 3000
+    rows = engine.fit((text,), engine.window)
+    assert "".join(part for (part,) in rows) == text
+    assert max(engine.length(part) for (part,) in rows) <= engine.window
+    seen = []
+    engine.forward = lambda batch: seen.extend(batch) or batch
+    engine.run([("a",), ("b",), ("a",)])
+    assert sorted(seen) == [("a",), ("b",)]
+
+
+def test_a_model_in_a_folder_is_pinned_by_its_content(repo):
+    load_module(Model(EMBEDDER, REVISIONS[EMBEDDER]), "embedder", repo.root).save("own-model")
+    repo.simple(grader="embedding", model="own-model", wrong=[1], threshold=0.99)
+    repo.baseline().expect(0, "90.0%")
+    repo.check().expect(0)
+    repo.write("own-model/README.md", "changed")
+    repo.check().expect(2, "revision was", "gate baseline")
+
+
+@pytest.mark.parametrize(
+    ("grader", "model", "said"),
+    [
+        ("embedding", "./nowhere", "neither a folder"),
+        ("embedding", "empty", "cannot load the model empty"),
+        ("paraphrase", EMBEDDER, "not a cross-encoder"),
+    ],
+)
+def test_a_model_that_cannot_be_loaded_is_an_error(repo, grader, model, said):
+    repo.write("empty/config.json", "{}")
+    repo.simple(grader=grader, model=model, wrong=[1], baseline=0)
+    repo.check().expect(2, said)
