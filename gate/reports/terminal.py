@@ -10,6 +10,7 @@ from gate.values import shorten
 from gate.verdict.accuracy import percent
 
 _MOST_CASES = 10
+_ASCII = str.maketrans("\N{EN DASH}\N{MINUS SIGN}", "--")
 
 
 def render_terminal(result: Result, mask_emails: bool = False) -> str:
@@ -39,6 +40,7 @@ def as_lines(lines: Sequence[str], mask_emails: bool = False) -> str:
 
 
 def table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    rows = [[cell.translate(_ASCII) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
