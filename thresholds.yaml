@@ -6,8 +6,4 @@ fields:
   category: {grader: exact, baseline: 0.9166}
   priority: {grader: exact, tolerance: 0.02, min: 0.80, baseline: 0.8666}
   customer_email: {grader: exact, normalize: email, baseline: 1.0}
-  summary:
-    baseline: 0.9333
-    checks:
-      - {grader: rouge, threshold: 0.1}
-      - {grader: embedding, threshold: 0.55}
+  summary: {grader: semantic, baseline: 0.95}

@@ -39,6 +39,10 @@ class GateError(Exception):
         return "\n".join(map(str, self.problems))
 
 
+class CallFailed(Exception):
+    """One call got no answer. It costs its case, and the run goes on."""
+
+
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 

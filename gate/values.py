@@ -60,3 +60,7 @@ def show(value: Any) -> str:
         return "nothing"
     text = value if isinstance(value, str) and _BARE.fullmatch(value) else to_json(value)
     return shorten(text, _SHOWN_LENGTH)
+
+
+def quoted(text: str) -> str:
+    return f'"{shorten(text, _SHOWN_LENGTH)}"'

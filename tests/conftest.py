@@ -12,9 +12,10 @@ settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
-def outside_actions(monkeypatch):
+def own_environment(monkeypatch, tmp_path):
+    monkeypatch.setenv("FIELDGATE_CACHE", str(tmp_path / "cache"))
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "INPUT_", "GH_")):
+        if name.startswith(("GITHUB_", "INPUT_", "GH_", "OPENAI_")):
             monkeypatch.delenv(name)
 
 

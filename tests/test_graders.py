@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
 from gate.graders import normalize
-from gate.graders.rouge import rouge
+from gate.text.overlap import rouge
 
 DMY, MDY = ({"normalize": "date", "date_order": order} for order in ("dmy", "mdy"))
 EMAIL, TEXT, NUMBER, DATE, PHONE = (
@@ -58,8 +58,20 @@ def test_an_ambiguous_expected_date_asks_for_the_option(repo):
 @pytest.mark.parametrize(
     "rule",
     [
-        *({"grader": name} for name in ("exact", "set", "rouge", "embedding", "paraphrase")),
+        *(
+            {"grader": name}
+            for name in (
+                "exact",
+                "set",
+                "rouge",
+                "embedding",
+                "paraphrase",
+                "faithfulness",
+                "semantic",
+            )
+        ),
         {"grader": "exact", "normalize": "text"},
+        {"grader": "judge", "base_url": "http://127.0.0.1:1", "model": "never-called"},
         {"grader": "python", "function": "lenient:accept"},
     ],
 )

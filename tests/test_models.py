@@ -5,7 +5,7 @@ import json
 import pytest
 from harness import ROOT
 
-from gate.models.names import EMBEDDER, PARAPHRASER, REVISIONS, Model
+from gate.models.names import EMBEDDER, ENTAILER, REVISIONS, Model
 from gate.models.reference import engine_of, load_module
 
 REFERENCES = ["The app crashes on export.", "The customer was charged twice and wants a refund."]
@@ -29,7 +29,7 @@ def test_text_past_the_window_still_counts(repo, grader):
     assert repo.passes({"grader": grader}, *pairs) == [True, False]
 
 
-@pytest.mark.parametrize(("name", "kind"), [(EMBEDDER, "embedder"), (PARAPHRASER, "cross-encoder")])
+@pytest.mark.parametrize(("name", "kind"), [(EMBEDDER, "embedder"), (ENTAILER, "cross-encoder")])
 def test_long_text_is_split_whole_and_each_row_runs_once(tmp_path, name, kind):
     model = Model(name, REVISIONS[name])
     engine = engine_of(load_module(model, kind, tmp_path), model, kind)

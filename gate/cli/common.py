@@ -4,7 +4,7 @@ import argparse
 import contextlib
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from gate.errors import GateError
@@ -33,13 +33,18 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def add_repeats(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repeats", type=_repeats, metavar="N", help="calls for each case")
+    parser.add_argument(
+        "--repeats", type=whole_number(MAX_REPEATS), metavar="N", help="calls for each case"
+    )
 
 
-def _repeats(text: str) -> int:
-    if not text.isdecimal() or not 1 <= int(text) <= MAX_REPEATS:
-        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {MAX_REPEATS}")
-    return int(text)
+def whole_number(most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.isdecimal() or not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"give a whole number from 1 to {most}")
+        return int(text)
+
+    return read
 
 
 def protect_inputs(config: Path, inputs: Iterable[Path], targets: Iterable[Path | None]) -> None:

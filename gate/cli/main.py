@@ -13,6 +13,9 @@ from gate import __version__
 COMMANDS = {
     "check": "grade the system's outputs and compare each field with its baseline",
     "baseline": "record baselines, the eval set's pin and the lock",
+    "calibrate": "fit a field's thresholds to your labels",
+    "review": "draw passing answers into a sheet to check, or read the filled sheet",
+    "audit": "see what a text grader lets through and wrongly rejects, without labels",
     "action": "the GitHub Action's entry point",
 }
 _COULD_NOT_JUDGE = 2

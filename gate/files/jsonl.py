@@ -11,6 +11,7 @@ from gate.errors import GateError
 from gate.values import to_json
 
 MAX_DEPTH = 100
+_FENCE = re.compile(r"```[\w-]*+(.*)```", re.DOTALL)
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -67,3 +68,14 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         if not isinstance(row, dict):
             raise GateError("is not an object. Write one {…} on each line.", path, number)
         yield number, row
+
+
+def structured(output: Any) -> Any:
+    """The JSON that a text holds, bare or in a code fence; any other output as it is."""
+    if isinstance(output, str):
+        for candidate in (output, *_FENCE.findall(output)):
+            try:
+                return parse_json(candidate.lstrip("\ufeff"))
+            except ValueError:
+                continue
+    return output

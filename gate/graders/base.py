@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from gate.models.scorer import Scorer
 
 PASS = Grade(passed=True, score=1.0)
+_HOW_TO_CALL = ("api_key_env", "concurrency", "max_tokens", "retries", "timeout")
 
 
 class Item(NamedTuple):
@@ -42,7 +43,7 @@ class Grader(Options):
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
         """The settings that can change a grade."""
-        return self.model_dump(mode="json", exclude_unset=stated_only)
+        return _signed(self.model_dump(mode="json", exclude_unset=stated_only))
 
     def acceptable(self, expected: Any) -> list[Any]:
         """The answers that count as right: an expected list means "any of these"."""
@@ -58,6 +59,15 @@ class Grader(Options):
     @abstractmethod
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         """Grade items whose actual value, and at least one acceptable answer, is not blank."""
+
+
+def _signed(settings: dict[str, Any]) -> dict[str, Any]:
+    is_endpoint = isinstance(settings.get("base_url"), str)
+    return {
+        key: _signed(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if not (is_endpoint and key in _HOW_TO_CALL)
+    }
 
 
 def is_blank(value: Any) -> bool:

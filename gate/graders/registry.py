@@ -16,6 +16,9 @@ GRADERS = {
     "rouge": "rouge:Rouge",
     "embedding": "similarity:Embedding",
     "paraphrase": "similarity:Paraphrase",
+    "faithfulness": "faithfulness:Faithfulness",
+    "semantic": "semantic:Semantic",
+    "judge": "judge:Judge",
     "python": "custom:Custom",
 }
 

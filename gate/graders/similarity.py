@@ -3,26 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import islice
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from gate.data import Grade
 from gate.graders.base import Context
-from gate.graders.textual import Answer, TextGrader, at_threshold
-from gate.models.names import EMBEDDER, PARAPHRASER, Model, Pair
+from gate.graders.textual import Answer, ModelGrader, at_threshold
+from gate.models.names import EMBEDDER, ENTAILER, Pair
 from gate.options import Share
-
-
-class ModelGrader(TextGrader):
-    model: str
-    revision: str | None = None
-    threshold: Share
-
-    def pinned(self, context: Context) -> Self:
-        return self.model_copy(update={"revision": context.models.pin(self.main_model)})
-
-    @property
-    def main_model(self) -> Model:
-        return Model(self.model, self.revision)
 
 
 class Similarity(ModelGrader):
@@ -32,13 +19,13 @@ class Similarity(ModelGrader):
     def score(self, pairs: Sequence[Pair], context: Context) -> list[float]: ...
 
     def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
-        pairs = [(reference, text) for text, references, _ in answers for reference in references]
+        unsure = [answer for answer in answers if answer.text not in answer.references]
+        pairs = [(reference, text) for text, references, _ in unsure for reference in references]
         scores = iter(self.score(pairs, context))
         grades = []
         for answer in answers:
-            best = max(islice(scores, len(answer.references)))
-            if answer.text in answer.references:
-                best = 1.0
+            is_reference = answer.text in answer.references
+            best = 1.0 if is_reference else max(islice(scores, len(answer.references)))
             reason = f"{self.measure} is {best:.3f}, below {self.threshold}"
             grades.append(at_threshold(best, self.threshold, reason))
         return grades
@@ -54,8 +41,8 @@ class Embedding(Similarity):
 
 
 class Paraphrase(Similarity):
-    model: str = PARAPHRASER
-    threshold: Share = 0.5
+    model: str = ENTAILER
+    threshold: Share = 0.7
     measure: ClassVar[str] = "paraphrase score against the nearest reference"
 
     def score(self, pairs: Sequence[Pair], context: Context) -> list[float]:

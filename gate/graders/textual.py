@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from gate.data import Grade
 from gate.graders.base import Context, Grader, Item, fail, is_blank
+from gate.models.names import Model
+from gate.options import Share
 from gate.values import show
 
 
@@ -34,6 +36,19 @@ class TextGrader(Grader):
 
     @abstractmethod
     def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]: ...
+
+
+class ModelGrader(TextGrader):
+    model: str
+    revision: str | None = None
+    threshold: Share
+
+    def pinned(self, context: Context) -> Self:
+        return self.model_copy(update={"revision": context.models.pin(self.main_model)})
+
+    @property
+    def main_model(self) -> Model:
+        return Model(self.model, self.revision)
 
 
 def at_threshold(score: float, threshold: float, reason: str) -> Grade:

@@ -1,6 +1,7 @@
 """Scores for pairs of texts of any length. Nothing past a model's window is dropped."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,13 +21,53 @@ def cosine(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
     return [[float(vectors[first] @ vectors[second])] for first, second in pairs]
 
 
+def entailment(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
+    """Each part of a long claim needs support from some window of a long premise."""
+    supports, contradicts = _label(engine, "entail"), _label(engine, "contradict")
+    if supports is None:
+        raise GateError(f"the model {engine.name} has no `entailment` label. Check `model`.")
+    parts = [_windows(engine, premise, claim) for premise, claim in pairs]
+    found = engine.run([row for pair in parts for windows in pair for row in windows])
+
+    def chances(row: Pair) -> list[float]:
+        shares = _probabilities(found[row])
+        return [shares[supports], 0.0 if contradicts is None else shares[contradicts]]
+
+    return [min(max(map(chances, windows)) for windows in pair) for pair in parts]
+
+
+def _windows(engine: Engine, premise: str, claim: str) -> list[list[Pair]]:
+    if engine.length(premise) + engine.length(claim) <= engine.window:
+        return [[(premise, claim)]]
+    # Each window is two neighbouring pieces, so that no sentence is only ever seen cut in half.
+    pieces = [piece for (piece,) in engine.fit((premise,), engine.window // 3 - 2)]
+    windows = [first + second for first, second in pairwise(pieces)] or pieces
+    return [[(w, part) for w in windows] for (part,) in engine.fit((claim,), engine.window // 3)]
+
+
 def paraphrase(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
     """A long pair is compared part by part, and scores as its worst part."""
-    if len(engine.labels) > 2:
+    parts = [[(a, b) for a, b in engine.fit(pair, engine.window)] for pair in pairs]
+    rows = [row for pair in parts for row in pair]
+    if _label(engine, "entail") is not None:
+        both = entailment(engine, [*rows, *(row[::-1] for row in rows)])
+        scores = list(map(agreement, both, both[len(rows) :]))
+    elif len(engine.labels) <= 2:
+        found = engine.run(rows)
+        scores = [_probabilities(found[row])[-1] for row in rows]
+    else:
         raise GateError(f"the model {engine.name} does not score similarity. Check `model`.")
-    parts = [engine.fit(pair, engine.window) for pair in pairs]
-    found = engine.run([row for rows in parts for row in rows])
-    return [[float(np.min([_probabilities(found[row])[-1] for row in rows]))] for rows in parts]
+    by_row = dict(zip(rows, scores, strict=True))
+    return [[float(np.min([by_row[row] for row in pair]))] for pair in parts]
+
+
+def agreement(there: Sequence[float], back: Sequence[float]) -> float:
+    """1 if each text entails the other, 0.75 if one does, 0.5 if neither, 0 if they conflict."""
+    return (1 + (there[0] + back[0]) / 2 - max(there[1], back[1])) / 2
+
+
+def _label(engine: Engine, start: str) -> int | None:
+    return next((n for n, name in enumerate(engine.labels) if name.startswith(start)), None)
 
 
 def _unit(vector: Matrix) -> Matrix:

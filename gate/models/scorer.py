@@ -7,15 +7,20 @@ from typing import TYPE_CHECKING
 
 from gate.errors import GateError
 from gate.models import source
-from gate.models.names import Kind, Model, Pair
+from gate.models.cache import Cache, cache_folder
+from gate.models.names import Entailment, Kind, Model, Pair
 
 if TYPE_CHECKING:
     from gate.models.engine import Engine
+
+# Raise it when a change in `measures` would make cached scores wrong.
+_MEASURES_VERSION = 1
 
 
 class Scorer:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.cache = Cache(cache_folder(root))
         self._revisions: dict[Model, str] = {}
         self._engines: dict[tuple[Model, Kind], Engine] = {}
         self._scores: dict[tuple[str, Model], dict[Pair, list[float]]] = {}
@@ -32,11 +37,18 @@ class Scorer:
     def paraphrase(self, model: Model, pairs: Sequence[Pair]) -> list[float]:
         return [score for (score,) in self._measure("paraphrase", "cross-encoder", model, pairs)]
 
+    def entailment(self, model: Model, pairs: Sequence[Pair]) -> dict[Pair, Entailment]:
+        """By (premise, claim)."""
+        scores = self._measure("entailment", "cross-encoder", model, pairs)
+        return {pair: Entailment(*score) for pair, score in zip(pairs, scores, strict=True)}
+
     def _measure(
         self, measure: str, kind: Kind, model: Model, pairs: Sequence[Pair]
     ) -> list[list[float]]:
         model = Model(model.name, self.pin(model))
         known = self._scores.setdefault((measure, model), {})
+        scope = [_MEASURES_VERSION, measure, *model]
+        known |= self.cache.get(scope, [pair for pair in pairs if pair not in known])
         if new := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
             from gate.models import measures
 
@@ -44,6 +56,7 @@ class Scorer:
             if not all(math.isfinite(value) for score in scores for value in score):
                 raise GateError(f"the model {model.name} returned NaN. Check its files.")
             known.update(zip(new, scores, strict=True))
+            self.cache.put(scope, {pair: known[pair] for pair in new})
         return [known[pair] for pair in pairs]
 
     def _engine(self, model: Model, kind: Kind) -> "Engine":

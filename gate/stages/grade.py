@@ -1,19 +1,15 @@
 """From outputs to grades."""
 
-import re
 from collections.abc import Iterable
-from typing import Any
 
 from gate.data import Case, CaseResult, Output
-from gate.files.jsonl import parse_json
+from gate.files.jsonl import structured
 from gate.files.outputs import Outputs
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Item, fail, ungraded
 from gate.redact import redactor
 from gate.stages.pins import Checks
 from gate.values import MISSING, lookup, show
-
-_FENCE = re.compile(r"```[\w-]*(.*)```", re.DOTALL)
 
 
 def grade_outputs(
@@ -57,14 +53,3 @@ def grade_outputs(
 def _absent(case_id: str, repeat: int, repeats: int) -> Output:
     which = f" for repeat {repeat}" if repeats > 1 else ""
     return Output(case_id, repeat, error=f"the outputs have no row{which}")
-
-
-def structured(output: Any) -> Any:
-    """The JSON that a text holds, bare or in a code fence; any other output as it is."""
-    if isinstance(output, str):
-        for candidate in (output, *_FENCE.findall(output)):
-            try:
-                return parse_json(candidate.lstrip("\ufeff"))
-            except ValueError:
-                continue
-    return output

@@ -15,8 +15,8 @@ from gate.verdict.drift import case_drift, grader_drift, recorded_graders, with_
 Checks: TypeAlias = Mapping[str, list[Grader]]
 
 
-def checks_in_force(project: Project, lock: Lock | None) -> Checks:
-    """Each field's graders with their models pinned. Those in `lock` must be as it recorded."""
+def checks_in_force(project: Project, lock: Lock | None, may_differ: bool = False) -> Checks:
+    """Each field's graders, with their models pinned and the defaults that `lock` recorded."""
     in_force = {}
     for name, rule in project.config.fields.items():
         recorded = lock.signatures.get(name, []) if lock else []
@@ -33,7 +33,7 @@ def checks_in_force(project: Project, lock: Lock | None) -> Checks:
             in_force[name] = [check.pinned(project.context) for check in checks]
         except GateError as error:
             raise project.error(f"{name}: {error}", "fields", name) from None
-        if before and (drift := grader_drift(before, in_force[name])):
+        if before and not may_differ and (drift := grader_drift(before, in_force[name])):
             changes = "; ".join(f"{setting} was {old}, is {new}" for setting, old, new in drift)
             raise project.error(
                 f"the grader of {name} is not the one its baseline was measured with ({changes}). "

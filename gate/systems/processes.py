@@ -9,7 +9,7 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import Sequence
 from pathlib import Path
 
-from gate.systems.base import system_environment
+from gate.environment import without_github
 
 MAX_REPLY_BYTES = 64 * 2**20
 
@@ -21,7 +21,7 @@ async def start(arguments: Sequence[str], root: Path, stderr: int | None = None)
         stdout=PIPE,
         stderr=stderr,
         cwd=root,
-        env=system_environment(),
+        env=without_github(),
         start_new_session=True,
         limit=MAX_REPLY_BYTES,
     )

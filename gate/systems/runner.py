@@ -7,9 +7,10 @@ from pathlib import Path
 
 from gate.concurrency import in_lanes
 from gate.data import Case, Output
+from gate.errors import CallFailed
 from gate.progress import progress
 from gate.redact import redactor
-from gate.systems.base import Caller, CallFailed
+from gate.systems.base import Caller
 from gate.systems.python import PythonCaller
 from gate.systems.settings import System
 

@@ -1,0 +1,76 @@
+"""How well the text graders agree with labels: `python -m benchmarks.quality DATA [SPLIT]`.
+
+Scores are cached as they arrive, so an interrupted run goes on where it stopped.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.labelled import CONTEXT, load
+from gate.data import Case
+from gate.graders.apply import apply_checks
+from gate.graders.base import Item
+from gate.graders.registry import parse_grader
+from gate.tuning.rates import resampled_means
+
+RECIPE = [{"grader": "rouge", "threshold": 0.1}, {"grader": "embedding", "threshold": 0.85}]
+HEADLINE = ["TweetSumm", "SummEdits chat", "SummEdits email"]
+SUMMARIES = [*HEADLINE, "DiaSumFact", "Tickets", "Ticket kinds"]
+SIMILARITY = {"model": "cross-encoder/stsb-distilroberta-base", "threshold": 0.6}
+BASE = {"model": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "threshold": 0.85}
+TRUTH = ["DiaSumFact", "SummEdits chat", "SummEdits email"]
+RULES = {
+    "common recipe": (RECIPE, SUMMARIES),
+    "`semantic`": ([{"grader": "semantic"}], SUMMARIES),
+    "`semantic`, no input": ([{"grader": "semantic"}], [*HEADLINE, "Tickets"]),
+    "`faithfulness`": ([{"grader": "faithfulness"}], TRUTH),
+    "`faithfulness`, base model at 0.85": ([{"grader": "faithfulness", **BASE}], TRUTH),
+    "`paraphrase`": ([{"grader": "paraphrase"}], ["PAWS", "TweetSumm"]),
+    "`paraphrase`, STS model at 0.6": (
+        [{"grader": "paraphrase", **SIMILARITY}],
+        ["PAWS", "TweetSumm"],
+    ),
+}
+
+
+def passes(checks: list[dict], rows: list[dict], with_input: bool) -> np.ndarray:
+    graders = list(map(parse_grader, checks))
+    items = [
+        Item(
+            r["references"], r["actual"], Case(r["id"], r.get("input") if with_input else None, {})
+        )
+        for r in rows
+    ]
+    chunks = (items[start : start + 50] for start in range(0, len(items), 50))
+    return np.array([g.passed for chunk in chunks for g in apply_checks(graders, chunk, CONTEXT)])
+
+
+def main(data: Path, split: str) -> None:
+    print(
+        "| Grader | Set | Rows right | Balanced accuracy | 95% interval | Good kept | Bad caught |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for title, (checks, names) in RULES.items():
+        balanced = {}
+        for name in names:
+            rows = load(data, name, split)
+            labels = np.array([row["label"] for row in rows])
+            right = passes(checks, rows, "no input" not in title) == labels
+            kept, caught = 100 * right[labels].mean(), 100 * right[~labels].mean()
+            groups = [row.get("group", row["id"]) for row in rows]
+            low, high = 100 * np.quantile(resampled_means(right, labels, groups), [0.025, 0.975])
+            balanced[name] = (kept + caught) / 2
+            print(
+                f"| {title} | {name} | {right.sum()}/{len(rows)} | {balanced[name]:.1f} "
+                f"| {low:.0f} to {high:.0f} | {kept:.1f} | {caught:.1f} |",
+                flush=True,
+            )
+            if list(balanced) == HEADLINE:
+                mean = np.mean([*balanced.values()])
+                print(f"| {title} | **mean of these three** | | **{mean:.1f}** | | | |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "test")

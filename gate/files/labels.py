@@ -1,0 +1,86 @@
+"""Labelled answers, and the review sheet that collects them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gate.errors import GateError
+from gate.files.disk import read_text, write_atomic
+from gate.files.jsonl import json_lines, structured
+from gate.files.table import csv_rows, heading
+from gate.values import as_text, digest, show
+
+SHEET_COLUMNS = ("id", "field", "input", "answer", "verdict", "references")
+_SHEET_NAMES = {"answer": "actual", "verdict": "label", "reference": "references"}
+_VERDICTS = dict.fromkeys(("ok", "good", "true", "yes", "y", "pass", "correct", "1"), True)
+_VERDICTS |= dict.fromkeys(("invented", "bad", "false", "no", "n", "fail", "wrong", "0"), False)
+# A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
+_FORMULA = re.compile(r"'*(?:\s*[=+@\uff1d-]|[\t\r])")
+
+
+@dataclass(slots=True)
+class Label:
+    id: str
+    field: str | None
+    input: Any
+    references: list[Any]
+    actual: Any
+    label: bool | None  # None on a row of a sheet that nobody has filled in
+    group: str
+
+
+def read_labels(paths: Sequence[Path]) -> list[Label]:
+    return [_label(row, path, line) for path in paths for line, row in _rows(path)]
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    if path.suffix.lower() not in (".csv", ".tsv"):
+        yield from json_lines(read_text(path), path)
+        return
+    for line, cells in csv_rows(read_text(path), path, ["input"]):
+        row: dict[str, Any] = {
+            _SHEET_NAMES.get(heading(name), heading(name)): _unguarded(cell)
+            for name, cell in cells.items()
+        }
+        for name in row.keys() & {"input", "references"}:
+            if row[name].startswith(("[", "{")):
+                row[name] = structured(row[name])
+        yield line, row
+
+
+def _label(row: dict[str, Any], path: Path, line: int) -> Label:
+    if lacking := [key for key in ("actual", "label") if key not in row]:
+        message = f"this row has no `{lacking[0]}`. Give `input`, `references`, `actual`, `label`."
+        raise GateError(message, path, line)
+    verdict = "" if row["label"] is None else as_text(row["label"]).strip().lower()
+    if verdict and verdict not in _VERDICTS:
+        message = f"the verdict is {show(row['label'])}. Write ok or invented, or true or false."
+        raise GateError(message, path, line)
+    references = row.get("references") or []
+    source = row.get("input")
+    return Label(
+        id=as_text(row.get("id") or f"{path}:{line}"),
+        field=row.get("field") or None,
+        input=source,
+        references=references if isinstance(references, list) else [references],
+        actual=row["actual"],
+        label=_VERDICTS.get(verdict),
+        # Answers to one input are not independent, whether or not the file says so.
+        group=digest(row["group"] if row.get("group") not in (None, "") else source or references),
+    )
+
+
+def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
+    writer.writerow(SHEET_COLUMNS)
+    writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
+    write_atomic(path, text.getvalue().encode("utf-8-sig"))  # without the mark, Excel guesses
+
+
+def _unguarded(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell

@@ -1,0 +1,1 @@
+"""Calling HTTP and chat endpoints, for the judge and for systems under test."""

@@ -1,0 +1,78 @@
+"""One HTTP call, with a deadline for each attempt and retries that honour Retry-After."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any, NamedTuple
+
+import httpx
+
+from gate.errors import CallFailed, GateError, describe
+from gate.remote.settings import Limits
+from gate.values import shorten
+
+_LONGEST_WAIT = 120
+_WORTH_RETRYING = (408, 409, 429)
+
+
+class Answer(NamedTuple):
+    text: str
+    seconds: float  # of the attempt that was answered
+
+
+class Refused(CallFailed):
+    def __init__(self, response: httpx.Response) -> None:
+        self.status, self.body = response.status_code, response.text
+        super().__init__(f"HTTP {self.status}: {shorten(' '.join(self.body.split()), 300)}")
+
+
+class Connection:
+    def __init__(self, url: str, headers: Mapping[str, str], limits: Limits) -> None:
+        self.url, self.limits = url, limits
+        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+            raise GateError("a header or key holds a line break or a non-ASCII letter. Correct it.")
+        # httpx's own time-outs are per read, and would let a dripping reply run for ever.
+        self.client = httpx.AsyncClient(headers=headers, timeout=None)
+
+    async def post(self, body: Any) -> Answer:
+        failures = 0
+        while True:
+            started = time.perf_counter()
+            wait = 0.5 * 2 ** min(failures, 6) * random.uniform(0.75, 1)
+            try:
+                async with asyncio.timeout(self.limits.timeout):
+                    response = await self.client.post(self.url, json=body)
+            except TimeoutError:
+                raise CallFailed(f"timed out after {self.limits.timeout:g} s") from None
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
+                raise GateError(f"the endpoint's URL is not valid ({error}). Correct it.") from None
+            except httpx.HTTPError as error:
+                if failures >= self.limits.retries:
+                    raise CallFailed(f"no reply from the endpoint ({describe(error)})") from None
+            else:
+                if response.is_success:
+                    return Answer(response.text, time.perf_counter() - started)
+                if "insufficient_quota" in response.text:
+                    raise GateError("the endpoint's quota is spent. Check the account's billing.")
+                wait = max(wait, _asked_to_wait(response.headers))
+                may_pass = response.is_server_error or response.status_code in _WORTH_RETRYING
+                if not may_pass or failures >= self.limits.retries or wait > _LONGEST_WAIT:
+                    raise Refused(response)
+            failures += 1
+            await asyncio.sleep(wait)
+
+    async def close(self) -> None:
+        await self.client.aclose()
+
+
+def _asked_to_wait(headers: httpx.Headers) -> float:
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with contextlib.suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with contextlib.suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return 0

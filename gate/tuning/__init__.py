@@ -1,0 +1,1 @@
+"""Making a text grader trustworthy: calibrate, review and audit."""

@@ -1,0 +1,151 @@
+"""Fitting a field's thresholds to labels, and measuring whether that helps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gate.data import Case
+from gate.errors import GateError
+from gate.files.disk import read_text, write_atomic
+from gate.files.labels import Label
+from gate.files.yamledit import set_values
+from gate.files.yamltree import KeyPath
+from gate.graders.base import Grader, Item, is_blank
+from gate.stages.project import Project
+from gate.tuning.probes import chosen_checks, grade_all
+from gate.tuning.rates import Rate, rate, resampled_means
+
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+_FEWEST_LABELS, _FEWEST_OF_EACH, _FOLDS = 20, 3, 10
+_CANDIDATES = np.arange(1, 1001) / 1000
+
+
+@dataclass(frozen=True)
+class Errors:
+    false_passes: Rate
+    false_fails: Rate
+
+
+@dataclass(frozen=True)
+class Threshold:
+    check: int
+    grader: str
+    old: float
+    new: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    before: Errors
+    after: Errors  # each label graded by thresholds fitted without its group
+    is_gain: bool
+    thresholds: list[Threshold]
+    still_wrong: list[Label]  # under the thresholds to keep
+    only_passing: bool
+
+
+def calibrate(project: Project, name: str, labels: Sequence[Label]) -> Calibration:
+    checks = chosen_checks(project, name)[name]
+    tunable = [n for n, check in enumerate(checks) if "threshold" in type(check).model_fields]
+    if not tunable:
+        raise project.error(f"the grader of {name} has no threshold to fit.", "fields", name)
+    labels = [each for each in labels if each.label is not None and each.field in (None, name)]
+    _require_enough(labels)
+    truth = np.array([each.label for each in labels])
+    groups = np.unique([each.group for each in labels], return_inverse=True)[1]
+    scores = np.array([_scores(project, name, check, labels) for check in checks]).T
+    stated = (getattr(check, "threshold", None) for check in checks)
+    old = np.array([1.0 if threshold is None else threshold for threshold in stated])
+
+    before = _passes(scores, old)
+    after = before.copy()
+    folds = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
+    for fold in np.unique(folds):
+        held = folds == fold
+        after[held] = _passes(scores[held], _fit(scores[~held], truth[~held], old, tunable))
+    # A gain must hold in nine of ten resamples, so that one lucky label cannot move a threshold.
+    gains = resampled_means((after == truth) * 1.0 - (before == truth), truth, groups)
+    is_gain = bool(np.quantile(gains, 0.1) > 0)
+    new = _fit(scores, truth, old, tunable)
+    wrong = _passes(scores, new if is_gain else old) != truth
+    return Calibration(
+        before=_errors(labels, before),
+        after=_errors(labels, after),
+        is_gain=is_gain,
+        thresholds=[Threshold(n, checks[n].grader, float(old[n]), float(new[n])) for n in tunable],
+        still_wrong=[each for each, is_wrong in zip(labels, wrong, strict=True) if is_wrong],
+        only_passing=bool(before.all()),
+    )
+
+
+def write_thresholds(project: Project, name: str, thresholds: Sequence[Threshold]) -> None:
+    is_list = "checks" in project.tree.value["fields"][name]
+    values: dict[KeyPath, str] = {}
+    for each in thresholds:
+        within: KeyPath = ("checks", each.check) if is_list else ()
+        if each.new != each.old:
+            values["fields", name, *within, "threshold"] = str(each.new)
+    write_atomic(project.path, set_values(read_text(project.path), project.path, values))
+
+
+def _require_enough(labels: Sequence[Label]) -> None:
+    good = sum(bool(each.label) for each in labels)
+    if len(labels) < _FEWEST_LABELS or min(good, len(labels) - good) < _FEWEST_OF_EACH:
+        raise GateError(
+            f"there are {good} good and {len(labels) - good} bad answers among the labels. Fitting "
+            f"needs {_FEWEST_LABELS} labels, with at least {_FEWEST_OF_EACH} of each kind."
+        )
+    if len({each.group for each in labels}) < 2:
+        raise GateError("all labels are of one group or input. Label answers to other inputs too.")
+
+
+def _scores(project: Project, name: str, check: Grader, labels: Sequence[Label]) -> list[float]:
+    items = []
+    for each in labels:
+        # `faithfulness` reads no reference, but an empty list would mean "expect nothing".
+        expected = each.references or [each.actual] * (check.grader == "faithfulness")
+        try:
+            if not expected:
+                raise ValueError("it has no `references`")
+            for answer in check.acceptable(expected):
+                if not is_blank(answer):
+                    check.validate_answer(answer)
+        except ValueError as error:
+            raise GateError(f"the label {each.id} cannot be used: {error}.") from None
+        items.append(Item(expected, each.actual, Case(each.id, each.input, {name: expected})))
+    # A judge's word on unsure cases would hide the scores that are being fitted.
+    alone = check.model_copy(update={"judge": None}) if hasattr(check, "judge") else check
+    return [grade.score or 0.0 for grade in grade_all(project, [alone], items)]
+
+
+def _passes(scores: Floats, thresholds: Floats) -> Bools:
+    return np.asarray((scores >= thresholds).all(axis=1))
+
+
+def _fit(scores: Floats, truth: Bools, start: Floats, tunable: Sequence[int]) -> Floats:
+    """The thresholds with the best balanced accuracy, moving one at a time."""
+    fitted = start.copy()
+    if truth.all() or not truth.any():
+        return fitted
+    worth = np.where(truth, (~truth).sum(), -truth.sum())  # whole numbers, so that ties are exact
+    for column in [*tunable, *tunable]:
+        others = _passes(np.delete(scores, column, axis=1), np.delete(fitted, column))
+        merit = (scores[:, column] >= _CANDIDATES[:, None]) @ (worth * others)
+        if merit.max() > (scores[:, column] >= fitted[column]) @ (worth * others):
+            best = np.flatnonzero(merit == merit.max())
+            widest = max(np.split(best, np.flatnonzero(np.diff(best) > 1) + 1), key=len)
+            fitted[column] = _CANDIDATES[widest[len(widest) // 2]]
+    return fitted
+
+
+def _errors(labels: Sequence[Label], passes: Bools) -> Errors:
+    rows = list(zip(labels, passes.tolist(), strict=True))
+    return Errors(
+        rate((each.group, passed) for each, passed in rows if not each.label),
+        rate((each.group, not passed) for each, passed in rows if each.label),
+    )

@@ -1,0 +1,73 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gate.text.claims import PASSAGE_LENGTH, Source, has_prose, input_text, sentences
+from gate.text.facts import Facts
+from gate.text.shape import is_word_list
+
+
+@pytest.mark.parametrize(
+    ("source", "respelled", "altered", "named"),
+    [
+        ("twelve seats", "12 seats", "20 seats", "20"),
+        ("250 seats", "two hundred and fifty seats", "two hundred seats", "two hundred"),
+        ("billed twice", "billed 2 times", "billed 3 times", "3"),
+        ("€29", "29 euros", "$29", "$"),
+        ("$1,200.00", "1200 dollars", "$1,020", "1,020"),
+        ("a 5k budget", "5,000", "50,000", "50,000"),
+        ("due 2026-03-09", "due March 9th", "due in April", "April"),
+        ("on 3 Oct", "on October third", "in October and November", "November"),
+        ("it may break in June", "It may break", "on Friday", "Friday"),
+        ("at 14:30", "at 2:30 pm", "at 3:30 pm", "3:30 pm"),
+        ("for two weeks", "for 14 days", "for 15 days", "15"),
+        ("invoice inv 2041", "INV-2041", "INV-2014", "INV-2014"),
+        ("code A7K92", "code a7k92", "code A7K29", "A7K29"),
+        ("version 4.2.1", "v4.2.1", "version 4.3.1", "4.3.1"),
+        ("from A.B@x.com", "a.b@x.com", "ab@x.com", "ab@x.com"),
+    ],
+)
+def test_a_value_may_be_respelled_but_not_altered(source, respelled, altered, named):
+    assert list(Facts(source).invented(respelled)) == []
+    assert list(Facts(source).invented(altered)) == [named]
+
+
+@given(
+    st.lists(st.sampled_from([*"0129.,:-/ $@aZ²٣", "five ", "hundred ", " May", "pm"])).map("".join)
+)
+def test_no_text_invents_anything_beside_itself(text):
+    assert list(Facts(text).invented(text)) == []
+
+
+def test_sentences_survive_titles_and_decimals():
+    text = "Dr. Roe paid $3.50, e.g. by card. It failed!\n客户很生气。要退款"
+    assert sentences(text) == [text[:33], "It failed!", "客户很生气。", "要退款"]
+
+
+def test_evidence_is_found_anywhere_in_a_long_input():
+    filler = "The weather was mild and nothing happened. " * 5000
+    evidence = Source(f"{filler}My parcel was stolen. {filler}").evidence("A parcel was stolen.")
+    assert "My parcel was stolen." in evidence
+    assert len(evidence) < PASSAGE_LENGTH + 30
+
+
+def test_structured_inputs_are_read_as_lines():
+    chat = {"id": 4, "messages": [{"role": "user", "content": "It broke again"}]}
+    assert (input_text(chat), has_prose(chat)) == ("id: 4\nUser: It broke again", True)
+    assert not has_prose({"scan": "scans/0042.pdf", "page": 2})
+
+
+@pytest.mark.parametrize(
+    ("text", "is_list"),
+    [
+        ("It is about parcel, late, courier, refund, March", True),
+        ("parcel late courier refund March address", True),
+        ("Parcel late; refund requested.", False),
+        (
+            "The courier lost a parcel with socks, hats, gloves and boots on its way to the shop.",
+            False,
+        ),
+    ],
+)
+def test_word_lists(text, is_list):
+    assert is_word_list(text) == is_list
