@@ -4,6 +4,9 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 # The runner moves HOME, so everything lives at fixed paths.
 ENV FIELDGATE_MODELS=/opt/models
 
+# git tells which base commit the checkout was merged with.
+RUN apt-get update && apt-get install -y --no-install-recommends git && rm -rf /var/lib/apt/lists/*
+
 COPY requirements/torch.txt requirements/image.txt /tmp/requirements/
 RUN python3 -m venv /opt/fieldgate \
     && /opt/fieldgate/bin/pip install --no-cache-dir --no-deps --index-url "$TORCH_INDEX" \

@@ -11,8 +11,14 @@ inputs:
   outputs:
     description: Files of recorded outputs, one path or pattern a line. If empty, the container runs `system`.
     default: ""
+  shard:
+    description: Grade part `I/N` of the cases into `grades-path`, without a verdict or comment.
+    default: ""
+  grades:
+    description: The grades of all shards, one path or pattern a line, in place of `outputs`.
+    default: ""
   github-token:
-    description: The token that writes the comment. It needs `pull-requests` write access.
+    description: Reads the base and writes the comment. It needs `contents` read and `pull-requests` write access.
     default: ${{ github.token }}
   comment:
     description: When to post a comment - `always`, `on-change` or `never`.
@@ -33,6 +39,8 @@ outputs:
     description: The JSON result, relative to the workspace.
   report-path:
     description: The Markdown report, relative to the workspace.
+  grades-path:
+    description: With `shard`, the file of grades, relative to the workspace.
 
 runs:
   using: docker

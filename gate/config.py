@@ -8,12 +8,23 @@ from gate.graders.registry import AnyGrader, grader_class
 from gate.options import Options, Positive, Share, invalid, reject_unknown
 from gate.systems.settings import System
 
+Floors = dict[str, Share]  # by tag or class; the name `*` stands for each one
+FLOORS = ("min_by_tag", "min_precision", "min_recall")
+
+
+class Budgets(Options):
+    p95_latency_ms: float | None = Field(default=None, gt=0)
+    mean_cost: float | None = Field(default=None, ge=0)
+
 
 class FieldRule(Options):
     checks: list[AnyGrader] = Field(min_length=1)
     baseline: Share | None = None
     tolerance: Share = 0
     min: Share | None = None
+    min_by_tag: Floors = Field(default_factory=dict)
+    min_precision: Floors = Field(default_factory=dict)
+    min_recall: Floors = Field(default_factory=dict)
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -35,4 +46,5 @@ class Config(Options):
     fields: dict[str, FieldRule] = Field(min_length=1)
     repeats: Positive = 1
     max_errors: Annotated[int, Field(ge=0, strict=True)] = 0
+    budgets: Budgets = Field(default_factory=Budgets)
     mask_emails: bool = True

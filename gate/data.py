@@ -92,6 +92,34 @@ class Pattern:
 
 
 @dataclass(slots=True)
+class Noise:
+    """Drops are shares of the eval set, found four times in five."""
+
+    p_value: float
+    baseline_repeats: int
+    detectable_drop: float
+    more_repeats: int
+    detectable_with_more: float
+
+
+@dataclass(slots=True)
+class TagSlice:
+    total: int
+    accuracy: float
+    before: float | None
+
+
+@dataclass(slots=True)
+class ClassSlice:
+    """`precision` is None for a class that was never given as an answer."""
+
+    total: int
+    precision: float | None
+    recall: float
+    recall_before: float | None
+
+
+@dataclass(slots=True)
 class FieldResult:
     """`total` counts cases; `correct` is the credit they earned in an average repeat."""
 
@@ -103,12 +131,43 @@ class FieldResult:
     change: float | None
     newly_failing: list[str] = field(default_factory=list)
     fixed: list[str] = field(default_factory=list)
+    flaky: list[str] = field(default_factory=list)
     in_lock: bool = False
+    interval: tuple[float, float] | None = None
+    noise: Noise | None = None
+    noise_untested: str | None = None
+    tags: dict[str, TagSlice] = field(default_factory=dict)
+    classes: dict[str, ClassSlice] = field(default_factory=dict)
     critical_failures: list[str] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     pattern: Pattern | None = None
     suggested_baseline: float | None = None
     line: int | None = None
+
+
+@dataclass(slots=True)
+class Budget:
+    value: float
+    limit: float
+    exceeded: bool
+
+
+@dataclass(slots=True)
+class Weakening:
+    """`key` identifies the change, so that an acceptance covers no other."""
+
+    what: str
+    old: str
+    new: str
+    key: str
+    line: int | None = None
+
+
+@dataclass(slots=True)
+class BaseCheck:
+    commit: str
+    weakenings: list[Weakening] = field(default_factory=list)
+    accepted: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -118,6 +177,8 @@ class Result:
     format: Literal[1] = 1
     verdict: Verdict
     fields: dict[str, FieldResult] = field(default_factory=dict)
+    budgets: dict[str, Budget] = field(default_factory=dict)
+    base: BaseCheck | None = None
     errors: list[Problem] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -138,3 +199,11 @@ class Result:
     @property
     def regressed_fields(self) -> list[str]:
         return [name for name, result in self.fields.items() if result.status == "regressed"]
+
+    @property
+    def exceeded_budgets(self) -> list[str]:
+        return [name for name, budget in self.budgets.items() if budget.exceeded]
+
+    @property
+    def is_weakened(self) -> bool:
+        return bool(self.base and self.base.weakenings and not self.base.accepted)

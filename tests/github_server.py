@@ -1,6 +1,7 @@
 """A stand-in for GitHub Enterprise Server's API, for one repository and one pull request."""
 
 import re
+import subprocess
 
 from server import Server
 
@@ -15,7 +16,15 @@ class GitHubServer(Server):
         self.login = BOT
         self.comments = []
         self.faults = []
-        self.pull = {"number": 7, "head": {"sha": "a" * 40}, "base": {"sha": "b" * 40}}
+        self.events = []
+        self.origin = None  # a git repository to serve; without one, every commit is empty
+        self.pull = {
+            "number": 7,
+            "head": {"sha": "a" * 40},
+            "base": {"sha": "b" * 40},
+            "labels": [],
+            "updated_at": "2026-01-01T10:00:00Z",
+        }
 
     def environment(self):
         return {
@@ -27,7 +36,22 @@ class GitHubServer(Server):
         }
 
     def payload(self, event):
-        return {event: {}}
+        head, base = self.pull["head"]["sha"], self.pull["base"]["sha"]
+        queue = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
+        details = {
+            "merge_group": {"head_sha": head, "base_sha": base, "head_ref": queue},
+            "workflow_run": {
+                "head_sha": head,
+                "head_branch": "patch",
+                "head_repository": {"full_name": "visitor/shop"},
+                "pull_requests": [],
+            },
+        }
+        return {event: details.get(event, {})}
+
+    def git(self, *words):
+        done = subprocess.run(["git", *words], cwd=self.origin, capture_output=True)
+        return None if done.returncode else done.stdout
 
     def add_comment(self, body, login):
         user = login and {"login": login}
@@ -60,6 +84,21 @@ class GitHubServer(Server):
                 return 200, {"data": {"viewer": {"login": self.login}}}
             case "GET", ["issues", "7", "comments"]:
                 return self.page(request, path, self.comments)
+            case "GET", ["issues", "7", "events"]:
+                return self.page(request, path, self.events)
+            case "GET", ["pulls", "7"]:
+                return 200, self.pull
+            case "GET", ["pulls"]:
+                return 200, [self.pull] if request.query["head"] == "visitor:patch" else []
+            case "GET", ["contents", *parts] if self.origin and "raw" in request.headers["accept"]:
+                content = self.git("cat-file", "blob", f"{request.query['ref']}:{'/'.join(parts)}")
+                return NOT_FOUND if content is None else (200, content)
+            case "GET", ["git", "trees", sha]:
+                names = self.git("ls-tree", "-r", "--name-only", sha) if self.origin else b""
+                return 200, {"tree": [{"path": n, "type": "blob"} for n in names.decode().split()]}
+            case "GET", ["compare", commits]:
+                sha = self.git("merge-base", *commits.split("...")).decode().strip()
+                return 200, {"merge_base_commit": {"sha": sha}}
             case "POST" | "PATCH", _ if len(request.json.get("body", "")) > 65536:
                 return 422, {"message": "Validation Failed", "errors": [{"message": "too long"}]}
             case "POST", ["issues", "7", "comments"]:

@@ -113,6 +113,18 @@ class Repo:
     def passes(self, rule, *pairs, inputs=None):
         return [grade["passed"] for grade in self.grade(rule, *pairs, inputs=inputs)]
 
+    def git(self, *words):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        return subprocess.check_output(["git", *identity, *words], cwd=self.root, text=True).strip()
+
+    def commit(self):
+        if not (self.root / ".git").exists():
+            self.git("init", "-qb", "main")
+            self.write(".gitignore", "r.*\nfieldgate-report\n")
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Change", "--allow-empty")
+        return self.git("rev-parse", "HEAD")
+
     def spawn(self, *words, env=None):
         done = subprocess.run(
             [*GATE, *words], cwd=self.root, env=os.environ | (env or {}), timeout=600,

@@ -1,6 +1,7 @@
 name: Gate
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
 permissions:
   contents: read

@@ -1,10 +1,14 @@
 """`gate check`."""
 
 import argparse
+import contextlib
+import os
 import sys
 from pathlib import Path
 
 from gate.cli import common
+from gate.errors import GateError
+from gate.github.event import read_event
 from gate.reports.formats import RENDERERS, write_reports
 from gate.reports.terminal import as_lines, render_terminal
 from gate.stages.check import Request, check
@@ -14,14 +18,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_config(parser)
     common.add_outputs(parser)
     common.add_repeats(parser)
+    common.add_files(parser, "--grades", "files from `gate grade`, in place of grading")
+    parser.add_argument("--base", metavar="REF", help="also apply the rules of this git ref")
+    parser.add_argument(
+        "--accept-changes", action="store_true", help="accept what weakens the base's gate"
+    )
     for kind in RENDERERS:
         parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write a {kind} report")
 
 
 def run(arguments: argparse.Namespace) -> int:
     paths = {kind: path for kind in RENDERERS if (path := getattr(arguments, kind))}
-    common.protect_inputs(arguments.config, arguments.outputs, paths.values())
-    result = check(Request(arguments.config, arguments.outputs, arguments.repeats))
+    common.protect_inputs(arguments.config, arguments.outputs + arguments.grades, paths.values())
+    base = None
+    if arguments.base is not None:
+        from gate.stages.base import git_base
+
+        base = git_base(arguments.config, arguments.base, arguments.accept_changes)
+    result = check(
+        Request(arguments.config, arguments.outputs, arguments.repeats, arguments.grades, base)
+    )
+    with contextlib.suppress(GateError):  # `gate comment` needs it; the verdict does not
+        result.commit = read_event(os.environ).commit
     if result.verdict == "error":
         sys.stderr.write(render_terminal(result))
     else:

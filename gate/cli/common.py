@@ -13,6 +13,7 @@ from gate.files.lockfile import lock_path
 from gate.files.outputs import MAX_REPEATS
 from gate.files.yamltree import parse_yaml
 from gate.reports.terminal import as_lines
+from gate.shards import WHOLE, parse_shard
 from gate.stages.check import DEFAULT_CONFIG
 
 
@@ -35,6 +36,13 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 def add_repeats(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--repeats", type=whole_number(MAX_REPEATS), metavar="N", help="calls for each case"
+    )
+
+
+def add_out_and_shard(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument(
+        "--shard", type=parse_shard, default=WHOLE, metavar="I/N", help="part I of N, from 1"
     )
 
 

@@ -5,7 +5,9 @@ import contextlib
 import importlib
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 
 from gate import __version__
@@ -13,6 +15,9 @@ from gate import __version__
 COMMANDS = {
     "check": "grade the system's outputs and compare each field with its baseline",
     "baseline": "record baselines, the eval set's pin and the lock",
+    "run": "call the system and write its outputs",
+    "grade": "grade outputs without a verdict, for `gate check --grades`",
+    "comment": "post a stored result on its pull request",
     "calibrate": "fit a field's thresholds to your labels",
     "review": "draw passing answers into a sheet to check, or read the filled sheet",
     "audit": "see what a text grader lets through and wrongly rejects, without labels",
@@ -37,6 +42,12 @@ def main(argv: Sequence[str] | None = None) -> int:
                 from gate.github.runner import commands_stopped
 
                 stack.enter_context(commands_stopped())
+            if threading.current_thread() is threading.main_thread():
+                # A cancelled job ends as Ctrl-C does, and takes its child processes along.
+                former = signal.signal(
+                    signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
+                )
+                stack.callback(signal.signal, signal.SIGTERM, former)
             return int(arguments.run(arguments))
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)

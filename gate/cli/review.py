@@ -12,7 +12,7 @@ from gate.stages.run import obtain_outputs
 from gate.tuning.probes import chosen_checks
 from gate.tuning.rates import rate
 from gate.tuning.review import sample_passing
-from gate.verdict.decide import errors_by_case, explain_errors
+from gate.verdict.decide import refuse_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,8 +42,7 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
     checks = chosen_checks(project, arguments.field)
     outputs = obtain_outputs(project, project.cases, arguments.outputs, None)
     results = grade_outputs(project.cases.values(), outputs, checks, project.context)
-    if len(errors := errors_by_case(results)) > project.config.max_errors:
-        raise GateError.of(explain_errors(errors, "Fix the causes below."))
+    refuse_errors(results, project.config.max_errors)
     rows = [
         row
         for name in checks

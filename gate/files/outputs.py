@@ -11,6 +11,7 @@ from gate.errors import GateError
 from gate.files.disk import read_text
 from gate.files.jsonl import json_lines
 from gate.files.rows import row_id
+from gate.shards import Shard, parse_shard
 from gate.values import MISSING, as_text, digest, show
 
 MAX_REPEATS = 1000
@@ -22,14 +23,22 @@ class Outputs:
 
     rows: dict[tuple[str, int], Output] = field(default_factory=dict)
     unknown_ids: list[str] = field(default_factory=list)
+    shards: set[Shard] = field(default_factory=set)
+
+    def add(self, output: Output) -> None:
+        self.rows[output.id, output.repeat] = output
 
     @property
     def repeats(self) -> list[int]:
         return sorted({repeat for _, repeat in self.rows}) or [0]
 
 
+def inputs_hash(cases: Mapping[str, Case]) -> str:
+    return digest({case_id: case.input for case_id, case in cases.items()})
+
+
 def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case]) -> Outputs:
-    outputs = Outputs()
+    outputs, inputs = Outputs(), None
     places: dict[tuple[str, int], tuple[Path, int]] = {}
     for path in paths:
         for line, row in json_lines(read_text(path), path):
@@ -43,13 +52,18 @@ def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case]) -> Outputs:
                     line,
                 )
             places[key] = (path, line)
+            if "inputs_hash" in row:  # only `gate run --shard` writes it
+                inputs = inputs or inputs_hash(cases)
+                if row["inputs_hash"] != inputs:
+                    raise GateError("is a shard of another eval set. Run it again.", path, line)
+                outputs.shards.add(parse_shard(str(row.get("shard"))))
             if (case := cases.get(output.id)) is None:
                 outputs.unknown_ids.append(output.id)
             elif row.get("input_hash") and row["input_hash"] != digest(case.input):
                 message = f"case {show(case.id)} has another input now. Produce the outputs again."
                 raise GateError(message, path, line)
             else:
-                outputs.rows[key] = output
+                outputs.add(output)
     return outputs
 
 

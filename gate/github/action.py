@@ -2,13 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from gate.data import Result
-from gate.errors import Problem
+from gate.errors import Problem, count
 from gate.github import runner
+from gate.github.acceptance import LABEL, Acceptance
 from gate.github.api import GitHub
-from gate.github.comment import publish, why_not_posted
+from gate.github.base import ApiCommit
+from gate.github.comment import Thread, why_not_posted
 from gate.github.event import Event, read_event
 from gate.github.inputs import Inputs, read_inputs
 from gate.redact import explain, redactor
@@ -16,7 +21,12 @@ from gate.reports.escape import EmailMask
 from gate.reports.formats import write_reports
 from gate.reports.markdown import render_markdown
 from gate.reports.terminal import render_terminal
+from gate.reports.view import budget_line
+from gate.shards import parse_shard
+from gate.stages.base import Base
 from gate.stages.check import Request, check
+from gate.stages.project import load_project
+from gate.stages.shards import grade_shard
 
 _REPORTS = Path("fieldgate-report")
 
@@ -29,7 +39,9 @@ def run_action() -> int:
         if bad_input:
             raise bad_input
         with runner.commands_stopped():
-            result = check(Request(inputs.config, inputs.outputs))
+            if inputs.shard:
+                return _grade_shard(inputs)
+            result = _check(inputs, event)
     except Exception as error:
         result = Result(verdict="error", errors=explain(error))
     result.commit = event.commit
@@ -46,22 +58,64 @@ def run_action() -> int:
         }
     )
     _annotate(result, inputs)
-    if event.pull_number is not None and inputs.comment != "never":
+    if event.gets_comment and event.pull_number and inputs.comment != "never" and not inputs.shard:
         _comment(result, inputs, event.pull_number)
     excused = result.verdict == "regression" and not inputs.fail_on_regression
     return 0 if excused else result.exit_code
 
 
+def _check(inputs: Inputs, event: Event) -> Result:
+    request = Request(inputs.config, inputs.outputs, grades=inputs.grades)
+    if event.base_sha is None:
+        return check(request)
+    github = GitHub(inputs.token, os.environ)
+    acceptance = Acceptance(github, event, inputs.name)
+    base = Base(partial(ApiCommit, github, event, _checkout_of(inputs.config)), acceptance)
+    result = check(replace(request, base=base))
+    if acceptance.is_outdated:
+        result.warnings.append(
+            f"The label `{LABEL}` is older than these changes to the gate. To accept them, remove "
+            "it and add it again."
+        )
+    return result
+
+
+def _checkout_of(config: Path) -> Path:
+    """The workspace, unless the repository was checked out into a folder of it."""
+    inside = (folder for folder in config.resolve().parents if folder.is_relative_to(Path.cwd()))
+    return next((folder for folder in inside if (folder / ".git").exists()), Path.cwd())
+
+
+def _grade_shard(inputs: Inputs) -> int:
+    shard = parse_shard(inputs.shard)
+    path = _folder(inputs) / f"grades-{shard.number}-of-{shard.of}.jsonl"
+    runner.set_outputs({"grades-path": str(path)})
+    try:
+        graded = grade_shard(load_project(inputs.config), path, shard, inputs.outputs, None)
+    finally:
+        _give_away(path)
+    print(f"Graded {count(graded, 'output')} of shard {shard}.", flush=True)
+    return 0
+
+
+def _folder(inputs: Inputs) -> Path:
+    return _REPORTS / re.sub(r"[^\w-]", "_", inputs.name)
+
+
 def _write_files(result: Result, inputs: Inputs) -> dict[str, Path]:
-    folder = _REPORTS / re.sub(r"[^\w-]", "_", inputs.name)
-    paths = {"json": folder / "result.json", "markdown": folder / "report.md"}
+    paths = {"json": _folder(inputs) / "result.json", "markdown": _folder(inputs) / "report.md"}
     write_reports(result, paths)
-    # The container runs as root, and later steps must be able to move or delete these.
-    if os.name == "posix" and os.geteuid() == 0:
-        workspace = Path.cwd().stat()
-        for path in (_REPORTS, folder, *paths.values()):
-            os.chown(path, workspace.st_uid, workspace.st_gid, follow_symlinks=False)
+    for path in paths.values():
+        _give_away(path)
     return paths
+
+
+def _give_away(file: Path) -> None:
+    """The container runs as root, and later steps must be able to move or delete its files."""
+    if os.name == "posix" and os.geteuid() == 0 and file.exists():
+        workspace = Path.cwd().stat()
+        for path in (_REPORTS, file.parent, file):
+            os.chown(path, workspace.st_uid, workspace.st_gid, follow_symlinks=False)
 
 
 def _annotate(result: Result, inputs: Inputs) -> None:
@@ -72,11 +126,20 @@ def _annotate(result: Result, inputs: Inputs) -> None:
         runner.annotate(
             "error", "Could not judge", Problem(mask(problem.message), file, problem.line)
         )
+    for title, message, line in _failures(result):
+        problem = Problem(mask(message), config, line)
+        runner.annotate("error" if inputs.fail_on_regression else "warning", title, problem)
+
+
+def _failures(result: Result) -> Iterator[tuple[str, str, int | None]]:
     for name in result.regressed_fields:
         field = result.fields[name]
-        problem = Problem(mask(f"{name}: {'; '.join(field.reasons)}"), config, field.line)
-        title = f"{name} regressed"
-        runner.annotate("error" if inputs.fail_on_regression else "warning", title, problem)
+        yield f"{name} regressed", f"{name}: {'; '.join(field.reasons)}", field.line
+    for name in result.exceeded_budgets:
+        yield "Over budget", budget_line(name, result.budgets[name]), None
+    if result.base and result.is_weakened:
+        for each in result.base.weakenings[:10]:
+            yield "Gate weakened", f"{each.what} was {each.old}, is {each.new}", each.line
 
 
 def _comment(result: Result, inputs: Inputs, number: int) -> None:
@@ -85,7 +148,7 @@ def _comment(result: Result, inputs: Inputs, number: int) -> None:
         if not inputs.token:
             raise ValueError("the input `github-token` is empty")
         github = GitHub(inputs.token, os.environ)
-        print(publish(github, number, inputs.name, result, inputs.comment), flush=True)
+        print(Thread(github, number, inputs.name).publish(result, inputs.comment), flush=True)
     except Exception as error:
         message = redactor([inputs.token])(why_not_posted(error))
         runner.annotate("warning", "No comment", Problem(message))

@@ -1,5 +1,8 @@
 """One comment on a pull request, updated in place."""
 
+import re
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Literal, TypeAlias
 from urllib.parse import quote
 
@@ -11,46 +14,88 @@ from gate.reports.markdown import render_markdown
 Mode: TypeAlias = Literal["always", "on-change", "never"]
 
 _ACTIONS_BOT = "github-actions[bot]"
+_KEY = re.compile("[0-9a-f]{16}")
+_ACCEPTED = re.compile("<!-- accepted ([0-9a-f ]*) -->")
+_MOST_KEYS = 200
 
 
 def marker(name: str) -> str:
     return f"<!-- fieldgate:{quote(name or 'default', safe='').replace('--', '-%2D')} -->"
 
 
-def publish(github: GitHub, number: int, name: str, result: Result, mode: Mode) -> str:
-    """Create or update the gate's comment, and say which. Raises GitHubError."""
-    comments = f"{github.repo_url}/issues/{number}/comments"
-    body = f"{marker(name)}\n{render_markdown(result)}"
-    author = _own_login(github)
+def accepted_keys(comment: dict[str, Any] | None) -> set[str]:
+    """The weakenings that were last accepted, which the comment's second line remembers."""
+    found = _ACCEPTED.match(comment["body"].partition("\n")[2]) if comment else None
+    return set(found[1].split()) if found else set()
 
-    def is_ours(comment: dict[str, Any]) -> bool:
-        # Only the first line counts: a reply or a model's text may quote the marker.
-        by_us = (comment.get("user") or {}).get("login") == author
-        return by_us and (comment.get("body") or "").startswith(marker(name))
 
-    def attempt() -> str:
+@dataclass
+class Thread:
+    """One gate's place on one pull request. Its methods raise GitHubError."""
+
+    github: GitHub
+    number: int
+    name: str
+
+    @property
+    def issue_url(self) -> str:
+        return f"{self.github.repo_url}/issues/{self.number}"
+
+    @cached_property
+    def author(self) -> str:
+        return _own_login(self.github)
+
+    def pull(self) -> Any:
+        return self.github.request("GET", f"{self.github.repo_url}/pulls/{self.number}").json()
+
+    def own_comment(self) -> dict[str, Any] | None:
+        for comment in self.github.pages(f"{self.issue_url}/comments"):
+            # Only the first line counts: a reply or a model's text may quote the marker.
+            is_marked = (comment.get("body") or "").startswith(marker(self.name))
+            if is_marked and (comment.get("user") or {}).get("login") == self.author:
+                return dict(comment)
+        return None
+
+    def publish(self, result: Result, mode: Mode) -> str:
+        """Create or update the comment, and say which."""
+        return retrying(partial(self._attempt, result, render_markdown(result), mode))
+
+    def _attempt(self, result: Result, markdown: str, mode: Mode) -> str:
         # A POST that timed out may have gone through, so every attempt lists afresh.
         try:
-            existing = next(filter(is_ours, github.pages(comments)), None)
+            existing = self.own_comment()
+            if self._has_moved_on(result):
+                return "The pull request has a newer commit, so its comment was left alone."
         except GitHubError as error:
-            error.wait = None  # the listing has had its own retries
+            error.wait = None  # these have had their own retries
             raise
+        keys = accepted_keys(existing)
+        if result.base and result.base.accepted:
+            keys = {each.key for each in result.base.weakenings if _KEY.fullmatch(each.key)}
+        memory = f"<!-- accepted {' '.join(sorted(keys)[:_MOST_KEYS])} -->\n" if keys else ""
+        body = f"{marker(self.name)}\n{memory}{markdown}"
         if existing is None:
             if mode == "on-change" and not _is_news(result):
                 return "Nothing changed, so no comment was posted."
-            github.send("POST", comments, json={"body": body})
+            self.github.send("POST", f"{self.issue_url}/comments", json={"body": body})
             return "Posted the comment."
         if existing["body"] != body:
-            url = f"{github.repo_url}/issues/comments/{int(existing['id'])}"
+            url = f"{self.github.repo_url}/issues/comments/{int(existing['id'])}"
             try:
-                github.send("PATCH", url, json={"body": body})
+                self.github.send("PATCH", url, json={"body": body})
             except GitHubError as error:
                 if error.status == 404:  # deleted since it was listed
                     error.wait = 0
                 raise
         return "Updated the comment."
 
-    return retrying(attempt)
+    def _has_moved_on(self, result: Result) -> bool:
+        try:
+            return bool(self.pull()["head"]["sha"] != result.commit)
+        except GitHubError as error:
+            if error.status in (403, 404) and error.wait is None:
+                return False  # a token may be allowed to comment and not to read pull requests
+            raise
 
 
 def why_not_posted(error: Exception) -> str:
@@ -73,7 +118,7 @@ def _is_news(result: Result) -> bool:
     moved = (
         f.status != "ok" or f.change or f.newly_failing or f.fixed for f in result.fields.values()
     )
-    return result.verdict != "pass" or any(moved)
+    return result.verdict != "pass" or any(moved) or bool(result.base and result.base.accepted)
 
 
 def _own_login(github: GitHub) -> str:

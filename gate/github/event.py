@@ -1,14 +1,14 @@
 """What the runner says about this run."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gate.errors import GateError
 from gate.files.disk import read_text
-
-_COMMENTING_EVENTS = ("pull_request", "pull_request_target")
 
 
 @dataclass(frozen=True)
@@ -16,15 +16,55 @@ class Event:
     name: str
     commit: str | None
     pull_number: int | None = None
+    base_sha: str | None = None  # set on the events that the base guard covers
+    action: str = ""
+    label: str = ""  # the one just added
+    time: str = ""
+    head: str = ""  # `owner:branch`, on workflow_run
+
+    @property
+    def gets_comment(self) -> bool:
+        return self.name in ("pull_request", "pull_request_target")
 
 
 def read_event(environment: Mapping[str, str]) -> Event:
     name = environment.get("GITHUB_EVENT_NAME", "")
-    if name not in _COMMENTING_EVENTS:
-        return Event(name, environment.get("GITHUB_SHA"))
+    plain = Event(name, environment.get("GITHUB_SHA"))
+    if not (plain.gets_comment or name == "merge_group"):
+        return plain
+    return _read(environment, name)
+
+
+def read_workflow_run(environment: Mapping[str, str]) -> Event:
+    if environment.get("GITHUB_EVENT_NAME") != "workflow_run":
+        return read_event(environment)
+    return _read(environment, "workflow_run")
+
+
+def _read(environment: Mapping[str, str], name: str) -> Event:
     path = Path(environment.get("GITHUB_EVENT_PATH", ""))
     try:
-        pull = json.loads(read_text(path))["pull_request"]
-        return Event(name, pull["head"]["sha"], int(pull["number"]))
-    except (KeyError, TypeError, ValueError):
+        return _event(name, json.loads(read_text(path)))
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise GateError(f"is not a {name} event. Check GITHUB_EVENT_PATH.", path) from None
+
+
+def _event(name: str, payload: dict[str, Any]) -> Event:
+    if name == "workflow_run":
+        run = payload[name]
+        owner = run["head_repository"]["full_name"].partition("/")[0]
+        return Event(name, run["head_sha"], head=f"{owner}:{run['head_branch']}")
+    if name == "merge_group":
+        group = payload[name]
+        queued = re.search(r"/pr-(\d+)-[^/]*$", group["head_ref"])
+        return Event(name, group["head_sha"], int(queued[1]) if queued else None, group["base_sha"])
+    pull = payload["pull_request"]
+    return Event(
+        name,
+        pull["head"]["sha"],
+        int(pull["number"]),
+        pull["base"]["sha"] if name == "pull_request" else None,
+        action=payload.get("action", ""),
+        label=payload.get("label", {}).get("name", ""),
+        time=pull.get("updated_at", ""),
+    )

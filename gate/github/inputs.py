@@ -14,6 +14,8 @@ from gate.github.comment import Mode
 class Inputs:
     config: Path = Path("thresholds.yaml")
     outputs: tuple[Path, ...] = ()
+    grades: tuple[Path, ...] = ()
+    shard: str = ""
     token: str = field(default="", repr=False)
     comment: Mode = "always"
     fail_on_regression: bool = True
@@ -37,6 +39,8 @@ def read_inputs(environment: Mapping[str, str]) -> tuple[Inputs, GateError | Non
     inputs = Inputs(
         config=Path(text("config") or Inputs.config),
         outputs=_paths(text("outputs")),
+        grades=_paths(text("grades")),
+        shard=text("shard"),
         token=text("github-token"),
         comment=cast(Mode, choice("comment", *get_args(Mode))),
         fail_on_regression=choice("fail-on-regression", "true", "false") == "true",

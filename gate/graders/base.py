@@ -1,7 +1,7 @@
 """The grader interface: a batch of items in, a grade for each out."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -51,6 +51,10 @@ class Grader(Options):
 
     def validate_answer(self, answer: Any) -> None:
         """Raise ValueError, with the remedy, if no output could be held to this answer."""
+
+    def classes(self, value: Any) -> dict[Hashable, Any]:
+        """The classes that one answer names, by their key; none if answers are not labels."""
+        return {}
 
     def pinned(self, context: Context) -> Self:
         """This grader with the revision of each model filled in."""

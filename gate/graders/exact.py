@@ -50,6 +50,15 @@ class Normalizing(Grader):
             case "phone":
                 return normalize.phone(value, self.region)
 
+    def members(self, values: list[Any]) -> dict[Hashable, Any]:
+        members: dict[Hashable, Any] = {}
+        for value in values:
+            try:
+                members[self.key(value)] = value
+            except ValueError:
+                members["unreadable", identity(value)] = value
+        return members
+
     def validate_answer(self, answer: Any) -> None:
         try:
             self.key(answer)
@@ -59,6 +68,9 @@ class Normalizing(Grader):
 
 class Exact(Normalizing):
     categorical: ClassVar[bool] = True
+
+    def classes(self, value: Any) -> dict[Hashable, Any]:
+        return self.members([value])
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]

@@ -64,22 +64,18 @@ class JudgeSettings(ChatModel, Limits):
         texts = list(map(to_json, questions))
         distinct = dict(zip(texts, questions, strict=True))
         redact = redactor([self.api_key()])
-        system = {"role": "system", "content": _INSTRUCTIONS.format(rubric=self.rubric)}
+        system = _INSTRUCTIONS.format(rubric=self.rubric)
         cache = context.models.cache
         scope = ["judge", expand(self.base_url), self.model, self.temperature, system]
         grades = {text: Grade(*kept) for text, kept in cache.get(scope, texts).items()}
         new = [text for text in distinct if text not in grades]
 
         async def lane(queue: Iterator[str]) -> None:
-            chat = Chat(self, self, _FORMAT)
+            chat = Chat(self, self, {"response_format": _FORMAT}, may_adapt=True)
             try:
                 for text in queue:
                     try:
-                        reply = await chat.complete([system, {"role": "user", "content": text}])
-                        if reply.refusal:
-                            raise CallFailed(f"it refused: {show(reply.refusal)}")
-                        if not reply.is_whole:
-                            raise CallFailed("its reply was cut off; raise `max_tokens`")
+                        reply = await chat.complete({"system": system, "user": text})
                         grades[text] = _read_ruling(redact(reply.text), distinct[text])
                     except CallFailed as failure:
                         grades[text] = ungraded(redact(f"the judge gave no verdict: {failure}"))

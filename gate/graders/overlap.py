@@ -9,7 +9,7 @@ from gate.errors import some
 from gate.graders.base import Context, Item, fail, is_blank, scored
 from gate.graders.exact import Normalizing
 from gate.options import Share
-from gate.values import identity, show
+from gate.values import show
 
 
 def acceptable_lists(expected: Any) -> list[Any]:
@@ -39,8 +39,8 @@ class Overlap(Normalizing):
     def _grade(self, item: Item) -> Grade:
         if not isinstance(item.actual, list):
             return fail(f"got {show(item.actual)}, wanted a list")
-        got = self._members(item.actual)
-        answers = [self._members(a) for a in self.acceptable(item.expected) if not is_blank(a)]
+        got = self.members(item.actual)
+        answers = [self.members(a) for a in self.acceptable(item.expected) if not is_blank(a)]
         score, wanted = max(((self._score(got, a), a) for a in answers), key=lambda pair: pair[0])
         differences = {
             "missing": [show(member) for key, member in wanted.items() if key not in got],
@@ -49,14 +49,8 @@ class Overlap(Normalizing):
         reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
         return scored(score, self.threshold, reason)
 
-    def _members(self, values: list[Any]) -> dict[Hashable, Any]:
-        members: dict[Hashable, Any] = {}
-        for value in values:
-            try:
-                members[self.key(value)] = value
-            except ValueError:
-                members["unreadable", identity(value)] = value
-        return members
+    def classes(self, value: Any) -> dict[Hashable, Any]:
+        return self.members(value) if isinstance(value, list) else {}
 
     def _score(self, got: dict[Hashable, Any], wanted: dict[Hashable, Any]) -> Fraction:
         shared = len(got.keys() & wanted.keys())

@@ -11,27 +11,32 @@ from gate.values import show
 
 class Completion(NamedTuple):
     text: str
-    refusal: str | None
-    is_whole: bool
     usage: dict[str, Any]
     seconds: float
 
 
 class Chat:
-    def __init__(self, model: ChatModel, limits: Limits, response_format: Any = None) -> None:
+    """A judge may adapt its options to the server. A system under test is sent them as written."""
+
+    def __init__(
+        self, model: ChatModel, limits: Limits, params: dict[str, Any], may_adapt: bool = False
+    ) -> None:
         key = model.api_key()
         url = f"{expand(model.base_url).rstrip('/')}/chat/completions"
         self.connection = Connection(url, {"Authorization": f"Bearer {key}"} if key else {}, limits)
         self.key_name = model.api_key_env
+        self.may_adapt = may_adapt
         options = {
             "model": model.model,
             "temperature": model.temperature,
             "max_tokens": model.max_tokens,
-            "response_format": response_format,
+            **params,
         }
         self.options = {name: value for name, value in options.items() if value is not None}
 
-    async def complete(self, messages: list[dict[str, str]]) -> Completion:
+    async def complete(self, turns: dict[str, str]) -> Completion:
+        """Raises CallFailed on a refusal or a cut-off reply."""
+        messages = [{"role": role, "content": text} for role, text in turns.items()]
         while True:
             try:
                 return _completion(
@@ -43,7 +48,9 @@ class Chat:
                         f"the chat endpoint answered {refusal}. Check `base_url`, `model` and the "
                         f"key in {self.key_name}."
                     ) from None
-                if refusal.status not in (400, 422) or not self._adapt(refusal.body):
+                if not (
+                    self.may_adapt and refusal.status in (400, 422) and self._adapt(refusal.body)
+                ):
                     raise
 
     def _adapt(self, complaint: str) -> bool:
@@ -70,12 +77,15 @@ def _completion(answer: Answer) -> Completion:
         reply = parse_json(answer.text)
         choice = reply["choices"][0]
         text, refusal = choice["message"].get("content") or "", choice["message"].get("refusal")
+        if refusal:
+            raise CallFailed(f"the model refused: {show(refusal)}")
         if choice.get("finish_reason") == "content_filter":
-            refusal = refusal or "stopped by the content filter"
+            raise CallFailed("the reply was stopped by the content filter")
+        if choice.get("finish_reason") == "length":
+            raise CallFailed("the reply was cut off; raise `max_tokens`")
         # Reasoning models behind local servers think aloud before they answer.
         if text.lstrip().startswith("<think>"):
             text = text.partition("</think>")[2]
-        is_whole = choice.get("finish_reason") != "length"
-        return Completion(text, refusal, is_whole, dict(reply.get("usage") or {}), answer.seconds)
+        return Completion(text, dict(reply.get("usage") or {}), answer.seconds)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise CallFailed(f"the reply is not a chat completion: {show(answer.text)}") from None

@@ -11,8 +11,8 @@ from gate.reports import view
 from gate.reports.escape import EmailMask, code_span
 from gate.verdict.accuracy import percent
 
-# GitHub takes 65,536 characters; the rest is for the comment's hidden marker.
-MAX_LENGTH = 65_000
+# GitHub takes 65,536 characters; the rest is for the comment's hidden lines.
+MAX_LENGTH = 60_000
 # (entries in each list of cases, entries in every other list), tried until the text fits.
 _BUDGETS = ((50, 500), (20, 200), (8, 100), (3, 50), (1, 20), (0, 20), (0, 3))
 # Words and punctuation that cannot open a tag, link, mention, reference, emoji or formula.
@@ -33,13 +33,14 @@ def render_markdown(result: Result) -> str:
         "code": lambda text, most=300: code_span(mask(str(text)), most),
         "cell": lambda text, most=200: code_span(mask(str(text)), most, in_table=True),
         "prose": lambda text: prose(mask(str(text))),
-        "percent": percent,
+        "percent": lambda share: view.NO_FIGURE if share is None else percent(share),
         "count": count,
     }
     render = partial(
         environment.get_template("comment.md.j2").render,
         result=result,
         rows=view.field_rows(result),
+        view=view,
         to_fix=partial(view.to_fix, result),
         case_rows=partial(view.case_rows, result),
     )

@@ -3,9 +3,19 @@
 from collections.abc import Container, Sequence
 
 from gate.data import Result
-from gate.errors import count
+from gate.errors import count, some
 from gate.reports.escape import EmailMask, one_line
-from gate.reports.view import STATUS_WORDS, FieldRow, case_rows, field_rows, to_fix
+from gate.reports.view import (
+    STATUS_WORDS,
+    FieldRow,
+    budget_line,
+    case_rows,
+    collapses,
+    field_rows,
+    noise_lines,
+    sensitivity,
+    to_fix,
+)
 from gate.values import shorten
 from gate.verdict.accuracy import percent
 
@@ -18,7 +28,7 @@ def render_terminal(result: Result, mask_emails: bool = False) -> str:
     lines += [f"error: {problem}" for problem in result.errors]
     if rows := field_rows(result):
         cells = [
-            (r.name, r.baseline, f"{r.now} ({r.counts})", r.change, r.moves,
+            (r.name, r.baseline, f"{r.now} ({r.counts})", r.change + r.interval, r.moves,
              STATUS_WORDS[r.field.status])
             for r in rows
         ]  # fmt: skip
@@ -27,8 +37,15 @@ def render_terminal(result: Result, mask_emails: bool = False) -> str:
     for row in rows:
         if details := _details(result, row):
             lines += ["", *details]
+    if result.budgets:
+        lines += ["", *(budget_line(*entry) for entry in result.budgets.items())]
+    if result.base and (weakenings := result.base.weakenings):
+        state = "accepted" if result.base.accepted else "to accept them, add --accept-changes"
+        lines += ["", f"Changes that weaken the base's gate ({state}):"]
+        lines += [f"  - {w.what}: {w.old} -> {w.new}" for w in weakenings[:_MOST_CASES]]
+        lines += _left_out(len(weakenings))
     remarks = [f"warning: {text}" for text in result.warnings]
-    remarks += [f"note: {text}" for text in result.notes]
+    remarks += [f"note: {text}" for text in (*sensitivity(result), *result.notes)]
     return as_lines([*lines, *([""] if remarks else []), *remarks], mask_emails)
 
 
@@ -55,13 +72,23 @@ def _headline(result: Result) -> str:
     if result.verdict == "error":
         return "ERROR: could not judge"
     if result.verdict == "regression":
-        return f"FAIL: {', '.join(result.regressed_fields)} regressed"
+        causes = {
+            f"{', '.join(result.regressed_fields)} regressed": result.regressed_fields,
+            f"{', '.join(result.exceeded_budgets)} over budget": result.exceeded_budgets,
+            "the gate was weakened": result.is_weakened,
+        }
+        return f"FAIL: {'; '.join(cause for cause, holds in causes.items() if holds)}"
     return f"PASS: no field regressed on {count(result.case_count, 'case')}"
 
 
 def _details(result: Result, row: FieldRow) -> list[str]:
     name, field = row.name, row.field
-    lines = [f"{name}: {reason}" for reason in field.reasons]
+    lines = [f"{name}: {reason}" for reason in (*field.reasons, *noise_lines(field))]
+    for each in collapses(field):
+        fall = f"from {percent(each.before or 0)} to {percent(each.now)}"
+        lines.append(
+            f"{name}: the {each.kind} {each.name} fell {fall} on {count(each.total, 'case')}"
+        )
     kind, ids = to_fix(result, name)
     if ids:
         lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
@@ -69,11 +96,18 @@ def _details(result: Result, row: FieldRow) -> list[str]:
             lines.append(
                 f"  - {case.id}{' (critical)' * case.critical}: {shorten(case.reason, 400)}"
             )
-        if len(ids) > _MOST_CASES:
-            lines.append(f"  and {len(ids) - _MOST_CASES} more, which --json lists")
+        lines += _left_out(len(ids))
+    if field.flaky:
+        lines.append(
+            f"{name}: {count(len(field.flaky), 'flaky case')}: {some(field.flaky, _MOST_CASES)}"
+        )
     if field.suggested_baseline is not None:
         lines.append(
             f"{name}: well above its baseline. Raise it to {percent(field.accuracy)} with "
             "`gate baseline`."
         )
     return lines
+
+
+def _left_out(total: int) -> list[str]:
+    return [f"  and {total - _MOST_CASES} more, which --json lists"] if total > _MOST_CASES else []

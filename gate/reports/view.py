@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gate.data import CaseResult, FieldResult, Result, Status
+from gate.data import Budget, CaseResult, FieldResult, Result, Status
 from gate.values import MISSING, as_text
 from gate.verdict.accuracy import digits_to_tell, percent
 
@@ -24,6 +24,7 @@ class FieldRow:
     now: str
     counts: str
     change: str
+    interval: str
     moves: str
 
 
@@ -56,18 +57,77 @@ def _field_row(name: str, field: FieldResult) -> FieldRow:
             change = points(field.change, max(digits, digits_to_tell(abs(field.change), 0)))
     counts = f"{round(field.correct, 1):.10g}/{field.total}"
     moves = f"{len(field.newly_failing)} / {len(field.fixed)}" if field.in_lock else NO_FIGURE
-    return FieldRow(name, field, baseline, now, counts, change, moves)
+    interval = ""
+    if field.noise and field.interval:
+        interval = f" ({points(field.interval[0])} to {points(field.interval[1])})"
+    return FieldRow(name, field, baseline, now, counts, change, interval, moves)
 
 
 def points(change: float, digits: int = 1) -> str:
     return f"{change * 100:+.{digits}f}".replace("-", "\N{MINUS SIGN}")
 
 
+def budget_line(name: str, budget: Budget) -> str:
+    side = "over" if budget.exceeded else "within"
+    return f"`{name}` is {budget.value:.6g}, {side} its budget of {budget.limit:g}"
+
+
+def noise_lines(field: FieldResult) -> list[str]:
+    """How a drop fared in the noise test."""
+    if field.noise_untested:
+        return [f"not tested for noise: {field.noise_untested}"]
+    if field.noise and field.status == "noise":
+        return [f"run-to-run noise can explain this drop (p = {field.noise.p_value:.2g})"]
+    return []
+
+
+def sensitivity(result: Result) -> list[str]:
+    """How small a drop the noise test can tell from chance."""
+    return [
+        f"In `{name}`, with {noise.baseline_repeats} recorded runs and {result.repeats} new, a "
+        f"drop of {noise.detectable_drop * 100:.1f} points is caught four times in five; "
+        f"with `--repeats {noise.more_repeats}`, one of {noise.detectable_with_more * 100:.1f}."
+        for name, field in result.fields.items()
+        if (noise := field.noise)
+    ]
+
+
+@dataclass(frozen=True)
+class SliceRow:
+    kind: str
+    name: str
+    total: int
+    before: float | None
+    now: float  # a tag's accuracy, or a class's recall
+    precision: float | None = None
+
+    @property
+    def fall(self) -> float:
+        return 0 if self.before is None else self.before - self.now
+
+
+def slice_rows(field: FieldResult) -> list[SliceRow]:
+    """Those that lost the most cases come first."""
+    rows = [
+        SliceRow("class", name, each.total, each.recall_before, each.recall, each.precision)
+        for name, each in field.classes.items()
+    ]
+    rows += [SliceRow("tag", n, t.total, t.before, t.accuracy) for n, t in field.tags.items()]
+    return sorted(rows, key=lambda row: (-round(row.fall * row.total, 9), row.kind, -row.total))
+
+
+def collapses(field: FieldResult) -> list[SliceRow]:
+    """Slices that lost a quarter of their cases, which the field's total can hide."""
+    fallen = [row for row in slice_rows(field) if row.fall >= 0.25]
+    telling = [r for r in fallen if r.fall * r.total > 1.5 or (r.kind == "class" and not r.now)]
+    return telling[:3]
+
+
 def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     """The cases to look at for a field, critical ones first, and what to call them."""
     field = result.fields[name]
     ids = list(dict.fromkeys([*field.critical_failures, *field.newly_failing]))
-    if not ids and field.status == "regressed":
+    if not ids and field.status == "regressed" and not field.flaky:
         failing = (c.id for c in result.cases if name in c.grades and not c.grades[name].passed)
         return "failing", list(dict.fromkeys(failing))
     return "newly failing" if len(ids) == len(field.newly_failing) else "failing", ids

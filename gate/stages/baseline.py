@@ -17,10 +17,9 @@ from gate.stages.pins import checks_in_force
 from gate.stages.project import Project
 from gate.stages.run import obtain_outputs
 from gate.values import MISSING, digest, lookup
-from gate.verdict.accuracy import accuracy, as_baseline, exact
+from gate.verdict.accuracy import accuracy, as_baseline, below, exact
 from gate.verdict.decide import errors_by_case, explain_errors
 from gate.verdict.drift import case_drift, sign
-from gate.verdict.fields import below
 
 _NOTHING_WRITTEN = "No baseline was recorded."
 
@@ -36,6 +35,11 @@ def measure(project: Project, files: Sequence[Path], repeats: int | None, new_on
     wanted = {
         case.id: case for case in project.cases.values() if not new_only or _lacks(lock, case)
     }
+    if new_only and not files and not repeats:  # fewer runs would switch the noise test off
+        runs = (
+            len(record.passes) for case in old.cases.values() for record in case.fields.values()
+        )
+        repeats = max(runs, default=None)
     if wanted:
         outputs = obtain_outputs(project, wanted, files, repeats)
         results = grade_outputs(wanted.values(), outputs, checks, project.context)

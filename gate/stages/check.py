@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate import __version__
 from gate.data import Result
@@ -15,6 +16,9 @@ from gate.stages.project import Project, load_project
 from gate.stages.run import obtain_outputs
 from gate.verdict.decide import decide
 
+if TYPE_CHECKING:
+    from gate.stages.base import Base
+
 DEFAULT_CONFIG = Path("thresholds.yaml")
 
 
@@ -23,8 +27,10 @@ class Request:
     config: Path = DEFAULT_CONFIG
     outputs: Sequence[Path] = ()
     repeats: int | None = None
+    grades: Sequence[Path] = ()
+    base: "Base | None" = None
 
-    def command(self) -> str:
+    def command(self, base: str | None) -> str:
         """What reproduces this run."""
         words: list[object] = ["gate", "check"]
         if self.config != DEFAULT_CONFIG:
@@ -33,6 +39,10 @@ class Request:
             words += ["--outputs", *self.outputs]
         if self.repeats:
             words += ["--repeats", self.repeats]
+        if self.grades:
+            words += ["--grades", *self.grades]
+        if base:
+            words += ["--base", base[:12]]
         return shlex.join(map(str, words))
 
 
@@ -44,7 +54,8 @@ def check(request: Request) -> Result:
         result = _judge(project, request)
     except (Exception, SystemExit) as error:
         result = Result(verdict="error", errors=explain(error))
-    result.config, result.command = str(request.config), request.command()
+    result.config = str(request.config)
+    result.command = request.command(result.base.commit if result.base else None)
     result.version = __version__
     if project:
         result.case_count, result.eval_set_sha256 = len(project.cases), project.pin
@@ -57,13 +68,24 @@ def _judge(project: Project, request: Request) -> Result:
     _require_baselines(project)
     verify_eval_set(project)
     checks = checks_in_force(project, project.lock)
-    outputs = obtain_outputs(project, project.cases, request.outputs, request.repeats)
-    results = grade_outputs(project.cases.values(), outputs, checks, project.context)
+    guard = request.base.guard(project) if request.base else None
+    if not request.grades:
+        outputs = obtain_outputs(project, project.cases, request.outputs, request.repeats)
+        results = grade_outputs(project.cases.values(), outputs, checks, project.context)
+        unknown_ids = outputs.unknown_ids
+    elif request.outputs or request.repeats:
+        raise GateError("grades stand for outputs and repeats. Give one or the other.")
+    else:
+        from gate.stages.shards import join_shards
+
+        results, unknown_ids = join_shards(project, checks, request.grades)
     result = decide(project.config, results, project.lock)
-    result.repeats = len(outputs.repeats)
+    result.repeats = len(results) // len(project.cases)
     for name, field in result.fields.items():
         field.line = project.line("fields", name)
-    if unknown := dict.fromkeys(outputs.unknown_ids):
+    if guard and result.verdict != "error":
+        guard.apply(result)
+    if unknown := sorted(set(unknown_ids)):
         result.warnings.append(
             f"Outputs for {count(len(unknown), 'unknown id')} were ignored: {some(unknown)}."
         )

@@ -1,6 +1,7 @@
 """From outputs to grades."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from gate.data import Case, CaseResult, Output
 from gate.files.jsonl import structured
@@ -21,8 +22,7 @@ def grade_outputs(
     results = []
     waiting: dict[str, list[tuple[CaseResult, Item]]] = {name: [] for name in checks}
     for case in cases:
-        wanted = ((name, lookup(case.expected, name)) for name in checks)
-        expected = {name: value for name, value in wanted if value is not MISSING}
+        expected = expected_values(case, checks)
         for repeat in repeats:
             output = outputs.rows.get((case.id, repeat)) or _absent(case.id, repeat, len(repeats))
             result = CaseResult(
@@ -48,6 +48,10 @@ def grade_outputs(
                 grade.reason = redact(grade.reason)
             result.grades[name] = grade
     return results
+
+
+def expected_values(case: Case, names: Iterable[str]) -> dict[str, Any]:
+    return {name: value for name in names if (value := lookup(case.expected, name)) is not MISSING}
 
 
 def _absent(case_id: str, repeat: int, repeats: int) -> Output:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from gate.config import Config
+from gate.config import FLOORS, Config
 from gate.data import Case
 from gate.errors import GateError, Problem, count, did_you_mean, some
 from gate.files.cases import parse_cases
@@ -18,7 +18,8 @@ from gate.files.yamltree import Tree
 from gate.graders.base import Context, is_blank
 from gate.lock import Lock, pin
 from gate.models.scorer import Scorer
-from gate.values import MISSING, lookup, show
+from gate.values import MISSING, as_text, lookup, show
+from gate.verdict.slices import expected_classes
 
 
 @dataclass
@@ -101,3 +102,23 @@ def _ungradable(project: Project, name: str) -> Iterator[Problem]:
         known = {key for case in project.cases.values() for key in case.expected}
         message = f'no case expects the field "{name}". {did_you_mean(name, known)}'
         yield from project.error(message, "fields", name).problems
+    else:
+        yield from _idle_floors(project, name)
+
+
+def _idle_floors(project: Project, name: str) -> Iterator[Problem]:
+    """A floor on a tag or class that no case has would guard nothing."""
+    rule = project.config.fields[name]
+    for kind in FLOORS:
+        if not (floors := getattr(rule, kind)):
+            continue
+        known: set[str] = set()
+        for case in project.cases.values():
+            if (expected := lookup(case.expected, name)) is not MISSING:
+                classes = map(as_text, expected_classes(rule.checks[0], expected).values())
+                known.update(case.tags if kind == "min_by_tag" else classes)
+        for key in floors.keys() - known - ({"*"} if known else set()):
+            what = "tag" if kind == "min_by_tag" else "class"
+            hint = did_you_mean(key, known) if known else "Remove the floor."
+            message = f'no case of {name} has the {what} "{key}". {hint}'
+            yield from project.error(message, "fields", name, kind, key).problems

@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 class Reply(NamedTuple):
     output: Any
     cost: float | None = None
+    seconds: float | None = None  # if not the whole call: waits between retries do not count
 
 
 class Caller(ABC):
     """One lane to the system: it carries one call at a time, and is given only the input."""
+
+    keeps_time = False  # whether it applies the time-out itself, to each attempt
 
     async def prepare(self) -> None:  # noqa: B027 (most callers have nothing to do)
         """Start-up work, which counts toward neither the time-out nor the latency."""

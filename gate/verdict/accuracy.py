@@ -45,3 +45,8 @@ def percent(share: float | Fraction, digits: int = 1) -> str:
 def digits_to_tell(first: float | Fraction, second: float | Fraction) -> int:
     """The fewest decimals at which two different shares read differently."""
     return next((n for n in range(1, 7) if percent(first, n) != percent(second, n)), 1)
+
+
+def below(now: Fraction, what: str, floor: Fraction) -> str:
+    digits = digits_to_tell(now, floor)
+    return f"{percent(now, digits)} is below {what} of {percent(floor, digits)}"

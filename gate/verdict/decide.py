@@ -4,30 +4,38 @@ from collections.abc import Sequence
 
 from gate.config import Config
 from gate.data import CaseResult, Result
-from gate.errors import Problem, count, some
+from gate.errors import GateError, Problem, count, some
 from gate.lock import Lock
 from gate.values import shorten
-from gate.verdict.fields import judge_field
+from gate.verdict.budgets import judge_budgets
+from gate.verdict.fields import judge_fields
 
 
 def decide(config: Config, results: Sequence[CaseResult], lock: Lock | None) -> Result:
     result = Result(verdict="pass", cases=list(results))
-    unanswered = errors_by_case(results)
-    if len(unanswered) > config.max_errors:
-        result.verdict = "error"
-        remedy = f"`max_errors` allows {config.max_errors}. Fix the causes below, or raise it."
-        result.errors = explain_errors(unanswered, remedy)
+    try:
+        unanswered = refuse_errors(results, config.max_errors)
+        result.budgets = judge_budgets(config.budgets, results)
+    except GateError as error:
+        result.verdict, result.errors = "error", error.problems
         return result
     if unanswered:
         result.warnings.append(
             f"{count(len(unanswered), 'case')} with an error counted as failed, within "
             f"`max_errors`: {some(unanswered)}."
         )
-    for name, rule in config.fields.items():
-        result.fields[name] = judge_field(name, rule, results, lock.passes(name) if lock else {})
-    if result.regressed_fields:
+    result.fields = judge_fields(config.fields, results, lock)
+    if result.regressed_fields or result.exceeded_budgets:
         result.verdict = "regression"
     return result
+
+
+def refuse_errors(results: Sequence[CaseResult], max_errors: int) -> dict[str, str]:
+    """The cases with errors, if `max_errors` allows so many."""
+    if len(errors := errors_by_case(results)) > max_errors:
+        remedy = f"`max_errors` allows {max_errors}. Fix the causes below, or raise it."
+        raise GateError.of(explain_errors(errors, remedy))
+    return errors
 
 
 def errors_by_case(results: Sequence[CaseResult]) -> dict[str, str]:

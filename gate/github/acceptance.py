@@ -1,0 +1,51 @@
+"""Whether a pull request's label accepts the changes that it makes to the gate now."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from gate.errors import GateError
+from gate.github.api import GitHub, GitHubError
+from gate.github.comment import Thread, accepted_keys
+from gate.github.event import Event
+
+LABEL = "gate:accept"
+
+
+@dataclass
+class Acceptance:
+    github: GitHub
+    event: Event
+    name: str
+    is_outdated: bool = False
+
+    def __call__(self, keys: Collection[str]) -> bool:
+        if self.event.pull_number is None:
+            return False
+        thread = Thread(self.github, self.event.pull_number, self.name)
+        try:
+            if LABEL not in (label["name"] for label in thread.pull()["labels"]):
+                return False
+            # To be queued, the pull request had to pass this same check on its last commit.
+            if self.event.name == "merge_group" or self._is_labelled_since_push(thread):
+                return True
+            self.is_outdated = not accepted_keys(thread.own_comment()).issuperset(keys)
+        except GitHubError as error:
+            raise GateError(
+                f"the pull request's labels cannot be read ({error}). Give the job "
+                "`permissions: pull-requests: write`, or run it again."
+            ) from None
+        return not self.is_outdated
+
+    def _is_labelled_since_push(self, thread: Thread) -> bool:
+        if self.event.action == "opened" or (self.event.action, self.event.label) == (
+            "labeled",
+            LABEL,
+        ):
+            return True
+        # A re-run has its first event's payload. Both times are GitHub's; a commit's can be forged.
+        return bool(self.event.time) and any(
+            each["event"] == "labeled"
+            and each["label"]["name"] == LABEL
+            and each["created_at"] > self.event.time
+            for each in self.github.pages(f"{thread.issue_url}/events")
+        )

@@ -1,0 +1,66 @@
+"""The base of a pull request or merge group, read through the API: the checkout is shallow."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from gate.errors import GateError
+from gate.files.git import git
+from gate.github.api import GitHub, GitHubError
+from gate.github.event import Event
+
+
+class ApiCommit:
+    def __init__(self, github: GitHub, event: Event, workspace: Path) -> None:
+        self.github, self.top = github, workspace
+        with _reading():
+            self.sha = self._base_of_checkout(event)
+
+    def _base_of_checkout(self, event: Event) -> str:
+        """The last base commit that the checked-out files contain."""
+        assert event.base_sha
+        if event.name == "merge_group":
+            return event.base_sha
+        try:
+            head = git(self.top, "rev-parse", "HEAD", trust=True).decode().strip()
+            commit = git(self.top, "cat-file", "commit", "HEAD", trust=True).partition(b"\n\n")[0]
+        except GateError:
+            return event.base_sha
+        parents: list[str] = re.findall(r"(?m)^parent (\w+)", commit.decode(errors="replace"))
+        if parents[1:] == [event.commit]:  # the test merge; the event's base can lag behind it
+            return parents[0]
+        if head != event.commit:
+            return event.base_sha
+        url = f"{self.github.repo_url}/compare/{event.base_sha}...{head}?per_page=1"
+        return str(self.github.request("GET", url).json()["merge_base_commit"]["sha"])
+
+    def read(self, path: str) -> bytes | None:
+        url = f"{self.github.repo_url}/contents/{quote(path)}?ref={self.sha}"
+        with _reading():
+            try:
+                raw = {"Accept": "application/vnd.github.raw+json"}
+                return self.github.request("GET", url, headers=raw).content
+            except GitHubError as error:
+                # It also means "no access". A missing config is checked against files().
+                if error.status == 404:
+                    return None
+                raise
+
+    def files(self) -> list[str]:
+        with _reading():
+            url = f"{self.github.repo_url}/git/trees/{self.sha}?recursive=1"
+            tree = self.github.request("GET", url).json()
+            return [entry["path"] for entry in tree["tree"] if entry["type"] == "blob"]
+
+
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        raise GateError(
+            f"the base cannot be read ({error}). Give the job `permissions: contents: read`, or "
+            "run it again."
+        ) from None

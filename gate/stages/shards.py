@@ -1,0 +1,71 @@
+"""Grading one shard, and joining them all."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gate.data import CaseResult
+from gate.errors import GateError, some
+from gate.files.grades import Header, read_grades, write_grades
+from gate.shards import Shard, parse_shard, require_all
+from gate.stages.grade import expected_values, grade_outputs
+from gate.stages.pins import Checks, checks_in_force
+from gate.stages.project import Project
+from gate.stages.run import obtain_outputs
+from gate.verdict.decide import refuse_errors
+
+
+def grade_shard(
+    project: Project, path: Path, shard: Shard, files: Sequence[Path], repeats: int | None
+) -> int:
+    """Write the shard's grades, and return their number."""
+    if path.is_file():
+        path.unlink()  # if this run fails, an earlier one must not stand in for it
+    cases = shard.pick(project.cases)
+    checks = checks_in_force(project, project.lock)
+    outputs = obtain_outputs(project, cases, files, repeats)
+    results = grade_outputs(cases.values(), outputs, checks, project.context)
+    header = Header(
+        format=1,
+        shard=str(shard),
+        eval_set_sha256=project.pin,
+        graders=_settings(checks),
+        repeats=outputs.repeats,
+        unknown_ids=outputs.unknown_ids,
+    )
+    write_grades(path, header, results)
+    refuse_errors(results, project.config.max_errors)
+    return len(results)
+
+
+def join_shards(
+    project: Project, checks: Checks, paths: Sequence[Path]
+) -> tuple[list[CaseResult], list[str]]:
+    """The results as one run would give them, and the unknown ids that the outputs had."""
+    files = [(path, *read_grades(path)) for path in paths]
+    settings, repeats = _settings(checks), files[0][1].repeats
+    for path, header, results in files:
+        if header.eval_set_sha256 != project.pin:
+            raise GateError("was graded on another eval set. Grade it again.", path)
+        if other := [
+            n for n in settings | header.graders if settings.get(n) != header.graders.get(n)
+        ]:
+            raise GateError(
+                f"was graded with another grader for {some(other)}. Grade it again.", path
+            )
+        if header.repeats != repeats:
+            raise GateError(f"holds other repeats than {paths[0]}. Run all shards alike.", path)
+        cases = parse_shard(header.shard).pick(project.cases).values()
+        wanted = {(c.id, n): expected_values(c, checks).keys() for c in cases for n in repeats}
+        found = {(result.id, result.repeat): result.grades.keys() for result in results}
+        if not found or found != wanted or len(found) != len(results):
+            raise GateError("lacks or repeats some of its cases. Grade it again.", path)
+    require_all([parse_shard(header.shard) for _, header, _ in files])
+    position = {case_id: n for n, case_id in enumerate(project.cases)}
+    joined = [result for *_, results in files for result in results]
+    joined.sort(key=lambda result: (position[result.id], result.repeat))
+    return joined, [case_id for _, header, _ in files for case_id in header.unknown_ids]
+
+
+def _settings(checks: Checks) -> dict[str, list[dict[str, Any]]]:
+    return {name: [check.signed_settings() for check in each] for name, each in checks.items()}

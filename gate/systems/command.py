@@ -1,0 +1,57 @@
+"""Calling a program: the input on its standard input, the output on its standard output."""
+
+import asyncio
+import contextlib
+import sys
+from asyncio.subprocess import PIPE
+from pathlib import Path
+from typing import Any
+
+from gate.errors import CallFailed, GateError
+from gate.systems import processes
+from gate.systems.base import Caller, Reply
+from gate.values import as_text
+
+_SHELL = ["cmd", "/c"] if sys.platform == "win32" else ["/bin/sh", "-c"]
+_NOT_FOUND = 127
+
+
+class CommandCaller(Caller):
+    def __init__(self, command: str | list[str], root: Path) -> None:
+        self.arguments = [*_SHELL, command] if isinstance(command, str) else command
+        self.root = root
+
+    async def call(self, case_input: Any) -> Reply:
+        try:
+            process = await processes.start(self.arguments, self.root, stderr=PIPE)
+        except OSError as error:
+            message = f"cannot start {self.arguments[0]}: {error.strerror}. Check `command`."
+            raise GateError(message) from None
+        assert process.stdin and process.stdout and process.stderr
+        try:
+            with contextlib.suppress(ConnectionError):  # it need not read its input
+                process.stdin.write(as_text(case_input).encode())
+                process.stdin.close()
+            output, log = await asyncio.gather(_read(process.stdout), _read(process.stderr))
+            status = await process.wait()
+        finally:
+            await processes.end(process)
+        if status != 0:
+            # Whole lines, since half a secret would escape redaction.
+            said = " ".join(log.decode(errors="replace").strip().splitlines()[-3:])
+            failure = GateError if status == _NOT_FOUND else CallFailed
+            raise failure(
+                f"the command ended with status {status}: {said or 'it printed no error'}"
+            )
+        try:
+            return Reply(output.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise CallFailed("the command's output is not UTF-8") from None
+
+
+async def _read(stream: asyncio.StreamReader) -> bytes:
+    try:
+        await stream.readexactly(processes.MAX_REPLY_BYTES)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+    raise CallFailed(f"the command printed over {processes.MAX_REPLY_BYTES // 2**20} MB")

@@ -1,0 +1,100 @@
+"""Accuracy by tag, precision and recall by class, and the floors on them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from gate.config import FieldRule, Floors
+from gate.data import CaseResult, ClassSlice, Credit, FieldResult, TagSlice
+from gate.graders.base import Grader
+from gate.lock import mean
+from gate.values import MISSING, as_text, show
+from gate.verdict.accuracy import Passes, accuracy, below, exact
+
+_MOST_CLASSES = 200
+
+
+def add_slices(
+    field: FieldResult,
+    name: str,
+    rule: FieldRule,
+    results: Sequence[CaseResult],
+    passes: Passes,
+    recorded: Passes,
+) -> None:
+    graded = [result for result in results if name in result.grades]
+    tagged: dict[str, dict[str, list[Credit]]] = defaultdict(dict)
+    for result in graded:
+        for tag in result.tags:
+            tagged[tag][result.id] = passes[result.id]
+    by_tag = {tag: accuracy(tagged[tag]) for tag in sorted(tagged)}
+    for tag, now in by_tag.items():
+        before = float(accuracy({i: recorded[i] for i in tagged[tag]})) if recorded else None
+        field.tags[tag] = TagSlice(len(tagged[tag]), float(now), before)
+    field.reasons += _under_floor("accuracy on the tag", by_tag, rule.min_by_tag)
+    if rule.min_precision or rule.min_recall or _has_classes(graded, name, rule.checks[0]):
+        _add_classes(field, name, rule, graded, recorded)
+
+
+def expected_classes(check: Grader, expected: Any) -> dict[Hashable, Any]:
+    return {k: v for answer in check.acceptable(expected) for k, v in check.classes(answer).items()}
+
+
+def _has_classes(graded: Sequence[CaseResult], name: str, check: Grader) -> bool:
+    """Labels repeat; addresses and amounts do not."""
+    most = min(_MOST_CLASSES, len({result.id for result in graded}) // 2)
+    seen: set[Hashable] = set()
+    for result in graded[: 10 * _MOST_CLASSES]:
+        seen.update(expected_classes(check, result.expected[name]))
+        if len(seen) > most:
+            return False
+    return bool(seen)
+
+
+def _add_classes(
+    field: FieldResult, name: str, rule: FieldRule, graded: Sequence[CaseResult], recorded: Passes
+) -> None:
+    check = rule.checks[0]
+    names: dict[Hashable, str] = {}
+    wanted, given, found = (Counter[Hashable]() for _ in range(3))
+    before: dict[Hashable, dict[str, Credit]] = defaultdict(dict)
+    for result in graded:
+        actual = result.actual.get(name, MISSING)
+        got = {} if actual is MISSING else check.classes(actual)
+        # Of several acceptable answers, the one nearest to what was given stands for the case.
+        answers = map(check.classes, check.acceptable(result.expected[name]))
+        answer = max(answers, key=lambda classes: len(classes.keys() & got.keys()))
+        for key, value in answer.items():
+            if key not in names:
+                names[key] = as_text(value)
+            wanted[key] += 1
+            found[key] += key in got
+            before[key][result.id] = mean(recorded[result.id]) if recorded else 0
+        for key in got:
+            given[key] += 1
+
+    recall = {names[key]: Fraction(found[key], wanted[key]) for key in names}
+    precision = {names[key]: Fraction(found[key], given[key]) for key in names if given[key]}
+    for key, label in sorted(names.items(), key=lambda entry: entry[1]):
+        credits = before[key].values()
+        field.classes[label] = ClassSlice(
+            len(credits),
+            float(precision[label]) if label in precision else None,
+            float(recall[label]),
+            # A list's credit does not say which of its members were found.
+            float(sum(credits) / len(credits)) if recorded and check.categorical else None,
+        )
+    field.reasons += _under_floor("recall of", recall, rule.min_recall)
+    never_given = dict.fromkeys(recall, Fraction(0))
+    field.reasons += _under_floor("precision of", never_given | precision, rule.min_precision)
+
+
+def floor_of(floors: Floors, name: str) -> float:
+    return floors.get(name, floors.get("*", 0))
+
+
+def _under_floor(what: str, shares: Mapping[str, Fraction], floors: Floors) -> Iterator[str]:
+    for name, share in shares.items() if floors else ():
+        if share < (floor := exact(floor_of(floors, name))):
+            yield f"{what} {show(name)}: {below(share, 'the minimum', floor)}"
