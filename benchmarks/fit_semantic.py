@@ -18,9 +18,11 @@ SET_WEIGHTS = {
     "DiaSumFact": 0.6,
     "Ticket kinds": 0.3,
 }
-# Added to the fitted log-odds of (claim, point), by whether there is an input: enough to keep 90%
-# of TweetSumm's honest summaries. A gate that rejects honest answers gets switched off.
-LENIENCY = {True: (0.9, 0.6), False: (0.3, 0.3)}
+# Added to the fitted log-odds, by whether there is an input: enough to keep about 90% of
+# TweetSumm's honest summaries. A gate that rejects honest answers gets switched off.
+LENIENCY = {True: 0.6, False: 0.3}
+# That allowance is for fresh wording. A near copy of a reference gets none, and a little less.
+COPY_PENALTY = 0.3
 OFF_THE_POINT = ("vague", "misses-the-point")  # rare in the data, so they count three times
 
 
@@ -46,7 +48,9 @@ def fit(rows: list[dict], readings: list[Reading]) -> Weights:
     start = np.zeros(cut + points.shape[1])
     start[[1, cut, cut + 1]] = 0.3, -3, 8
     best = minimize(loss, start, method="BFGS").x
-    best[[0, cut]] += LENIENCY["like_input" in point_names]
+    leniency = LENIENCY["like_input" in point_names]
+    best[[0, cut]] += leniency
+    best[1 + claim_names.index("copied")] -= leniency + COPY_PENALTY
     rounded = best.round(2).tolist()
     return Weights(
         dict(zip(["bias", *claim_names], rounded[:cut], strict=True)),

@@ -25,10 +25,10 @@ class Weights(NamedTuple):
 # Fitted by `python -m benchmarks.fit_semantic`, on the tune splits.
 WITH_INPUT = Weights(
     claim={
-        "bias": -1.37,
+        "bias": -1.67,
         "support": 0.3,
         "conflict": -0.12,
-        "copied": -2.09,
+        "copied": -2.99,
         "copy_keeps_meaning": 0.28,
         "new_words": -1.48,
         "new_name": -1.25,
@@ -41,7 +41,7 @@ WITHOUT_INPUT = Weights(
         "bias": -0.51,
         "support": 0.15,
         "conflict": -0.12,
-        "copied": -3.83,
+        "copied": -4.43,
         "copy_keeps_meaning": 0.31,
         "new_words": -2.68,
         "new_name": -1.21,
