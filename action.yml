@@ -39,6 +39,10 @@ outputs:
     description: The JSON result, relative to the workspace.
   report-path:
     description: The Markdown report, relative to the workspace.
+  html-path:
+    description: The HTML report, relative to the workspace.
+  junit-path:
+    description: The JUnit report, relative to the workspace.
   grades-path:
     description: With `shard`, the file of grades, relative to the workspace.
 

@@ -42,6 +42,7 @@ class FieldRule(Options):
 class Config(Options):
     eval_set: str = Field(min_length=1)
     eval_set_sha256: str | None = None
+    encoding: str = "utf-8"
     system: System | None = None
     fields: dict[str, FieldRule] = Field(min_length=1)
     repeats: Positive = 1

@@ -44,6 +44,18 @@ class Output:
 
 
 @dataclass(slots=True)
+class RecordCounts:
+    """Records by their fate, and by subfield how many values were expected and correct."""
+
+    right: int
+    wrong: int
+    missing: int
+    extra: int
+    expected: dict[str, int] = field(default_factory=dict)
+    correct: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
 class Grade:
     """One field of one answer. `score` is None when it could not be graded."""
 
@@ -51,6 +63,8 @@ class Grade:
     score: float | None
     reason: str = ""
     partial: Fraction | None = None
+    check: int = 0  # which of the field's checks gave the score
+    records: RecordCounts | None = None
 
     @property
     def credit(self) -> Credit:
@@ -133,6 +147,9 @@ class FieldResult:
     fixed: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
     in_lock: bool = False
+    graders: list[str] = field(default_factory=list)
+    threshold: float | None = None  # the last check's
+    records: RecordCounts | None = None
     interval: tuple[float, float] | None = None
     noise: Noise | None = None
     noise_untested: str | None = None

@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     project = load_project(arguments.config)
-    fit = calibrate(project, arguments.field, read_labels(arguments.labels))
+    fit = calibrate(
+        project, arguments.field, read_labels(arguments.labels, project.config.encoding)
+    )
     rows = [("", "False passes (95% interval)", "False fails (95% interval)")]
     for title, errors in (("before", fit.before), ("after, cross-validated", fit.after)):
         rows.append((title, str(errors.false_passes), str(errors.false_fails)))

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--accept-changes", action="store_true", help="accept what weakens the base's gate"
     )
     for kind in RENDERERS:
-        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write a {kind} report")
+        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from gate import __version__
 
 COMMANDS = {
+    "init": "draft thresholds.yaml and a workflow from a cases file or a pydantic model",
     "check": "grade the system's outputs and compare each field with its baseline",
     "baseline": "record baselines, the eval set's pin and the lock",
     "run": "call the system and write its outputs",
@@ -21,6 +22,7 @@ COMMANDS = {
     "calibrate": "fit a field's thresholds to your labels",
     "review": "draw passing answers into a sheet to check, or read the filled sheet",
     "audit": "see what a text grader lets through and wrongly rejects, without labels",
+    "schema": "print the JSON Schema of thresholds.yaml, for editors",
     "action": "the GitHub Action's entry point",
 }
 _COULD_NOT_JUDGE = 2

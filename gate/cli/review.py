@@ -58,9 +58,9 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
 
 
 def _estimate(arguments: argparse.Namespace) -> list[str]:
-    labels = [
-        each for each in read_labels(arguments.labels) if arguments.field in (None, each.field)
-    ]
+    encoding = load_project(arguments.config).config.encoding
+    rows = read_labels(arguments.labels, encoding)
+    labels = [each for each in rows if arguments.field in (None, each.field)]
     filled = [each for each in labels if each.label is not None]
     if not filled:
         raise GateError("no row has a verdict. Write ok or invented under `verdict`.")

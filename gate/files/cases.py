@@ -3,17 +3,32 @@
 from pathlib import Path
 from typing import Any
 
+from gate.config import Config
 from gate.data import Case
 from gate.errors import GateError
-from gate.files.disk import decode
-from gate.files.jsonl import json_lines
-from gate.files.rows import row_id
-from gate.values import show
+from gate.files.columns import Layout
+from gate.files.rows import read_rows, row_id
+from gate.values import as_text, show
 
 
-def parse_cases(data: bytes, path: Path) -> list[Case]:
+def layout_of(config: Config) -> Layout:
+    graders = {name: rule.checks[0] for name, rule in config.fields.items()}
+    lists = {name: each.grader == "set" for name, each in graders.items() if not each.whole_output}
+    return Layout(config.encoding, lists)
+
+
+def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
+    cases = parse_cases(data, path, layout_of(config))
+    for name, rule in config.fields.items():
+        if rule.checks[0].whole_output:  # every case expects its output to be valid
+            for case in cases.values():
+                case.expected = case.expected | {name: "valid"}
+    return cases
+
+
+def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
     cases: dict[str, Case] = {}
-    for line, row in json_lines(decode(data, path), path):
+    for line, row in read_rows(data, path, layout.encoding, ["id", "input"], layout.case):
         case = _case(row, path, line)
         if first := cases.get(case.id):
             message = f"the id {show(case.id)} is repeated (see line {first.line}). Rename one."
@@ -21,7 +36,7 @@ def parse_cases(data: bytes, path: Path) -> list[Case]:
         cases[case.id] = case
     if not cases:
         raise GateError("holds no cases. Add rows with `id`, `input` and `expected`.", path)
-    return list(cases.values())
+    return cases
 
 
 def _case(row: dict[str, Any], path: Path, line: int) -> Case:
@@ -33,11 +48,11 @@ def _case(row: dict[str, Any], path: Path, line: int) -> Case:
         cause = "has no `input`. Add what the system is given."
     elif not isinstance(expected, dict):
         cause = 'needs `expected` as an object, like {"category": "billing"}.'
-    elif not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
+    elif not isinstance(tags, list) or not all(isinstance(tag, str | int) for tag in tags):
         cause = 'needs `tags` as a list of texts, like ["refund"].'
     elif critical is not None and not isinstance(critical, bool):
         cause = f"has `critical`: {show(critical)}. Write true or false."
     else:
-        tags = tuple(dict.fromkeys(tags))
+        tags = tuple(dict.fromkeys(map(as_text, tags)))
         return Case(case_id, row["input"], expected, tags, bool(critical), line)
     raise GateError(f"case {show(case_id)} {cause}", path, line)

@@ -9,21 +9,34 @@ import webencodings
 
 from gate.errors import GateError
 
+MAX_BYTES = 512 * 2**20
+
 
 def read_bytes(path: Path) -> bytes:
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise GateError(f"is over {MAX_BYTES // 2**20} MB. Split it, or use fewer cases.", path)
         return path.read_bytes()
     except OSError as error:
         raise GateError(f"cannot be read: {error.strerror}. Check the path.", path) from None
 
 
-def decode(data: bytes, path: Path) -> str:
-    """UTF-8, or what a byte order mark says. Line ends are left as they are."""
+def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
+    """`encoding`, or what a byte order mark says. Line ends are left as they are."""
     try:
-        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(data, encoding, errors="strict")[0]
+    except LookupError:
+        raise GateError(f'"{encoding}" is not an encoding. Try windows-1252.', path) from None
     except UnicodeDecodeError as error:
+        # Bytes do not say which legacy encoding they are in, and a wrong guess misreads silently.
+        remedy = "Save it as UTF-8."
+        if path.suffix.lower() in (".csv", ".tsv"):
+            remedy = (
+                'In Excel, save it as "CSV UTF-8"; or name its encoding, as `encoding: '
+                "windows-1252` in the thresholds file or --encoding for `gate init`."
+            )
         line = data.count(b"\n", 0, error.start) + 1
-        raise GateError("is not UTF-8 text. Save it as UTF-8.", path, line) from None
+        raise GateError(f"is not {encoding.upper()} text. {remedy}", path, line) from None
     if "\0" in text:
         raise GateError("holds NUL bytes, as UTF-16 or binary data do. Save it as UTF-8.", path)
     return text

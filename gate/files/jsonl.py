@@ -11,6 +11,7 @@ from gate.errors import GateError
 from gate.values import to_json
 
 MAX_DEPTH = 100
+_BETWEEN_ROWS = re.compile(r"[\s,]*")
 _FENCE = re.compile(r"```[\w-]*+(.*)```", re.DOTALL)
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
@@ -63,11 +64,29 @@ def json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             cause = str(error)
             if isinstance(error, json.JSONDecodeError):
                 cause = f"{error.msg}, column {error.colno}"
-            message = f"is not valid JSON ({cause}). Write one whole object on each line."
+            message = f"is not valid JSON ({cause}). Write one object a line, or one list."
             raise GateError(message, path, number) from None
         if not isinstance(row, dict):
             raise GateError("is not an object. Write one {…} on each line.", path, number)
         yield number, row
+
+
+def json_array(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object of a JSON array, with the line on which it starts."""
+    try:
+        rows = parse_json(text)
+    except ValueError as error:
+        cause, line = getattr(error, "msg", error), getattr(error, "lineno", None)
+        raise GateError(f"is not valid JSON ({cause}). Correct it.", path, line) from None
+    line, start, end = 1, 0, text.index("[") + 1
+    for row in rows:
+        gap = _BETWEEN_ROWS.match(text, end)
+        assert gap
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        if not isinstance(row, dict):
+            raise GateError("is not an object. Give a list of {…}, one for each row.", path, line)
+        yield line, row
+        end = _decoder.raw_decode(text, start)[1]
 
 
 def structured(output: Any) -> Any:

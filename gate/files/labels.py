@@ -3,15 +3,16 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gate.errors import GateError
-from gate.files.disk import read_text, write_atomic
-from gate.files.jsonl import json_lines, structured
-from gate.files.table import csv_rows, heading
+from gate.files.disk import read_bytes, write_atomic
+from gate.files.jsonl import structured
+from gate.files.rows import read_rows
+from gate.files.table import heading
 from gate.values import as_text, digest, show
 
 SHEET_COLUMNS = ("id", "field", "input", "answer", "verdict", "references")
@@ -33,23 +34,25 @@ class Label:
     group: str
 
 
-def read_labels(paths: Sequence[Path]) -> list[Label]:
-    return [_label(row, path, line) for path in paths for line, row in _rows(path)]
+def read_labels(paths: Sequence[Path], encoding: str) -> list[Label]:
+    return [
+        _label(row, path, line)
+        for path in paths
+        for line, row in read_rows(read_bytes(path), path, encoding, ["input"], _from_cells)
+    ]
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    if path.suffix.lower() not in (".csv", ".tsv"):
-        yield from json_lines(read_text(path), path)
-        return
-    for line, cells in csv_rows(read_text(path), path, ["input"]):
-        row: dict[str, Any] = {
-            _SHEET_NAMES.get(heading(name), heading(name)): _unguarded(cell)
-            for name, cell in cells.items()
-        }
-        for name in row.keys() & {"input", "references"}:
-            if row[name].startswith(("[", "{")):
-                row[name] = structured(row[name])
-        yield line, row
+def _from_cells(cells: dict[str, str]) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        _SHEET_NAMES.get(heading(name), heading(name)): _unguarded(cell)
+        for name, cell in cells.items()
+    }
+    for name in row.keys() & {"input", "references"}:
+        if row[name].startswith(("[", "{")):
+            row[name] = structured(row[name])
+    if isinstance(row.get("references"), str):
+        row["references"] = [part.strip() for part in row["references"].split("||") if part.strip()]
+    return row
 
 
 def _label(row: dict[str, Any], path: Path, line: int) -> Label:
@@ -75,6 +78,13 @@ def _label(row: dict[str, Any], path: Path, line: int) -> Label:
 
 
 def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    if path.suffix.lower() == ".xlsx":
+        from gate.files.xlsx import review_workbook
+
+        write_atomic(path, review_workbook(SHEET_COLUMNS, rows))
+        return
+    if path.suffix.lower() != ".csv":
+        raise GateError("would hold a sheet. Give it a name that ends in .csv or .xlsx.", path)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)
     writer.writerow(SHEET_COLUMNS)

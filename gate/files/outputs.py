@@ -8,9 +8,9 @@ from typing import Any
 
 from gate.data import Case, Output
 from gate.errors import GateError
-from gate.files.disk import read_text
-from gate.files.jsonl import json_lines
-from gate.files.rows import row_id
+from gate.files.columns import Layout
+from gate.files.disk import read_bytes
+from gate.files.rows import read_rows, row_id
 from gate.shards import Shard, parse_shard
 from gate.values import MISSING, as_text, digest, show
 
@@ -37,11 +37,11 @@ def inputs_hash(cases: Mapping[str, Case]) -> str:
     return digest({case_id: case.input for case_id, case in cases.items()})
 
 
-def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case]) -> Outputs:
+def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> Outputs:
     outputs, inputs = Outputs(), None
     places: dict[tuple[str, int], tuple[Path, int]] = {}
     for path in paths:
-        for line, row in json_lines(read_text(path), path):
+        for line, row in read_rows(read_bytes(path), path, layout.encoding, ["id"], layout.output):
             output = parse_output(row, path, line)
             key = (output.id, output.repeat)
             if key in places:

@@ -23,7 +23,9 @@ def heading(cell: str) -> str:
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, strict=True)
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, strict=True, skipinitialspace=True
+    )
     start = 1
     try:
         for cells in reader:
@@ -40,7 +42,7 @@ def csv_rows(text: str, path: Path, needed: Sequence[str]) -> Iterator[Row]:
     """The delimiter is the one that yields a header with the `needed` columns."""
     for delimiter in ",;\t|":
         try:
-            header = _find_header(_lines(text, delimiter, path), needed)
+            header = find_header(_lines(text, delimiter, path), needed)
         except GateError:
             continue
         if header:
@@ -53,7 +55,7 @@ def no_header(path: Path, needed: Sequence[str]) -> GateError:
     return GateError(f"has no header row with {columns}. Name the columns in the first row.", path)
 
 
-def _find_header(lines: Iterable[Line], needed: Sequence[str]) -> Line | None:
+def find_header(lines: Iterable[Line], needed: Sequence[str]) -> Line | None:
     for line, cells in islice(lines, _MOST_TITLE_ROWS):
         if set(map(heading, cells)).issuperset(needed):
             return line, [cell.strip().lstrip("\ufeff") for cell in cells]
@@ -62,7 +64,7 @@ def _find_header(lines: Iterable[Line], needed: Sequence[str]) -> Line | None:
 
 def table_rows(lines: Iterator[Line], path: Path, needed: Sequence[str]) -> Iterator[Row]:
     """Each row under the header, keyed by the header's own spelling."""
-    if not (found := _find_header(lines, needed)):
+    if not (found := find_header(lines, needed)):
         raise no_header(path, needed)
     header_line, header = found
     headings = list(map(heading, header))

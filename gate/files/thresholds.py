@@ -10,6 +10,7 @@ from gate.errors import GateError, Problem
 from gate.files.yamltree import Tree, parse_yaml
 from gate.values import show
 
+_MAX_LENGTH = 2**20
 _NOT_A_BLOCK = "must be a block of `key: value` pairs"
 _PLAINER = {
     "model_type": _NOT_A_BLOCK,
@@ -19,6 +20,8 @@ _PLAINER = {
 
 
 def parse_thresholds(text: str, path: Path) -> tuple[Config, Tree]:
+    if len(text) > _MAX_LENGTH:
+        raise GateError("is over 1 MB, which no thresholds file is. Check --config.", path)
     tree = parse_yaml(text, path)
     if not isinstance(tree.value, dict):
         raise GateError("must hold at least the keys `eval_set` and `fields`.", path)

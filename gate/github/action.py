@@ -29,6 +29,12 @@ from gate.stages.project import load_project
 from gate.stages.shards import grade_shard
 
 _REPORTS = Path("fieldgate-report")
+_FILES = {
+    "json": "result.json",
+    "markdown": "report.md",
+    "html": "report.html",
+    "junit": "junit.xml",
+}
 
 
 def run_action() -> int:
@@ -55,6 +61,8 @@ def run_action() -> int:
             "regressed-fields": ",".join(result.regressed_fields),
             "result-path": str(paths["json"]),
             "report-path": str(paths["markdown"]),
+            "html-path": str(paths["html"]),
+            "junit-path": str(paths["junit"]),
         }
     )
     _annotate(result, inputs)
@@ -103,7 +111,7 @@ def _folder(inputs: Inputs) -> Path:
 
 
 def _write_files(result: Result, inputs: Inputs) -> dict[str, Path]:
-    paths = {"json": _folder(inputs) / "result.json", "markdown": _folder(inputs) / "report.md"}
+    paths = {kind: _folder(inputs) / name for kind, name in _FILES.items()}
     write_reports(result, paths)
     for path in paths.values():
         _give_away(path)

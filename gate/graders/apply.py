@@ -13,19 +13,22 @@ def apply_checks(checks: Sequence[Grader], items: Sequence[Item], context: Conte
     """Each item goes through the checks in order, and stops at the first that it fails."""
     grades = [PASS] * len(items)
     standing = list(range(len(items)))
-    for check in checks:
+    for number, check in enumerate(checks):
         batch = []
         for index in standing:
             expected, actual, _ = items[index]
-            if grade := grade_blanks(actual, check.acceptable(expected)):
-                grades[index] = grade
+            if not check.whole_output and (
+                grade := grade_blanks(actual, check.acceptable(expected))
+            ):
+                grades[index] = check.explain_blank(grade, items[index])
             else:
                 batch.append(index)
         found = check.grade([items[index] for index in batch], context) if batch else []
         for index, grade in zip(batch, found, strict=True):
             # Later checks never saw this answer, so it has earned no part of the credit.
             cut_short = grade.partial is not None and check is not checks[-1]
-            grades[index] = replace(grade, partial=None) if cut_short else grade
+            grade = replace(grade, partial=None) if cut_short else grade
+            grades[index] = replace(grade, check=number) if number else grade
         standing = [index for index in standing if grades[index].passed]
     return grades
 

@@ -40,6 +40,8 @@ class Grader(Options):
 
     # Whether answers are values to tabulate as `wanted → got`.
     categorical: ClassVar[bool] = False
+    # Whether it grades each case's whole output, and needs no expected value.
+    whole_output: ClassVar[bool] = False
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
         """The settings that can change a grade."""
@@ -48,6 +50,19 @@ class Grader(Options):
     def acceptable(self, expected: Any) -> list[Any]:
         """The answers that count as right: an expected list means "any of these"."""
         return expected if isinstance(expected, list) and expected else [expected]
+
+    def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
+        """Both values, with the untyped cells of tables read as the other side's type."""
+        return expected, actual
+
+    def validate_expected(self, expected: Any) -> None:
+        for answer in self.acceptable(expected):
+            if not is_blank(answer):
+                self.validate_answer(answer)
+
+    def explain_blank(self, grade: Grade, item: Item) -> Grade:
+        """A chance to add detail to a grade that the rule on blanks has settled."""
+        return grade
 
     def validate_answer(self, answer: Any) -> None:
         """Raise ValueError, with the remedy, if no output could be held to this answer."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from gate.cells import typed_like
 from gate.data import Grade
 from gate.errors import GateError, describe
 from gate.graders.base import PASS, Context, Grader, Item, fail, mismatch, scored, ungraded
@@ -19,6 +20,9 @@ from gate.values import shorten
 class Custom(Grader):
     function: FunctionName
     threshold: Share | None = None
+
+    def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
+        return typed_like(expected, actual), typed_like(actual, expected)
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         root = str(context.root.resolve())

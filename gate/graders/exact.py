@@ -1,18 +1,26 @@
 """Equality, after an optional normaliser."""
 
 from collections.abc import Hashable, Sequence
+from decimal import Decimal
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from gate.cells import typed_like
 from gate.data import Grade
 from gate.graders import normalize
 from gate.graders.base import PASS, Context, Grader, Item, fail, is_blank, mismatch
 from gate.graders.normalize import DateOrder, DecimalMark
-from gate.options import invalid
+from gate.options import Share, invalid
 from gate.values import identity, show
 
-_NEEDS = {"decimal": "number", "date_order": "date", "region": "phone"}
+_NEEDS = {
+    "decimal": "number",
+    "date_order": "date",
+    "region": "phone",
+    "abs_tolerance": "number",
+    "rel_tolerance": "number",
+}
 
 
 class Normalizing(Grader):
@@ -24,7 +32,8 @@ class Normalizing(Grader):
     @model_validator(mode="after")
     def _options_fit_the_normaliser(self) -> Self:
         for option, needed in _NEEDS.items():
-            is_set = getattr(self, option) != Normalizing.model_fields[option].default
+            declared = type(self).model_fields.get(option)
+            is_set = declared and getattr(self, option) != declared.default
             if is_set and self.normalize != needed:
                 raise invalid({option: f"has no effect without `normalize: {needed}`."})
         if self.region is not None:
@@ -50,6 +59,11 @@ class Normalizing(Grader):
             case "phone":
                 return normalize.phone(value, self.region)
 
+    def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
+        if self.normalize or (type(expected) is str and type(actual) is str):
+            return expected, actual
+        return typed_like(expected, actual), typed_like(actual, expected)
+
     def members(self, values: list[Any]) -> dict[Hashable, Any]:
         members: dict[Hashable, Any] = {}
         for value in values:
@@ -67,10 +81,13 @@ class Normalizing(Grader):
 
 
 class Exact(Normalizing):
+    abs_tolerance: float = Field(default=0, ge=0)
+    rel_tolerance: Share = 0
+
     categorical: ClassVar[bool] = True
 
     def classes(self, value: Any) -> dict[Hashable, Any]:
-        return self.members([value])
+        return {} if self.abs_tolerance or self.rel_tolerance else self.members([value])
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]
@@ -83,9 +100,15 @@ class Exact(Normalizing):
             key = self.key(actual)
         except ValueError as error:
             return fail(f"{mismatch(actual, answers)} (the answer {error})")
-        if any(key == self.key(answer) for answer in answers if not is_blank(answer)):
+        if any(self._is_close(key, self.key(answer)) for answer in answers if not is_blank(answer)):
             return PASS
         if isinstance(actual, list) and isinstance(expected, list):
             hint = 'an expected list means "any of these"; compare lists with `grader: set`'
             return fail(f"{mismatch(actual, answers)} ({hint})")
         return fail(mismatch(actual, answers))
+
+    def _is_close(self, got: Hashable, wanted: Hashable) -> bool:
+        if got == wanted or not (isinstance(got, Decimal) and isinstance(wanted, Decimal)):
+            return got == wanted
+        absolute, relative = (Decimal(str(t)) for t in (self.abs_tolerance, self.rel_tolerance))
+        return abs(got - wanted) <= max(absolute, relative * abs(wanted))

@@ -6,6 +6,8 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Any, Literal, TypeAlias
 
+from gate.cells import NumberCell
+
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 DecimalMark: TypeAlias = Literal[".", ","]
 
@@ -45,7 +47,7 @@ def text(value: Any) -> str:
 
 
 def number(value: Any, mark: DecimalMark) -> Decimal:
-    if type(value) in (int, float):
+    if type(value) in (int, float, NumberCell):
         return Decimal(str(value))
     if not isinstance(value, str):
         raise ValueError("is not a number")

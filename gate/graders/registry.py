@@ -13,6 +13,8 @@ from gate.options import invalid
 GRADERS = {
     "exact": "exact:Exact",
     "set": "overlap:Overlap",
+    "records": "records:Records",
+    "schema": "schema:Schema",
     "rouge": "rouge:Rouge",
     "embedding": "similarity:Embedding",
     "paraphrase": "similarity:Paraphrase",

@@ -9,6 +9,8 @@ from gate.files.disk import write_atomic
 
 RENDERERS = {
     "markdown": "gate.reports.markdown:render_markdown",
+    "html": "gate.reports.html:render_html",
+    "junit": "gate.reports.junit:render_junit",
     "json": "gate.files.results:format_result",
 }
 

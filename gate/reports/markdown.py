@@ -3,13 +3,10 @@
 import re
 from functools import partial
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from gate.data import Result
-from gate.errors import count
 from gate.reports import view
 from gate.reports.escape import EmailMask, code_span
-from gate.verdict.accuracy import percent
+from gate.reports.templating import templates
 
 # GitHub takes 65,536 characters; the rest is for the comment's hidden lines.
 MAX_LENGTH = 60_000
@@ -21,26 +18,19 @@ _OWN_CODE = re.compile(r"`([^`\n]+)`|(\S+)")
 
 
 def render_markdown(result: Result) -> str:
-    environment = Environment(
-        loader=PackageLoader("gate.reports"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templates()
     mask = EmailMask(result.mask_emails)
-    environment.filters |= {
-        "code": lambda text, most=300: code_span(mask(str(text)), most),
-        "cell": lambda text, most=200: code_span(mask(str(text)), most, in_table=True),
-        "prose": lambda text: prose(mask(str(text))),
-        "percent": lambda share: view.NO_FIGURE if share is None else percent(share),
-        "count": count,
-    }
+
+    def code(text: object, most: int = 300, in_table: bool = False) -> str:
+        return code_span(mask(str(text)), most, in_table)
+
+    environment.filters["code"] = code
+    environment.filters["cell"] = lambda text, most=200: code(text, most, in_table=True)
+    environment.filters["prose"] = lambda text: prose(mask(str(text)))
     render = partial(
         environment.get_template("comment.md.j2").render,
         result=result,
         rows=view.field_rows(result),
-        view=view,
         to_fix=partial(view.to_fix, result),
         case_rows=partial(view.case_rows, result),
     )

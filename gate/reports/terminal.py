@@ -12,7 +12,9 @@ from gate.reports.view import (
     case_rows,
     collapses,
     field_rows,
+    headline,
     noise_lines,
+    record_lines,
     sensitivity,
     to_fix,
 )
@@ -24,7 +26,7 @@ _ASCII = str.maketrans("\N{EN DASH}\N{MINUS SIGN}", "--")
 
 
 def render_terminal(result: Result, mask_emails: bool = False) -> str:
-    lines = [_headline(result)]
+    lines = [headline(result)]
     lines += [f"error: {problem}" for problem in result.errors]
     if rows := field_rows(result):
         cells = [
@@ -35,7 +37,7 @@ def render_terminal(result: Result, mask_emails: bool = False) -> str:
         head = ("Field", "Baseline", "Now", "Change", "Broke / fixed", "")
         lines += ["", *table([head, *cells], left=(0, 5))]
     for row in rows:
-        if details := _details(result, row):
+        if details := field_details(result, row):
             lines += ["", *details]
     if result.budgets:
         lines += ["", *(budget_line(*entry) for entry in result.budgets.items())]
@@ -68,22 +70,12 @@ def table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[st
     ]
 
 
-def _headline(result: Result) -> str:
-    if result.verdict == "error":
-        return "ERROR: could not judge"
-    if result.verdict == "regression":
-        causes = {
-            f"{', '.join(result.regressed_fields)} regressed": result.regressed_fields,
-            f"{', '.join(result.exceeded_budgets)} over budget": result.exceeded_budgets,
-            "the gate was weakened": result.is_weakened,
-        }
-        return f"FAIL: {'; '.join(cause for cause, holds in causes.items() if holds)}"
-    return f"PASS: no field regressed on {count(result.case_count, 'case')}"
-
-
-def _details(result: Result, row: FieldRow) -> list[str]:
+def field_details(result: Result, row: FieldRow) -> list[str]:
     name, field = row.name, row.field
-    lines = [f"{name}: {reason}" for reason in (*field.reasons, *noise_lines(field))]
+    lines = [
+        f"{name}: {reason}"
+        for reason in (*field.reasons, *noise_lines(field), *record_lines(field))
+    ]
     for each in collapses(field):
         fall = f"from {percent(each.before or 0)} to {percent(each.now)}"
         lines.append(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gate.data import Budget, CaseResult, FieldResult, Result, Status
+from gate.errors import count
 from gate.values import MISSING, as_text
 from gate.verdict.accuracy import digits_to_tell, percent
 
@@ -39,6 +40,19 @@ class CaseRow:
     reason: str
 
 
+def headline(result: Result) -> str:
+    if result.verdict == "error":
+        return "ERROR: could not judge"
+    if result.verdict == "regression":
+        causes = {
+            f"{', '.join(result.regressed_fields)} regressed": result.regressed_fields,
+            f"{', '.join(result.exceeded_budgets)} over budget": result.exceeded_budgets,
+            "the gate was weakened": result.is_weakened,
+        }
+        return f"FAIL: {'; '.join(cause for cause, holds in causes.items() if holds)}"
+    return f"PASS: no field regressed on {count(result.case_count, 'case')}"
+
+
 def field_rows(result: Result) -> list[FieldRow]:
     """Worst first, otherwise in the order of the thresholds file."""
     rows = [_field_row(name, field) for name, field in result.fields.items()]
@@ -70,6 +84,18 @@ def points(change: float, digits: int = 1) -> str:
 def budget_line(name: str, budget: Budget) -> str:
     side = "over" if budget.exceeded else "within"
     return f"`{name}` is {budget.value:.6g}, {side} its budget of {budget.limit:g}"
+
+
+def record_lines(field: FieldResult) -> list[str]:
+    if not (counts := field.records):
+        return []
+    shares = {name: counts.correct.get(name, 0) / n for name, n in counts.expected.items() if n}
+    weakest = sorted(shares, key=shares.__getitem__)[:15]
+    return [
+        f"records: {counts.right} right, {counts.wrong} wrong, {counts.missing} missing, "
+        f"{counts.extra} extra",
+        "subfields: " + ", ".join(f"`{name}` {percent(shares[name])}" for name in weakest),
+    ]
 
 
 def noise_lines(field: FieldResult) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Protocol
 from gate.config import Config
 from gate.data import BaseCheck, Case, Result
 from gate.errors import GateError, some
-from gate.files.cases import parse_cases
+from gate.files.cases import cases_for
 from gate.files.disk import decode
 from gate.files.git import GitCommit
 from gate.files.lockfile import lock_path, parse_lock
@@ -108,7 +108,7 @@ class Guard:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(beside), config.eval_set))
         data = None if path.startswith(("/", "../")) else self.commit.read(path)
         with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
-            return {case.id: case for case in parse_cases(data or b"", Path(path))}
+            return cases_for(config, data or b"", Path(path))
         return {}
 
     def _moved_from(self, own: str) -> tuple[str, bytes] | None:

@@ -50,7 +50,8 @@ def measure(project: Project, files: Sequence[Path], repeats: int | None, new_on
         for result in results:
             records = lock.cases[result.id].fields
             for name, grade in result.grades.items():
-                record = records.setdefault(name, FieldRecord(digest(result.expected[name]), []))
+                expected = lookup(wanted[result.id].expected, name)
+                record = records.setdefault(name, FieldRecord(digest(expected), []))
                 record.passes.append(grade.credit)
     return lock
 
@@ -114,6 +115,11 @@ def record(project: Project, lock: Lock) -> list[str]:
     for name, rule in project.config.fields.items():
         passes = lock.passes(name)
         values["fields", name, "baseline"] = spell(as_baseline(passes))
+        if not accuracy(passes):
+            warnings.append(
+                f"No answer for {name} is right, so its baseline guards nothing. Does the output "
+                "have that key, in the expected form? `gate check --json` shows each reason."
+            )
         if rule.min is not None and accuracy(passes) < exact(rule.min):
             shortfall = below(accuracy(passes), "its minimum", exact(rule.min))
             warnings.append(f"{name} will fail `gate check`: {shortfall}.")

@@ -83,6 +83,7 @@ def _judge(project: Project, request: Request) -> Result:
     result.repeats = len(results) // len(project.cases)
     for name, field in result.fields.items():
         field.line = project.line("fields", name)
+        field.threshold = getattr(checks[name][-1], "threshold", None)
     if guard and result.verdict != "error":
         guard.apply(result)
     if unknown := sorted(set(unknown_ids)):

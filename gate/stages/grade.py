@@ -37,10 +37,14 @@ def grade_outputs(
                 reason = f"the output is not a JSON object: {show(answer)}"
                 result.grades = dict.fromkeys(expected, fail(reason))
             else:
+                result.expected = {}
                 for name, value in expected.items():
-                    if (actual := lookup(answer, name)) is not MISSING:
+                    check = checks[name][0]
+                    given = answer if check.whole_output else lookup(answer, name)
+                    result.expected[name], actual = check.align(value, given)
+                    if actual is not MISSING:
                         result.actual[name] = actual
-                    waiting[name].append((result, Item(value, actual, case)))
+                    waiting[name].append((result, Item(result.expected[name], actual, case)))
     for name, entries in waiting.items():
         grades = apply_checks(checks[name], [item for _, item in entries], context)
         for (result, _), grade in zip(entries, grades, strict=True):

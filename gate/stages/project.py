@@ -10,12 +10,12 @@ from pathlib import Path
 from gate.config import FLOORS, Config
 from gate.data import Case
 from gate.errors import GateError, Problem, count, did_you_mean, some
-from gate.files.cases import parse_cases
+from gate.files.cases import cases_for
 from gate.files.disk import read_bytes, read_text
 from gate.files.lockfile import lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
 from gate.files.yamltree import Tree
-from gate.graders.base import Context, is_blank
+from gate.graders.base import Context
 from gate.lock import Lock, pin
 from gate.models.scorer import Scorer
 from gate.values import MISSING, as_text, lookup, show
@@ -76,7 +76,7 @@ class Project:
 def load_project(path: Path) -> Project:
     config, tree = parse_thresholds(read_text(path), path)
     eval_set = path.parent / config.eval_set
-    cases = {case.id: case for case in parse_cases(read_bytes(eval_set), eval_set)}
+    cases = cases_for(config, read_bytes(eval_set), eval_set)
     project = Project(path, config, tree, cases)
     if problems := [p for name in config.fields for p in islice(_ungradable(project, name), 5)]:
         raise GateError.of(problems)
@@ -92,9 +92,7 @@ def _ungradable(project: Project, name: str) -> Iterator[Problem]:
         found = True
         try:
             for check in checks:
-                for answer in check.acceptable(expected):
-                    if not is_blank(answer):
-                        check.validate_answer(answer)
+                check.validate_expected(expected)
         except ValueError as error:
             message = f"case {show(case.id)}, field {name}: {error}. Correct it, or the grader."
             yield Problem(message, str(project.eval_set), case.line)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gate.data import Case, Output
 from gate.errors import GateError
+from gate.files.cases import layout_of
 from gate.files.disk import read_text
 from gate.files.outputs import Outputs, inputs_hash, read_outputs
 from gate.shards import WHOLE, Shard, require_all
@@ -22,7 +23,7 @@ def obtain_outputs(
         return outputs
     if repeats is not None:
         raise GateError("--repeats is for running the system; files hold their own. Drop it.")
-    outputs = read_outputs(files, project.cases)
+    outputs = read_outputs(files, project.cases, layout_of(project.config))
     if len(cases) == len(project.cases):
         require_all(list(outputs.shards))
     return outputs
@@ -33,6 +34,8 @@ def record_outputs(
 ) -> Outputs:
     from gate.files.journal import finished_calls, journal
 
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".yaml", ".yml"):
+        raise GateError("would hold JSON Lines. Give it a name that ends in .jsonl.", path)
     system = _system(project)
     cases = shard.pick(project.cases)
     repeats = repeats or project.config.repeats

@@ -13,7 +13,7 @@ from gate.files.disk import read_text, write_atomic
 from gate.files.labels import Label
 from gate.files.yamledit import set_values
 from gate.files.yamltree import KeyPath
-from gate.graders.base import Grader, Item, is_blank
+from gate.graders.base import Grader, Item
 from gate.stages.project import Project
 from gate.tuning.probes import chosen_checks, grade_all
 from gate.tuning.rates import Rate, rate, resampled_means
@@ -112,9 +112,7 @@ def _scores(project: Project, name: str, check: Grader, labels: Sequence[Label])
         try:
             if not expected:
                 raise ValueError("it has no `references`")
-            for answer in check.acceptable(expected):
-                if not is_blank(answer):
-                    check.validate_answer(answer)
+            check.validate_expected(expected)
         except ValueError as error:
             raise GateError(f"the label {each.id} cannot be used: {error}.") from None
         items.append(Item(expected, each.actual, Case(each.id, each.input, {name: expected})))

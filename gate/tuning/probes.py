@@ -6,9 +6,10 @@ from gate.data import Grade
 from gate.errors import GateError, did_you_mean
 from gate.graders.apply import apply_checks
 from gate.graders.base import Grader, Item
-from gate.graders.exact import Normalizing
 from gate.stages.pins import Checks, checks_in_force
 from gate.stages.project import Project
+
+_STRUCTURAL = ("exact", "set", "records", "schema")
 
 
 def chosen_checks(project: Project, name: str | None) -> Checks:
@@ -23,7 +24,7 @@ def chosen_checks(project: Project, name: str | None) -> Checks:
     textual = {
         name: graders
         for name, graders in checks.items()
-        if not all(isinstance(grader, Normalizing) for grader in graders)
+        if any(grader.grader not in _STRUCTURAL for grader in graders)
     }
     if not textual:
         raise project.error("no field has a grader of free text. Name a field.", "fields")

@@ -74,6 +74,7 @@ def _measure(
     now, total = accuracy(passes), len(passes)
     field = FieldResult("ok", float(now), rule.baseline, total, float(now * total), change=None)
     field.in_lock = bool(recorded)
+    field.graders = [check.grader for check in rule.checks]
     _sort_cases(field, passes, recorded)
     if rule.baseline is not None:
         baseline, rounded = exact(rule.baseline), as_baseline(passes)

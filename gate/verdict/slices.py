@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any
 
 from gate.config import FieldRule, Floors
-from gate.data import CaseResult, ClassSlice, Credit, FieldResult, TagSlice
+from gate.data import CaseResult, ClassSlice, Credit, FieldResult, RecordCounts, TagSlice
 from gate.graders.base import Grader
 from gate.lock import mean
 from gate.values import MISSING, as_text, show
@@ -32,9 +32,24 @@ def add_slices(
     for tag, now in by_tag.items():
         before = float(accuracy({i: recorded[i] for i in tagged[tag]})) if recorded else None
         field.tags[tag] = TagSlice(len(tagged[tag]), float(now), before)
+    field.records = count_records(graded, name)
     field.reasons += _under_floor("accuracy on the tag", by_tag, rule.min_by_tag)
     if rule.min_precision or rule.min_recall or _has_classes(graded, name, rule.checks[0]):
         _add_classes(field, name, rule, graded, recorded)
+
+
+def count_records(results: Sequence[CaseResult], name: str) -> RecordCounts | None:
+    tallies = [r.grades[name].records for r in results if name in r.grades]
+    total = RecordCounts(0, 0, 0, 0)
+    for each in filter(None, tallies):
+        total.right += each.right
+        total.wrong += each.wrong
+        total.missing += each.missing
+        total.extra += each.extra
+        for subfield, expected in each.expected.items():
+            total.expected[subfield] = total.expected.get(subfield, 0) + expected
+            total.correct[subfield] = total.correct.get(subfield, 0) + each.correct[subfield]
+    return total if any(tallies) else None
 
 
 def expected_classes(check: Grader, expected: Any) -> dict[Hashable, Any]:
@@ -56,28 +71,29 @@ def _add_classes(
     field: FieldResult, name: str, rule: FieldRule, graded: Sequence[CaseResult], recorded: Passes
 ) -> None:
     check = rule.checks[0]
-    names: dict[Hashable, str] = {}
-    wanted, given, found = (Counter[Hashable]() for _ in range(3))
-    before: dict[Hashable, dict[str, Credit]] = defaultdict(dict)
+    names: dict[Hashable, str] = {}  # a class's first spelling among the expected values
+    for result in graded:
+        for key, value in expected_classes(check, result.expected[name]).items():
+            if key not in names:
+                names[key] = as_text(value)
+    wanted, given, found = (Counter[str]() for _ in range(3))
+    before: dict[str, dict[str, Credit]] = defaultdict(dict)
     for result in graded:
         actual = result.actual.get(name, MISSING)
         got = {} if actual is MISSING else check.classes(actual)
         # Of several acceptable answers, the one nearest to what was given stands for the case.
         answers = map(check.classes, check.acceptable(result.expected[name]))
-        answer = max(answers, key=lambda classes: len(classes.keys() & got.keys()))
-        for key, value in answer.items():
-            if key not in names:
-                names[key] = as_text(value)
-            wanted[key] += 1
-            found[key] += key in got
-            before[key][result.id] = mean(recorded[result.id]) if recorded else 0
-        for key in got:
-            given[key] += 1
+        for key in max(answers, key=lambda classes: len(classes.keys() & got.keys())):
+            wanted[names[key]] += 1
+            found[names[key]] += key in got
+            before[names[key]][result.id] = mean(recorded[result.id]) if recorded else 0
+        for key in got.keys() & names.keys():
+            given[names[key]] += 1
 
-    recall = {names[key]: Fraction(found[key], wanted[key]) for key in names}
-    precision = {names[key]: Fraction(found[key], given[key]) for key in names if given[key]}
-    for key, label in sorted(names.items(), key=lambda entry: entry[1]):
-        credits = before[key].values()
+    recall = {label: Fraction(found[label], wanted[label]) for label in sorted(wanted)}
+    precision = {label: Fraction(found[label], given[label]) for label in recall if given[label]}
+    for label in recall:
+        credits = before[label].values()
         field.classes[label] = ClassSlice(
             len(credits),
             float(precision[label]) if label in precision else None,

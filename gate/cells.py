@@ -1,0 +1,40 @@
+"""Values from tables, where `12` may be a text or a number and only the other side can say."""
+
+import json
+import re
+from typing import Any
+
+_LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,2})?")
+
+
+class Cell(str):
+    """Text as it was typed."""
+
+    def literal(self) -> Any:
+        """The number or bool that it spells as JSON would; `007` and `no` spell none."""
+        return json.loads(self.lower()) if _LITERAL.fullmatch(self.lower()) else self
+
+
+class NumberCell(Cell):
+    """From a spreadsheet's numeric cell, so its decimal mark is known to be a point."""
+
+
+class Alternatives(list[Any]):
+    """A cell's acceptable answers, written `one || another`."""
+
+
+def typed_like(value: Any, other: Any) -> Any:
+    """`value`, with each cell read as a number or bool if that is what `other` holds there."""
+    if isinstance(value, list):
+        return [typed_like(inner, other) for inner in value]
+    if isinstance(other, list):
+        readings = (typed_like(value, inner) for inner in other) if isinstance(value, Cell) else ()
+        return next((each for each in readings if each is not value), value)
+    if isinstance(value, dict) and isinstance(other, dict):
+        return {key: typed_like(inner, other.get(key)) for key, inner in value.items()}
+    if not isinstance(value, Cell):
+        return value
+    literal = value.literal()
+    # Spreadsheets rewrite `true` as `TRUE`, so two cells that spell bools are bools.
+    both_bools = isinstance(other, Cell) and {type(literal), type(other.literal())} == {bool}
+    return literal if both_bools or isinstance(other, int | float) else value

@@ -1,0 +1,47 @@
+"""The `schema` grader: the whole output against a JSON Schema."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+from gate.data import Grade
+from gate.errors import GateError
+from gate.files.disk import read_text
+from gate.files.jsonl import parse_json
+from gate.graders.base import PASS, Context, Grader, Item, fail
+from gate.values import digest, shorten
+
+
+class Schema(Grader):
+    file: str
+    revision: str | None = None  # the schema's hash, so that loosening it changes the grader
+
+    whole_output: ClassVar[bool] = True
+
+    def _read(self, context: Context) -> Any:
+        path = context.root / self.file
+        try:
+            if isinstance(schema := parse_json(read_text(path)), dict):
+                return schema
+        except ValueError as error:
+            raise GateError(f"is not valid JSON ({error}).", path) from None
+        raise GateError("must hold a JSON Schema: one object.", path)
+
+    def pinned(self, context: Context) -> Self:
+        return self.model_copy(update={"revision": digest(self._read(context))})
+
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        from jsonschema import Draft202012Validator, exceptions, validators
+        from referencing import Registry
+        from referencing.exceptions import Unresolvable
+
+        schema, path = self._read(context), context.root / self.file
+        try:
+            draft = validators.validator_for(schema, default=Draft202012Validator)
+            draft.check_schema(schema)
+            validator = draft(schema, registry=Registry())  # an empty one, which fetches nothing
+            faults = [exceptions.best_match(validator.iter_errors(item.actual)) for item in items]
+        except exceptions.SchemaError as error:
+            raise GateError(f"is not a valid JSON Schema: {error.message}.", path) from None
+        except Unresolvable as error:
+            raise GateError(f"refers to {error.ref}, which it lacks. Inline it.", path) from None
+        return [fail(f"{f.json_path}: {shorten(f.message, 200)}") if f else PASS for f in faults]

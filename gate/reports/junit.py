@@ -1,0 +1,53 @@
+"""JUnit XML. A test is a field, not a case, so that the file fails exactly when the gate does."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from gate.data import Result
+from gate.reports.escape import EmailMask, one_line
+from gate.reports.terminal import field_details
+from gate.reports.view import budget_line, field_rows
+
+
+class _Test(NamedTuple):
+    group: str
+    name: str
+    outcome: str | None  # "failure" or "error"
+    lines: list[str]
+
+
+def render_junit(result: Result) -> bytes:
+    mask = EmailMask(result.mask_emails)
+    tests = list(_tests(result))
+    totals = {
+        f"{kind}s": str(sum(t.outcome == kind for t in tests)) for kind in ("failure", "error")
+    }
+    totals |= {"name": "fieldgate", "tests": str(len(tests)), "skipped": "0", "time": "0"}
+    root = ElementTree.Element("testsuites", totals)
+    suite = ElementTree.SubElement(root, "testsuite", totals)
+    for group, name, outcome, lines in tests:
+        # one_line spells out the control characters that XML cannot hold.
+        lines = [one_line(mask(line)) for line in lines]
+        names = {"classname": f"fieldgate.{group}", "name": one_line(name), "time": "0"}
+        case = ElementTree.SubElement(suite, "testcase", names)
+        message = {"message": lines[0]} if outcome else {}
+        ElementTree.SubElement(case, outcome or "system-out", message).text = "\n".join(lines)
+    ElementTree.indent(root)
+    content: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return content + b"\n"
+
+
+def _tests(result: Result) -> Iterator[_Test]:
+    if result.errors:
+        yield _Test("gate", "could judge", "error", list(map(str, result.errors)))
+    for row in field_rows(result):
+        figures = f"{row.now} ({row.counts}), baseline {row.baseline}"
+        outcome = "failure" if row.field.status == "regressed" else None
+        yield _Test("fields", row.name, outcome, [figures, *field_details(result, row)])
+    for name, budget in result.budgets.items():
+        outcome = "failure" if budget.exceeded else None
+        yield _Test("budgets", name, outcome, [budget_line(name, budget)])
+    if result.base:
+        changes = [f"{each.what}: {each.old} -> {each.new}" for each in result.base.weakenings]
+        yield _Test("gate", "not weakened", "failure" if result.is_weakened else None, changes)

@@ -1,0 +1,1 @@
+"""What gets a team started: `gate init`, and the schema for editors."""

@@ -1,0 +1,54 @@
+"""The files that `gate init` writes."""
+
+import re
+from collections.abc import Sequence
+from importlib import metadata
+from typing import Any
+
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gate.reports.escape import one_line
+from gate.starter.from_cases import Choice
+
+UNKNOWN_REPOSITORY = "OWNER/fieldgate"
+
+
+def own_repository() -> str:
+    """Where this copy was installed from, if that was GitHub."""
+    try:
+        origin = metadata.distribution("fieldgate").read_text("direct_url.json") or ""
+    except metadata.PackageNotFoundError:
+        origin = ""
+    found = re.search(r'github\.com/([\w-]+/[\w.-]+?)(?:\.git)?"', origin)
+    return found[1] if found else UNKNOWN_REPOSITORY
+
+
+def _inline(value: Any) -> str:
+    text = yaml.safe_dump(
+        [value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**6
+    )
+    return text.strip()[1:-1]
+
+
+def _render(template: str, **values: Any) -> str:
+    # Other delimiters, since workflows use {{ }} themselves.
+    environment = Environment(
+        loader=PackageLoader("gate.starter"),
+        undefined=StrictUndefined,
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"inline": _inline, "one_line": one_line}
+    return environment.get_template(template).render(repository=own_repository(), **values)
+
+
+def draft_thresholds(eval_set: str, encoding: str, function: str, choices: Sequence[Choice]) -> str:
+    values = {"eval_set": eval_set, "encoding": encoding, "function": function}
+    return _render("thresholds.yaml.j2", choices=choices, **values)
+
+
+def draft_workflow(config: str, flag: str, install: str) -> str:
+    return _render("workflow.yml.j2", config=config, flag=flag, install=install)
