@@ -35,6 +35,11 @@ class Lock:
     signatures: dict[str, list[Signature]] = field(default_factory=dict)
     cases: dict[str, CaseRecord] = field(default_factory=dict)
 
+    @property
+    def repeats(self) -> int:
+        runs = (len(each.passes) for case in self.cases.values() for each in case.fields.values())
+        return max(runs, default=0)
+
     def passes(self, name: str) -> dict[str, list[Credit]]:
         """Each case's credits for a field, one per repeat."""
         return {

@@ -1,13 +1,16 @@
 """Keeping the environment's secrets out of everything Fieldgate writes."""
 
+import json
 import os
 import re
 import traceback
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Protocol
 from urllib.parse import quote
 
+from gate.data import Case
 from gate.errors import GateError, Problem, describe
+from gate.values import to_json
 
 _SECRET_NAME = re.compile(
     r"SECRET|API_?KEY|(?:TOKEN|PASSW(?:OR)?D|CREDENTIALS?|(?:^|_)(?:KEY|PASS|PAT|AUTH\w*N|AUTH))$",
@@ -19,29 +22,48 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST_SECRET = 8
 
 
-def redactor(also: Iterable[str] = ()) -> Callable[[Any], Any]:
-    """A function that replaces each secret in a JSON value with `***`."""
+class Redact(Protocol):
+    def __call__(self, value: Any, case: Case | None = None) -> Any: ...
+
+
+def redactor(also: Iterable[str] = ()) -> Redact:
+    """A function that replaces each secret in a JSON value with `***`.
+
+    What the case itself holds is no secret: with PASSWORD=password, `password_reset` stays right.
+    """
     secrets = {secret for secret in also if len(secret) >= _SHORTEST_SECRET // 2}
     for name, value in os.environ.items():
         is_secret = _SECRET_NAME.search(name) and not _SETTING.fullmatch(f"{name}={value}")
         found = [value.strip()] if is_secret else _URL_PASSWORD.findall(value)
         secrets.update(secret for secret in found if len(secret) >= _SHORTEST_SECRET)
-    # Exceptions quote a secret as Python or a URL would spell it.
-    spellings = {form for s in secrets for form in (s, repr(s)[1:-1], quote(s, safe=""))}
-    longest_first = sorted(spellings, key=len, reverse=True)
+    longest_first = sorted({f for s in secrets for f in _spellings(s)}, key=len, reverse=True)
 
-    def redact(value: Any) -> Any:
+    def redact(value: Any, case: Case | None = None) -> Any:
         if isinstance(value, str):
             for secret in longest_first:
-                if secret in value:
+                if secret in value and not (
+                    case and secret in to_json([case.input, case.expected])
+                ):
                     value = value.replace(secret, "***")
         elif isinstance(value, list):
-            return [redact(inner) for inner in value]
+            return [redact(inner, case) for inner in value]
         elif isinstance(value, dict):
-            return {redact(key): redact(inner) for key, inner in value.items()}
+            return {redact(key, case): redact(inner, case) for key, inner in value.items()}
         return value
 
-    return redact if secrets else lambda value: value
+    return redact if secrets else lambda value, case=None: value
+
+
+def _spellings(secret: str) -> set[str]:
+    """As Python, JSON and URLs quote it in an error's text."""
+    in_json = json.dumps(secret)[1:-1]
+    return {
+        secret,
+        repr(secret)[1:-1],
+        in_json,
+        in_json.replace("/", "\\/"),
+        quote(secret, safe=""),
+    }
 
 
 def explain(error: BaseException) -> list[Problem]:

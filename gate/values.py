@@ -11,7 +11,7 @@ MISSING: Final = object()
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 to_json = json.JSONEncoder(ensure_ascii=False).encode
 _BARE = re.compile(r"(?!(?:true|false|null|nothing)$)[^\W\d][\w@.+/-]*")
-_LAST_WORD = re.compile(r"(?<=[^\w@.+-])[\w@.+-]+$")
+_LAST_WORD = re.compile(r"""(?<=[\s"',])[^\s"',\u0250-\U0010ffff]+$""")
 _SHOWN_LENGTH = 160
 
 
@@ -50,7 +50,7 @@ def as_text(value: Any) -> str:
 
 
 def shorten(text: str, most: int) -> str:
-    """Cut between words, since half an email address would escape masking."""
+    """Cut between words, since half an address or a secret would escape masking."""
     return text if len(text) <= most else _LAST_WORD.sub("", text[:most]).rstrip() + "…"
 
 

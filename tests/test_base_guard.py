@@ -168,3 +168,29 @@ def test_a_broken_gate_on_the_base_can_be_repaired_only_with_acceptance(branch):
     branch.edit("thresholds.yaml", "feilds", "fields")
     branch.check("--base", broken).expect(2, "base's gate cannot be read")
     branch.check("--base", broken, "--accept-changes").expect(0)
+
+
+def test_a_link_in_place_of_the_config_is_still_held_to_the_base(branch):
+    branch.git("mv", "thresholds.yaml", "real.yaml")
+    (branch.root / "thresholds.yaml").symlink_to("real.yaml")
+    branch.edit("real.yaml", "0.9", "0.1")
+    branch.check("--base", "main").expect(1, "0.9 -> 0.1")
+
+
+def test_tagging_more_cases_does_not_dilute_a_floor(branch):
+    branch.edit("thresholds.yaml", "vip: 0.5", "vip: 0.8")
+    base = branch.commit()
+    branch.rows("cases.jsonl", [row | {"tags": ["vip"]} for row in branch.read_rows("cases.jsonl")])
+    answer(branch, wrong=[1])
+    branch.baseline()
+    branch.check("--base", base).expect(1, "by the base's rules, accuracy on the tag vip")
+
+
+def test_a_further_fall_behind_new_cases_is_a_new_weakening(branch):
+    add_cases(branch, range(10, 60))
+    keys = set()
+    for wrong in ([8, 9], [7, 8, 9]):
+        answer(branch, 60, wrong)
+        branch.baseline()
+        keys.add(branch.check("--base", "main").expect(1).result["base"]["weakenings"][0]["key"])
+    assert len(keys) == 2

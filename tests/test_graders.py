@@ -142,6 +142,7 @@ def test_a_python_grader_gets_the_case_and_may_return_a_score(repo):
     ("body", "said"),
     [
         ("raise KeyError('x')", "raised KeyError"),
+        ("raise GeneratorExit", "raised GeneratorExit"),
         ("raise SystemExit(0)", "raised SystemExit"),
         ("return float('nan')", "returned nan"),
         ("return 85", "returned 85"),

@@ -95,3 +95,20 @@ def test_every_case_needs_every_repeat(flaky):
     flaky.answers(100, [], [])
     flaky.rows("out.jsonl", flaky.read_rows("out.jsonl")[:-1])
     flaky.check().expect(2, "c99: the outputs have no row for repeat 1")
+
+
+def test_an_error_is_no_evidence_of_noise(repo):
+    repo.simple(20, top={"max_errors": 1})
+    repo.answers(20, [], [])
+    repo.baseline()
+    repo.answers(20, [0], [0])
+    repo.rows("out.jsonl", repo.read_rows("out.jsonl")[:-1])
+    repo.check().expect(1, "not been seen to vary")
+
+
+def test_fewer_recorded_runs_keep_the_test_or_get_a_warning(flaky):
+    flaky.cases(101)
+    flaky.answers(101, [0, 1, 2, 3, 4, 5])
+    flaky.baseline("--new-only").expect(0)
+    flaky.check().expect(0, "within noise")
+    flaky.baseline().expect(0, "--repeats 5")

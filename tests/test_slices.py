@@ -79,3 +79,9 @@ def test_budgets(rare, budget, code):
     assert ("❌ Over budget" in rare.check().expect(code, "its budget").summary) == bool(code)
     rare.edit("out.jsonl", ', "latency_ms": 7, "cost": 0.1', "")
     rare.check().expect(2, "these lack it: 6")
+
+
+def test_a_floor_holds_under_any_spelling_of_its_class(repo):
+    repo.grade({"grader": "exact", "normalize": "text"}, ("Urgent", "low"), ("urgent", "low"))
+    repo.edit("thresholds.yaml", "exact", "exact\n    min_recall: {urgent: 0.9}")
+    repo.check().expect(1, "recall of urgent")

@@ -198,3 +198,17 @@ def test_resume_repeats_edited_inputs_and_refuses_another_system(repo):
     assert repo.read("calls") == "in 0\nin 1\nedited\n"
     repo.edit("thresholds.yaml", "calls", "other")
     repo.gate(*words).expect(2, "another system")
+
+
+def test_a_command_that_leaves_a_helper_running_has_still_answered(repo):
+    use(repo, 1, command=f"sleep 600 & echo '{json.dumps(YES)}'", timeout=30).expect(0)
+
+
+@pytest.mark.parametrize("padding", [0, 280])
+@pytest.mark.parametrize("slash", ["/", "\\/"])
+def test_a_secret_is_hidden_when_escaped_or_cut(repo, monkeypatch, padding, slash):
+    monkeypatch.setenv("STAGING", "wJalr/K7MDENG/bPxRfiCY")
+    body = f'{"x " * (padding // 2)}"wJalr{slash}K7MDENG{slash}bPxRfiCY"'
+    with Server(in_turn((401, body.encode()))) as server:
+        run = use(repo, 1, http={"url": server.url, "headers": {"X-Key": "${STAGING}"}})
+    assert "wJalr" not in run.expect(2, "HTTP 401").text

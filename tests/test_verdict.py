@@ -73,6 +73,8 @@ def test_a_low_baseline_gets_a_suggestion_and_a_missing_lock_a_note(repo):
         ('{"label": "yes"}', True),
         ('Here it is:\n```json\n{"label": "yes"}\n```', True),
         ('{"label": "no", "label": "yes"}', False),
+        ('```json\n{"label": "yes"}\n```\nFences like ``` help.', True),
+        ('```json\n{"label": "yes", "code": "```"}\n```', True),
         ('{"label": "yes"', False),
         ("[" * 5000, False),
         (None, False),
@@ -152,3 +154,15 @@ def test_a_report_never_overwrites_an_input(repo):
     before = repo.read("cases.jsonl")
     repo.gate("check", "--outputs", "out.jsonl", "--json", "cases.jsonl").expect(2, "another file")
     assert repo.read("cases.jsonl") == before
+
+
+def test_a_weak_password_in_the_environment_does_not_spoil_a_right_answer(repo, monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "password")
+    assert repo.passes({"grader": "exact"}, ("password_reset", "password_reset")) == [True]
+
+
+def test_a_report_that_cannot_be_written_does_not_keep_an_older_result(repo):
+    repo.simple(baseline=1)
+    repo.check().expect(0)
+    repo.answers(10, [1])
+    assert repo.check("--markdown", "cases.jsonl/r.md").expect(2).result["verdict"] == "regression"

@@ -12,7 +12,7 @@ from gate.files.jsonl import json_lines
 from gate.files.outputs import parse_output
 from gate.values import digest, to_json
 
-_STAMPS = ("system_hash", "shard", "inputs_hash")
+_STAMPS = ("system_hash", "shard")
 
 
 def finished_calls(

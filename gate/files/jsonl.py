@@ -12,7 +12,8 @@ from gate.values import to_json
 
 MAX_DEPTH = 100
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
-_FENCE = re.compile(r"```[\w-]*+(.*)```", re.DOTALL)
+_FENCE = re.compile(r"```[\w-]*+(.*?)```", re.DOTALL)
+_WIDEST_FENCE = re.compile(r"```[\w-]*+(.*)```", re.DOTALL)  # the JSON itself may hold a fence
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -92,7 +93,7 @@ def json_array(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 def structured(output: Any) -> Any:
     """The JSON that a text holds, bare or in a code fence; any other output as it is."""
     if isinstance(output, str):
-        for candidate in (output, *_FENCE.findall(output)):
+        for candidate in (output, *_FENCE.findall(output), *_WIDEST_FENCE.findall(output)):
             try:
                 return parse_json(candidate.lstrip("\ufeff"))
             except ValueError:

@@ -38,7 +38,7 @@ def inputs_hash(cases: Mapping[str, Case]) -> str:
 
 
 def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> Outputs:
-    outputs, inputs = Outputs(), None
+    outputs, inputs, system = Outputs(), None, None
     places: dict[tuple[str, int], tuple[Path, int]] = {}
     for path in paths:
         for line, row in read_rows(read_bytes(path), path, layout.encoding, ["id"], layout.output):
@@ -56,6 +56,8 @@ def read_outputs(paths: Sequence[Path], cases: Mapping[str, Case], layout: Layou
                 inputs = inputs or inputs_hash(cases)
                 if row["inputs_hash"] != inputs:
                     raise GateError("is a shard of another eval set. Run it again.", path, line)
+                if row.get("system_hash") != (system := system or row.get("system_hash")):
+                    raise GateError("is a shard from another system. Run it again.", path, line)
                 outputs.shards.add(parse_shard(str(row.get("shard"))))
             if (case := cases.get(output.id)) is None:
                 outputs.unknown_ids.append(output.id)

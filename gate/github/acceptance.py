@@ -43,9 +43,10 @@ class Acceptance:
         ):
             return True
         # A re-run has its first event's payload. Both times are GitHub's; a commit's can be forged.
+        # Labels added together share a second.
         return bool(self.event.time) and any(
             each["event"] == "labeled"
             and each["label"]["name"] == LABEL
-            and each["created_at"] > self.event.time
+            and (each["created_at"], self.event.action == "labeled") > (self.event.time, False)
             for each in self.github.pages(f"{thread.issue_url}/events")
         )

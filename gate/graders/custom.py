@@ -47,7 +47,9 @@ class Custom(Grader):
         try:
             # Copies, so that a function that edits its arguments cannot change other grades.
             outcome = function(*copy.deepcopy((item.actual, item.expected, item.case.as_row())))
-        except (Exception, SystemExit) as error:  # sys.exit(0) must not end the gate as a pass
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # sys.exit(0) must not end the gate as a pass
             return ungraded(f"{self.function} raised {describe(error)}")
         if getattr(outcome, "shape", None) == ():  # a numpy or torch scalar
             outcome = outcome.item()

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from gate.data import Result
+from gate.errors import GateError
 from gate.files.disk import write_atomic
 
 RENDERERS = {
@@ -16,5 +17,12 @@ RENDERERS = {
 
 
 def write_reports(result: Result, paths: Mapping[str, Path]) -> None:
+    """One file that cannot be written does not leave an older run's report in the others."""
+    problems = []
     for kind, path in paths.items():
-        write_atomic(path, pkgutil.resolve_name(RENDERERS[kind])(result))
+        try:
+            write_atomic(path, pkgutil.resolve_name(RENDERERS[kind])(result))
+        except GateError as error:
+            problems += error.problems
+    if problems:
+        raise GateError.of(problems)

@@ -1,6 +1,7 @@
 """Finding the base's gate, and holding a result to it."""
 
 import contextlib
+import os
 import posixpath
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -80,11 +81,8 @@ class Guard:
             enforce(result, self.comparison)
 
     def _read_rules(self) -> Rules | None:
-        try:
-            path = self.project.path.resolve().relative_to(self.commit.top.resolve()).as_posix()
-        except ValueError:
-            raise self.project.error("is outside the repository, so it has no base.") from None
-        if (data := self.commit.read(path)) is None:
+        path, data = self._own_file()
+        if data is None:
             if not (moved := self._moved_from(path)):
                 self.notes.append("The base has no gate yet, so this change's own rules apply.")
                 return None
@@ -103,6 +101,19 @@ class Guard:
                 raise _Unusable("its eval set differs, and neither that nor a lock is in git")
             self.notes.append("The base has no eval set or lock in git to compare cases with.")
         return Rules(config, cases, lock)
+
+    def _own_file(self) -> tuple[str, bytes | None]:
+        """The base's file of that name; if that is absent or a link, the one it leads to here."""
+        top, own = self.commit.top.resolve(), self.project.path
+        forms = dict.fromkeys((Path(os.path.abspath(own)), own.resolve()))
+        paths = [form.relative_to(top).as_posix() for form in forms if form.is_relative_to(top)]
+        if not paths:
+            raise self.project.error("is outside the repository, so it has no base.")
+        for path in paths:
+            data = self.commit.read(path)
+            if data and b":" in data:  # git stores a link as its bare target
+                break
+        return path, data
 
     def _read_cases(self, config: Config, beside: str) -> dict[str, Case]:
         path = posixpath.normpath(posixpath.join(posixpath.dirname(beside), config.eval_set))

@@ -1,5 +1,6 @@
 """Recording baselines, pin and lock."""
 
+import contextlib
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -36,10 +37,7 @@ def measure(project: Project, files: Sequence[Path], repeats: int | None, new_on
         case.id: case for case in project.cases.values() if not new_only or _lacks(lock, case)
     }
     if new_only and not files and not repeats:  # fewer runs would switch the noise test off
-        runs = (
-            len(record.passes) for case in old.cases.values() for record in case.fields.values()
-        )
-        repeats = max(runs, default=None)
+        repeats = old.repeats or None
     if wanted:
         outputs = obtain_outputs(project, wanted, files, repeats)
         results = grade_outputs(wanted.values(), outputs, checks, project.context)
@@ -112,6 +110,12 @@ def record(project: Project, lock: Lock) -> list[str]:
     """Write both files. Returns warnings."""
     values: dict[KeyPath, str] = {("eval_set_sha256",): project.pin}
     warnings = project.warnings()
+    with contextlib.suppress(GateError):  # a damaged lock is simply replaced
+        if project.lock and lock.repeats < (before := project.lock.repeats):
+            warnings.append(
+                f"The lock held {before} runs of each case and now holds {lock.repeats}, which "
+                f"tells the gate less about noise. Use `--repeats {before}` to keep that."
+            )
     for name, rule in project.config.fields.items():
         passes = lock.passes(name)
         values["fields", name, "baseline"] = spell(as_baseline(passes))

@@ -30,7 +30,7 @@ def grade_outputs(
                 redact(output.error), output.latency_ms, output.cost,
             )  # fmt: skip
             results.append(result)
-            answer = redact(structured(output.output))
+            answer = redact(structured(output.output), case)
             if result.error is not None:
                 result.grades = dict.fromkeys(expected, ungraded(result.error))
             elif not isinstance(answer, dict):
@@ -47,9 +47,9 @@ def grade_outputs(
                     waiting[name].append((result, Item(result.expected[name], actual, case)))
     for name, entries in waiting.items():
         grades = apply_checks(checks[name], [item for _, item in entries], context)
-        for (result, _), grade in zip(entries, grades, strict=True):
+        for (result, item), grade in zip(entries, grades, strict=True):
             if grade.reason:
-                grade.reason = redact(grade.reason)
+                grade.reason = redact(grade.reason, item.case)
             result.grades[name] = grade
     return results
 

@@ -28,14 +28,19 @@ class CommandCaller(Caller):
             message = f"cannot start {self.arguments[0]}: {error.strerror}. Check `command`."
             raise GateError(message) from None
         assert process.stdin and process.stdout and process.stderr
+        reading = asyncio.gather(_read(process.stdout), _read(process.stderr))
         try:
             with contextlib.suppress(ConnectionError):  # it need not read its input
                 process.stdin.write(as_text(case_input).encode())
                 process.stdin.close()
-            output, log = await asyncio.gather(_read(process.stdout), _read(process.stderr))
+            while not (await asyncio.wait([reading], timeout=0.2))[0]:
+                if process.returncode is not None:  # something it left behind holds the pipes
+                    await processes.end(process)
+            output, log = reading.result()
             status = await process.wait()
         finally:
             await processes.end(process)
+            reading.add_done_callback(lambda done: done.cancelled() or done.exception())
         if status != 0:
             # Whole lines, since half a secret would escape redaction.
             said = " ".join(log.decode(errors="replace").strip().splitlines()[-3:])

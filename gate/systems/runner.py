@@ -39,7 +39,7 @@ def run_system(
         try:
             for case, repeat in queue:
                 output = await _ask(caller, system, case, repeat)
-                output.output, output.error = redact(output.output), redact(output.error)
+                output.output, output.error = redact(output.output, case), redact(output.error)
                 on_output(output)
                 bar.update()
                 (answered if output.error is None else failed).add(case.id)

@@ -33,7 +33,7 @@ def judge_fields(
         if runs:
             margin = noise.margin(runs)
             field.interval = ((field.change or 0) - margin, (field.change or 0) + margin)
-        untested = _why_untested(rule.baseline, recorded, runs)
+        untested = _why_untested(name, rule.baseline, results, recorded)
         if not untested:
             testable[name] = runs
         now, baseline = accuracy(passes), exact(rule.baseline)
@@ -57,12 +57,18 @@ def judge_fields(
     return fields
 
 
-def _why_untested(baseline: float, recorded: Passes, runs: Counter[noise.Runs]) -> str | None:
-    if not runs or any(len(before) < 2 for before, _ in runs):
+def _why_untested(
+    name: str, baseline: float, results: Sequence[CaseResult], recorded: Passes
+) -> str | None:
+    if 2 * sum(len(credits) > 1 for credits in recorded.values()) <= len(recorded):
         return "no repeated runs are on record; if outputs vary, run `gate baseline --repeats 5`"
     if exact(baseline) != as_baseline(recorded):
         return "`baseline` is not the lock's figure; `gate baseline --from-lock` restores it"
-    if not any(len(set(side)) > 1 for both in runs for side in both):
+    # A time-out counts as a failure, but says nothing about whether answers vary.
+    answered = (r for r in results if name in r.grades and r.grades[name].score is not None)
+    if all(
+        len(set(runs)) == 1 for runs in (*recorded.values(), *passes_of(answered, name).values())
+    ):
         return "this field has not been seen to vary between repeats"
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from gate.data import CaseResult, Result, Weakening
-from gate.verdict.accuracy import percent
+from gate.verdict.accuracy import accuracy, percent
 from gate.verdict.fields import judge_fields
 from gate.verdict.weakening import (
     Rules,
@@ -45,8 +45,11 @@ def compare(base: Rules, own: Rules, result: Result) -> Comparison:
         if judged.reasons and result.fields[name].status != "regressed":
             found.failures[name] = [f"by the base's rules, {reason}" for reason in judged.reasons]
             if not comparable[name]:  # hidden by easy new cases, or by a rewritten lock
-                change = weakening(f"{name}: the base's cases", "pass", "fail")
-                change.new += f" at {percent(judged.accuracy)}"
+                # Keyed on the record, which noise does not move, so that a further fall is new.
+                recorded = own.lock.passes(name) if own.lock else {}
+                kept = {case.id: recorded[case.id] for case in shared if case.id in recorded}
+                figure = percent(accuracy(kept) if kept else judged.accuracy)
+                change = weakening(f"{name}: the base's cases", "pass", f"fail at {figure}")
                 found.weakenings.append(change)
     return found
 
@@ -60,6 +63,7 @@ def _shared(base: Rules, results: Sequence[CaseResult]) -> list[CaseResult]:
             result,
             grades={name: g for name, g in result.grades.items() if name in record.fields},
             critical=record.critical,
+            tags=base.cases[result.id].tags if base.cases else result.tags,
         )
         for result in results
         if (record := records.get(result.id))

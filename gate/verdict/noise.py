@@ -7,7 +7,7 @@ hypergeometric draw from all its runs, and the field's are the sum of those draw
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from statistics import NormalDist
+from statistics import NormalDist, median_high
 from typing import TypeAlias
 
 from gate.data import Credit, Noise
@@ -92,9 +92,9 @@ def margin(cases: Counter[Runs]) -> float:
 
 
 def assess(cases: Counter[Runs], tested_fields: int) -> Noise:
-    recorded, new = (min(len(runs[side]) for runs in cases) for side in (0, 1))
+    recorded, new = (median_high(len(runs[side]) for runs in cases.elements()) for side in (0, 1))
     flakiness = sum(
-        n * (_squares(before) + _squares(now)) / (len(before + now) - 2)
+        n * (_squares(before) + _squares(now)) / max(1, len(before + now) - 2)
         for (before, now), n in cases.items()
     )
     z_alarm, z_power = map(NormalDist().inv_cdf, (1 - ALPHA / tested_fields, _POWER))

@@ -71,10 +71,11 @@ def _add_classes(
     field: FieldResult, name: str, rule: FieldRule, graded: Sequence[CaseResult], recorded: Passes
 ) -> None:
     check = rule.checks[0]
-    names: dict[Hashable, str] = {}  # a class's first spelling among the expected values
+    floored = rule.min_recall | rule.min_precision
+    names: dict[Hashable, str] = {}  # the spelling that a floor uses, or else the first
     for result in graded:
         for key, value in expected_classes(check, result.expected[name]).items():
-            if key not in names:
+            if key not in names or (floored and as_text(value) in floored):
                 names[key] = as_text(value)
     wanted, given, found = (Counter[str]() for _ in range(3))
     before: dict[str, dict[str, Credit]] = defaultdict(dict)
