@@ -15,9 +15,9 @@ from gate.files.thresholds import parse_thresholds
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
+def blocks(language, text=None):
     fence = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
-    return [block for page in PAGES for block in fence.findall(page.read_text())]
+    return fence.findall(text or "".join(page.read_text() for page in PAGES))
 
 
 def test_workflows_pass_actionlint(repo, program):
@@ -34,13 +34,40 @@ def test_workflows_pass_actionlint(repo, program):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize(
-    "block", [b for b in blocks("yaml") if re.search("(?m)^(fields|system):", b)]
-)
-def test_configurations_load(block):
+def completed(block):
     rest = {"eval_set": "cases.jsonl", "fields": "{a: {grader: exact}}"}
-    text = block + "".join(f"{k}: {v}\n" for k, v in rest.items() if k not in yaml.safe_load(block))
+    return block + "".join(f"{k}: {v}\n" for k, v in rest.items() if k not in yaml.safe_load(block))
+
+
+CONFIGURATIONS = [completed(b) for b in blocks("yaml") if re.search("(?m)^(fields|system):", b)]
+
+
+@pytest.mark.parametrize("text", CONFIGURATIONS, ids=range(len(CONFIGURATIONS)))
+def test_configurations_load(text):
     assert parse_thresholds(text, Path("example.yaml"))[0].fields
+
+
+def test_the_quick_start_goes_green_then_red(repo):
+    page = (ROOT / "docs/quick-start.md").read_text()
+    for name, language in (("cases.csv", "csv"), ("extractor.py", "python")):
+        repo.write(name, blocks(language, page)[0])
+    for line in "".join(blocks("sh", page)).splitlines():
+        if line.startswith("gate "):
+            repo.gate(*shlex.split(line, comments=True)[1:]).expect(0)
+    repo.edit("extractor.py", "charged|", "")
+    assert repo.gate("check").expect(1).text.startswith(blocks("text", page)[0])
+
+
+def test_the_sample_rows_can_be_read(repo):
+    cases, outputs, labels = blocks("json", (ROOT / "docs/files.md").read_text())[:3]
+    repo.write("cases.jsonl", cases)
+    repo.write("out.jsonl", outputs)
+    repo.write("labels.jsonl", labels)
+    repo.config({"category": {"grader": "exact", "min": 1}})
+    repo.check().expect(0)
+    repo.gate("review", "--labels", "labels.jsonl").expect(0, "0/1")
+    repo.write("cases.csv", blocks("csv", (ROOT / "docs/files.md").read_text())[0])
+    repo.gate("init", "cases.csv", "--config", "table.yaml").expect(0, "set")
 
 
 def test_commands_parse():

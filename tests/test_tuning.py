@@ -2,6 +2,7 @@ import csv
 import io
 import re
 
+import openpyxl
 import pytest
 import yaml
 from test_semantic import REFERENCES, TICKET
@@ -88,6 +89,13 @@ def test_a_filled_review_sheet_gives_a_rate_and_feeds_calibrate(repo):
     repo.gate(*draw, "--out", "same.csv")
     repo.gate(*draw, "--out", "other.csv", "--seed", "1")
     assert repo.read("review.csv") == repo.read("same.csv") != repo.read("other.csv")
+
+    repo.gate(*draw, "--out", "review.xlsx").expect(0)
+    book = openpyxl.load_workbook("review.xlsx")
+    assert (book.active["D2"].value[0], book.active["D2"].data_type) == ("=", "s")
+    book.active["E2"] = "invented"
+    book.save("review.xlsx")
+    repo.gate("review", "--labels", "review.xlsx").expect(0, "1/1", "19 rows without")
 
     rows = list(csv.DictReader(io.StringIO(repo.read("review.csv").removeprefix("\ufeff"))))
     assert all(

@@ -1,6 +1,7 @@
 """Rows from a file of any supported type, with their line numbers."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +18,7 @@ from gate.values import show
 
 Record: TypeAlias = dict[str, Any]
 
+_WHOLE_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas exports the id 12
 _MAX_YAML_BYTES = 64 * 2**20
 
 
@@ -82,7 +84,7 @@ def row_id(row: Record, path: Path, line: int) -> str:
     """Ids are text, so that `12` matches `"12"`."""
     value = row.get("id")
     if isinstance(value, str) and value.strip():
-        return str(value.strip())
+        return _WHOLE_FLOAT.sub(r"\1", value.strip()) if "." in value else str(value.strip())
     if type(value) is int or (type(value) is float and value.is_integer()):
         return str(int(value))
     found = f"has the id {show(value)}" if "id" in row else "has no `id`"

@@ -153,9 +153,9 @@ def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     """The cases to look at for a field, critical ones first, and what to call them."""
     field = result.fields[name]
     ids = list(dict.fromkeys([*field.critical_failures, *field.newly_failing]))
-    if not ids and field.status == "regressed" and not field.flaky:
+    if field.status == "regressed" and not (field.in_lock and (ids or field.flaky)):
         failing = (c.id for c in result.cases if name in c.grades and not c.grades[name].passed)
-        return "failing", list(dict.fromkeys(failing))
+        return "failing", list(dict.fromkeys([*ids, *failing]))
     return "newly failing" if len(ids) == len(field.newly_failing) else "failing", ids
 
 

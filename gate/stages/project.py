@@ -15,6 +15,7 @@ from gate.files.disk import read_bytes, read_text
 from gate.files.lockfile import lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
 from gate.files.yamltree import Tree
+from gate.graders import normalize
 from gate.graders.base import Context
 from gate.lock import Lock, pin
 from gate.models.scorer import Scorer
@@ -70,7 +71,21 @@ class Project:
         ]
         if idle := [case.id for case in self.cases.values() if heads.isdisjoint(case.expected)]:
             warnings.append(f"No field is graded in {count(len(idle), 'case')}: {some(idle)}.")
-        return warnings
+        return warnings + [text for name in names for text in self._spelled_two_ways(name)]
+
+    def _spelled_two_ways(self, name: str) -> Iterator[str]:
+        check = self.config.fields[name].checks[0]
+        if check.grader != "exact" or getattr(check, "normalize", None):
+            return
+        values = (lookup(case.expected, name) for case in self.cases.values())
+        first: dict[str, str] = {}
+        for value in sorted({value for value in values if isinstance(value, str)}):
+            if first.setdefault(key := normalize.text(value).rstrip("."), value) != value:
+                yield (
+                    f"{name} expects both {show(first[key])} and {show(value)}. If they are one "
+                    "label, correct the cases, or set `normalize: text`."
+                )
+                return
 
 
 def load_project(path: Path) -> Project:

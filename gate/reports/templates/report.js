@@ -22,7 +22,7 @@ function element(tag, children, className = "") {
 
 // Both texts as nodes, with the words outside their longest common subsequence marked.
 function difference(wanted, got) {
-  const [a, b] = [wanted, got].map((text) => text.match(/[\p{L}\p{N}\p{M}]+|\s+|./gsu) ?? []);
+  const [a, b] = [wanted, got].map((text) => text.match(/[\p{L}\p{N}\p{M}_]+|\s+|./gsu) ?? []);
   const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
   const worth = (token) => (token.trim() ? 4 : 1);
   for (let i = a.length - 1; i >= 0; i--) {
