@@ -29,7 +29,7 @@ setup: $(READY)
 $(READY): pyproject.toml $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --no-deps --retries 1 --index-url $(TORCH_INDEX) -r requirements/torch.txt
-	$(BIN)/pip install -q --no-deps --no-compile -r requirements/dev.txt
+	$(BIN)/pip install -q --no-deps -r requirements/dev.txt
 	$(BIN)/pip install -q --no-deps --no-build-isolation -e .
 	@touch $@
 
@@ -40,4 +40,5 @@ DROP_TORCH := sed -i.bak -E '/^(torch=|triton|nvidia-|cuda-)/d'
 lock:
 	$(COMPILE) --all-extras --group dev -o requirements/dev.txt
 	$(COMPILE) --all-extras -c requirements/dev.txt -o requirements/image.txt
+	$(COMPILE) --extra compiled -c requirements/dev.txt -o requirements/slim.txt
 	$(DROP_TORCH) requirements/dev.txt requirements/image.txt && rm requirements/*.bak

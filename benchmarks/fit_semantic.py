@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 from benchmarks.labelled import CONTEXT, answers, load
 from gate.graders.semantic import Semantic, Weights
 from gate.graders.signals import Reading, read_answers
+from gate.models.names import ENTAILER
 
 SET_WEIGHTS = {
     "TweetSumm": 1.0,
@@ -71,7 +72,7 @@ def tuning_rows(data: Path) -> list[dict]:
 
 if __name__ == "__main__":
     rows = tuning_rows(Path(sys.argv[1]))
-    grader = Semantic(grader="semantic")
+    grader = Semantic(grader="semantic", model=ENTAILER)  # the weights carry over to the large one
     for title, with_input in (("WITH_INPUT", True), ("WITHOUT_INPUT", False)):
         # Without the input, a true sentence of a long chat cannot be told from a false one.
         usable = [row for row in rows if with_input or row["set"] != "DiaSumFact"]

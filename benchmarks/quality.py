@@ -13,20 +13,25 @@ from gate.data import Case
 from gate.graders.apply import apply_checks
 from gate.graders.base import Item
 from gate.graders.registry import parse_grader
+from gate.models.names import ENTAILER
 from gate.tuning.rates import resampled_means
 
 RECIPE = [{"grader": "rouge", "threshold": 0.1}, {"grader": "embedding", "threshold": 0.85}]
 HEADLINE = ["TweetSumm", "SummEdits chat", "SummEdits email"]
 SUMMARIES = [*HEADLINE, "DiaSumFact", "Tickets", "Ticket kinds"]
 SIMILARITY = {"model": "cross-encoder/stsb-distilroberta-base", "threshold": 0.6}
-BASE = {"model": "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "threshold": 0.85}
+BASE = {"model": ENTAILER}
 TRUTH = ["DiaSumFact", "SummEdits chat", "SummEdits email"]
 RULES = {
     "common recipe": (RECIPE, SUMMARIES),
     "`semantic`": ([{"grader": "semantic"}], SUMMARIES),
     "`semantic`, no input": ([{"grader": "semantic"}], [*HEADLINE, "Tickets"]),
+    "`semantic`, base model": ([{"grader": "semantic", **BASE}], [*HEADLINE, "Tickets"]),
     "`faithfulness`": ([{"grader": "faithfulness"}], TRUTH),
-    "`faithfulness`, base model at 0.85": ([{"grader": "faithfulness", **BASE}], TRUTH),
+    "`faithfulness`, base model at 0.85": (
+        [{"grader": "faithfulness", "threshold": 0.85, **BASE}],
+        TRUTH,
+    ),
     "`paraphrase`": ([{"grader": "paraphrase"}], ["PAWS", "TweetSumm"]),
     "`paraphrase`, STS model at 0.6": (
         [{"grader": "paraphrase", **SIMILARITY}],

@@ -1,5 +1,5 @@
 import sys
 
-from gate.cli.main import main
+from gate.cli.main import script
 
-sys.exit(main())
+sys.exit(script())

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from operator import itemgetter
 from typing import Any
 
 from gate.data import Case, Credit
@@ -55,4 +56,5 @@ def mean(credits: list[Credit]) -> Credit:
 
 def pin(cases: Iterable[Case]) -> str:
     """The eval set's hash. Row order, line ends and ignored keys do not enter it."""
-    return digest([case.as_row() for case in sorted(cases, key=lambda case: case.id)], 64)
+    rows = [(c.id, c.input, c.expected, sorted(c.tags), c.critical) for c in cases]
+    return digest(sorted(rows, key=itemgetter(0)), 64)

@@ -4,11 +4,12 @@ import hashlib
 import json
 import re
 from collections.abc import Hashable
+from json.encoder import encode_basestring_ascii
 from typing import Any, Final
 
 MISSING: Final = object()
 
-_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 to_json = json.JSONEncoder(ensure_ascii=False).encode
 _BARE = re.compile(r"(?!(?:true|false|null|nothing)$)[^\W\d][\w@.+/-]*")
 _LAST_WORD = re.compile(r"""(?<=[\s"',])[^\s"',\u0250-\U0010ffff]+$""")
@@ -42,7 +43,8 @@ def identity(value: Any) -> Hashable:
 
 
 def digest(value: Any, length: int = 16) -> str:
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:length]
+    text = encode_basestring_ascii(value) if isinstance(value, str) else _canonical(value)
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def as_text(value: Any) -> str:

@@ -15,7 +15,7 @@ settings.load_profile("quick")
 def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("FIELDGATE_CACHE", str(tmp_path / "cache"))
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "INPUT_", "GH_", "OPENAI_")):
+        if name.startswith(("GITHUB_", "INPUT_", "GH_", "OPENAI_", "FIELDGATE_COMPILED")):
             monkeypatch.delenv(name)
 
 

@@ -125,9 +125,10 @@ class Repo:
         self.git("commit", "-qm", "Change", "--allow-empty")
         return self.git("rev-parse", "HEAD")
 
-    def spawn(self, *words, env=None):
+    def spawn(self, *words, env=None, python=()):
         done = subprocess.run(
-            [*GATE, *words], cwd=self.root, env=os.environ | (env or {}), timeout=600,
+            [GATE[0], *python, *GATE[1:], *words],
+            cwd=self.root, env=os.environ | (env or {}), timeout=600,
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
         )  # fmt: skip
         return Run(done.returncode, done.stdout)

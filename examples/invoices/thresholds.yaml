@@ -1,6 +1,6 @@
 # Nested output, lists of records and a schema: gate check --config examples/invoices/thresholds.yaml
 eval_set: cases.yaml
-eval_set_sha256: 4cb488e690f35f1c49b66e0548e237acca64a1ae8d7e19d71e2ffe121f7c9bd2
+eval_set_sha256: 47093afdce63310044ee49cda95d5cbdce6c89ebc007f5962f39f9db2483f362
 system: {python: "invoice_extractor:extract"}
 fields:
   valid: {grader: schema, file: output.schema.json, baseline: 1.0}

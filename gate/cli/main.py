@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import io
 import os
@@ -22,11 +23,22 @@ COMMANDS = {
     "calibrate": "fit a field's thresholds to your labels",
     "review": "draw passing answers into a sheet to check, or read the filled sheet",
     "audit": "see what a text grader lets through and wrongly rejects, without labels",
+    "compile": "export the configured models once, so that later runs need no torch",
     "schema": "print the JSON Schema of thresholds.yaml, for editors",
     "action": "the GitHub Action's entry point",
 }
 _COULD_NOT_JUDGE = 2
 _INTERRUPTED = 130
+
+
+def script() -> int:
+    """`main` as a process of its own."""
+    # A run builds many long-lived objects and few cycles. By default the collector would rescan
+    # them over and over, and once more on the way out.
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

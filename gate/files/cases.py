@@ -53,6 +53,6 @@ def _case(row: dict[str, Any], path: Path, line: int) -> Case:
     elif critical is not None and not isinstance(critical, bool):
         cause = f"has `critical`: {show(critical)}. Write true or false."
     else:
-        tags = tuple(dict.fromkeys(map(as_text, tags)))
+        tags = tuple(dict.fromkeys(map(as_text, tags))) if tags else ()
         return Case(case_id, row["input"], expected, tags, bool(critical), line)
     raise GateError(f"case {show(case_id)} {cause}", path, line)

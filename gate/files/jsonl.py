@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import jiter
+
 from gate.errors import GateError
 from gate.values import to_json
 
@@ -14,7 +16,6 @@ MAX_DEPTH = 100
 _BETWEEN_ROWS = re.compile(r"[\s,]*")
 _FENCE = re.compile(r"```[\w-]*+(.*?)```", re.DOTALL)
 _WIDEST_FENCE = re.compile(r"```[\w-]*+(.*)```", re.DOTALL)  # the JSON itself may hold a fence
-_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -42,21 +43,29 @@ def _too_deep(value: Any) -> bool:
 def parse_json(text: str) -> Any:
     """Raises ValueError on bad syntax, a repeated key or runaway nesting."""
     try:
-        value = _decoder.decode(text)
-        nested = isinstance(value, dict | list) and text.count("[") + text.count("{") > MAX_DEPTH
-        if nested and _too_deep(value):
+        try:
+            value = jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+        except ValueError:
+            value = _parse_slowly(text)
+        may_be_deep = len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH
+        if may_be_deep and isinstance(value, dict | list) and _too_deep(value):
             raise RecursionError
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
-    if _ESCAPED_SURROGATE.search(text):  # half an emoji, from a cut-off reply, cannot be written
-        return _decoder.decode(to_json(value).encode(errors="replace").decode())
     return value
+
+
+def _parse_slowly(text: str) -> Any:
+    """What models write and jiter refuses: NaN, and half an emoji from a cut-off reply."""
+    return _decoder.decode(to_json(_decoder.decode(text)).encode(errors="replace").decode())
 
 
 def json_lines(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line number. Blank lines are skipped."""
     # Not splitlines(): JSON strings may hold U+2028 and its kin.
-    for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1):
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    for number, line in enumerate(text.split("\n"), 1):
         if not line or line.isspace():
             continue
         try:

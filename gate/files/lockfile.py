@@ -1,6 +1,5 @@
 """thresholds.lock on disk: JSON Lines, sorted, one field or case a line."""
 
-import re
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from gate.lock import CaseRecord, FieldRecord, Lock, Signature
 from gate.values import show, to_json
 
 FORMAT = 1
-_CONFLICT = re.compile(r"^<{7}", re.MULTILINE)
+_WHOLE = frozenset((0, 1))
 
 
 def lock_path(config: Path) -> Path:
@@ -46,12 +45,12 @@ def _credit(spelling: Any) -> Credit:
 
 
 def parse_lock(text: str, path: Path) -> Lock:
-    if conflict := _CONFLICT.search(text):
+    if (conflict := f"\n{text}".find("\n<<<<<<<")) >= 0:
         raise GateError(
             "holds a merge conflict. Keep one line for each case, from either side, then run "
             "`gate baseline --from-lock`.",
             path,
-            text.count("\n", 0, conflict.start()) + 1,
+            text.count("\n", 0, conflict) + 1,
         )
     lock = Lock()
     line = 1
@@ -81,11 +80,14 @@ def _add(lock: Lock, row: dict[str, Any]) -> None:
             Signature(dict(check["settings"]), dict(check["stated"])) for check in row["checks"]
         ]
         return
-    fields = {
-        name: FieldRecord(record["expected"], list(map(_credit, record["passes"])))
-        for name, record in row["fields"].items()
-    }
-    unsigned = fields.keys() - lock.signatures.keys()
-    if row["id"] in lock.cases or unsigned or not all(f.passes for f in fields.values()):
+    fields = {}
+    for name, record in row["fields"].items():
+        passes = record["passes"]
+        if not passes or name not in lock.signatures:
+            raise ValueError(name)
+        if not _WHOLE.issuperset(passes):
+            passes = list(map(_credit, passes))
+        fields[name] = FieldRecord(record["expected"], passes)
+    if row["id"] in lock.cases:
         raise ValueError(row["id"])
     lock.cases[str(row["id"])] = CaseRecord(row["input"], row.get("critical", False), fields)

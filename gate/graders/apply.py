@@ -17,18 +17,24 @@ def apply_checks(checks: Sequence[Grader], items: Sequence[Item], context: Conte
         batch = []
         for index in standing:
             expected, actual, _ = items[index]
-            if not check.whole_output and (
-                grade := grade_blanks(actual, check.acceptable(expected))
-            ):
+            are_texts = (
+                type(expected) is type(actual) is str and expected.strip() and actual.strip()
+            )
+            if are_texts or check.whole_output:
+                batch.append(index)
+            elif grade := grade_blanks(actual, check.acceptable(expected)):
                 grades[index] = check.explain_blank(grade, items[index])
             else:
                 batch.append(index)
         found = check.grade([items[index] for index in batch], context) if batch else []
+        if len(checks) > 1:
+            # Later checks never see a failed answer, so it has earned no part of the credit.
+            is_last = number == len(checks) - 1
+            found = [
+                replace(g, check=number, partial=g.partial if is_last else None) for g in found
+            ]
         for index, grade in zip(batch, found, strict=True):
-            # Later checks never saw this answer, so it has earned no part of the credit.
-            cut_short = grade.partial is not None and check is not checks[-1]
-            grade = replace(grade, partial=None) if cut_short else grade
-            grades[index] = replace(grade, check=number) if number else grade
+            grades[index] = grade
         standing = [index for index in standing if grades[index].passed]
     return grades
 

@@ -12,6 +12,7 @@ from gate.options import Options
 from gate.values import show
 
 if TYPE_CHECKING:
+    from gate.models.names import Kind, Model
     from gate.models.scorer import Scorer
 
 PASS = Grade(passed=True, score=1.0)
@@ -69,6 +70,9 @@ class Grader(Options):
 
     def classes(self, value: Any) -> dict[Hashable, Any]:
         """The classes that one answer names, by their key; none if answers are not labels."""
+        return {}
+
+    def models(self) -> "dict[Model, Kind]":
         return {}
 
     def pinned(self, context: Context) -> Self:

@@ -15,6 +15,7 @@ from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ung
 from gate.graders.exact import Exact
 from gate.graders.overlap import acceptable_lists
 from gate.graders.registry import AnyGrader
+from gate.models.names import Kind, Model
 from gate.options import Share
 from gate.values import MISSING, digest, lookup, show
 
@@ -51,6 +52,9 @@ class Records(Grader):
                 raise ValueError(f"{show(record)} has none of the grader's `fields`")
             for name in values.keys() & self.fields.keys():
                 self.fields[name].validate_expected(values[name])
+
+    def models(self) -> dict[Model, Kind]:
+        return {m: kind for grader in self.fields.values() for m, kind in grader.models().items()}
 
     def pinned(self, context: Context) -> Self:
         fields = {name: grader.pinned(context) for name, grader in self.fields.items()}

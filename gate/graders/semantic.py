@@ -10,7 +10,7 @@ from gate.graders.base import Context
 from gate.graders.judge import JudgeSettings, question
 from gate.graders.signals import Claim, Reading, misses_the_point, read_answers
 from gate.graders.textual import Answer, ModelGrader, at_threshold
-from gate.models.names import EMBEDDER, ENTAILER, Model
+from gate.models.names import EMBEDDER, LARGE_ENTAILER, Kind, Model
 from gate.options import Share
 from gate.values import quoted
 
@@ -22,7 +22,7 @@ class Weights(NamedTuple):
     point: Mapping[str, float]
 
 
-# Fitted by `python -m benchmarks.fit_semantic`, on the tune splits.
+# Fitted by `python -m benchmarks.fit_semantic`, on the tune splits, with the base model.
 WITH_INPUT = Weights(
     claim={
         "bias": -1.67,
@@ -52,7 +52,7 @@ WITHOUT_INPUT = Weights(
 
 
 class Semantic(ModelGrader):
-    model: str = ENTAILER
+    model: str = LARGE_ENTAILER
     embedding_model: str = EMBEDDER
     embedding_revision: str | None = None
     threshold: Share = 0.5
@@ -62,6 +62,9 @@ class Semantic(ModelGrader):
     @property
     def embedder(self) -> Model:
         return Model(self.embedding_model, self.embedding_revision)
+
+    def models(self) -> dict[Model, Kind]:
+        return {self.embedder: "embedder", self.main_model: "cross-encoder"}
 
     def pinned(self, context: Context) -> Self:
         revision = context.models.pin(self.embedder)

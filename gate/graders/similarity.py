@@ -8,7 +8,7 @@ from typing import ClassVar
 from gate.data import Grade
 from gate.graders.base import Context
 from gate.graders.textual import Answer, ModelGrader, at_threshold
-from gate.models.names import EMBEDDER, ENTAILER, Pair
+from gate.models.names import EMBEDDER, ENTAILER, Kind, Model, Pair
 from gate.options import Share
 
 
@@ -35,6 +35,9 @@ class Embedding(Similarity):
     model: str = EMBEDDER
     threshold: Share = 0.85
     measure: ClassVar[str] = "cosine similarity to the nearest reference"
+
+    def models(self) -> dict[Model, Kind]:
+        return {self.main_model: "embedder"}
 
     def score(self, pairs: Sequence[Pair], context: Context) -> list[float]:
         return context.models.cosine(self.main_model, pairs)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from gate.data import Grade
 from gate.graders.base import Context, Grader, Item, fail, is_blank
-from gate.models.names import Model
+from gate.models.names import Kind, Model
 from gate.options import Share
 from gate.values import show
 
@@ -45,6 +45,9 @@ class ModelGrader(TextGrader):
 
     def pinned(self, context: Context) -> Self:
         return self.model_copy(update={"revision": context.models.pin(self.main_model)})
+
+    def models(self) -> dict[Model, Kind]:
+        return {self.main_model: "cross-encoder"}
 
     @property
     def main_model(self) -> Model:

@@ -23,11 +23,13 @@ create index if not exists by_use on scores (used);
 
 
 def cache_folder(root: Path) -> Path | None:
-    """None if the folder is inside the checkout, where a pull request could have filled it."""
     shared = os.environ.get("RUNNER_TEMP") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     setting = os.environ.get("FIELDGATE_CACHE") or f"{shared}/fieldgate"
-    if setting == "off":
-        return None
+    return None if setting == "off" else outside_checkout(setting, root)
+
+
+def outside_checkout(setting: str, root: Path) -> Path | None:
+    """None if the folder is inside the checkout, where a pull request could have filled it."""
     root = root.resolve()
     top = next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
     checkouts = (top, Path(os.environ.get("GITHUB_WORKSPACE") or top).resolve())

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from gate.models.names import EMBEDDER, REVISIONS, Model
+from gate.models.names import DEFAULTS
 from gate.models.reference import load_module
 
 if __name__ == "__main__":
-    for name, revision in REVISIONS.items():
-        model = Model(name, revision)
-        load_module(model, "embedder" if name == EMBEDDER else "cross-encoder", Path())
+    for model, kind in DEFAULTS.items():
+        load_module(model, kind, Path())

@@ -17,7 +17,7 @@ Texts: TypeAlias = tuple[str, ...]  # one text for an embedder, two for a cross-
 Matrix: TypeAlias = NDArray[np.float32]
 
 # Matrix products are at full speed by this size, and padding and memory stay small.
-_TOKENS_PER_BATCH = 1024
+_TOKENS_PER_BATCH = 512
 
 
 class Forward(Protocol):

@@ -28,3 +28,9 @@ class Model(NamedTuple):
 
     name: str
     revision: str | None
+
+
+DEFAULTS: dict[Model, Kind] = {
+    Model(name, revision): "embedder" if name == EMBEDDER else "cross-encoder"
+    for name, revision in REVISIONS.items()
+}

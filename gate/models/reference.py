@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.errors import GateError
+from gate.models.cores import usable_cores
 from gate.models.engine import Engine, Matrix, Texts
 from gate.models.names import Kind, Model
 from gate.models.source import cannot_load, configure_hub, folder_of
@@ -46,6 +47,8 @@ def load_module(model: Model, kind: Kind, root: Path) -> Any:
 def engine_of(module: Any, model: Model, kind: Kind) -> Engine:
     import torch
     from tokenizers import Tokenizer
+
+    torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
 
     def forward(batch: Sequence[Texts]) -> Matrix:
         options = {"batch_size": len(batch), "show_progress_bar": False}

@@ -61,8 +61,10 @@ class Scorer:
 
     def _engine(self, model: Model, kind: Kind) -> "Engine":
         if (model, kind) not in self._engines:
-            from gate.models import reference
+            from gate.models import compiled, reference
 
-            module = reference.load_module(model, kind, self.root)
-            self._engines[model, kind] = reference.engine_of(module, model, kind)
+            engine = compiled.load(model, kind, self.root)
+            self._engines[model, kind] = engine or reference.engine_of(
+                reference.load_module(model, kind, self.root), model, kind
+            )
         return self._engines[model, kind]

@@ -68,7 +68,8 @@ def cannot_load(model: Model, error: Exception) -> GateError:
         return GateError(
             f"the model {model.name} needs {error.name}, which is not installed. Install "
             "Fieldgate with its `semantic` extra: `pip install '.[semantic]'` in its checkout, or "
-            "`pip install 'fieldgate[semantic] @ git+<its URL>'`."
+            "`pip install 'fieldgate[semantic] @ git+<its URL>'`. "
+            "The slim image has only the default models."
         )
     return GateError(
         f"cannot load the model {model.name} ({shorten(describe(error), 300)}). Check `model` "

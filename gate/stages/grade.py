@@ -7,7 +7,7 @@ from gate.data import Case, CaseResult, Output
 from gate.files.jsonl import structured
 from gate.files.outputs import Outputs
 from gate.graders.apply import apply_checks
-from gate.graders.base import Context, Item, fail, ungraded
+from gate.graders.base import PASS, Context, Item, fail, ungraded
 from gate.redact import redactor
 from gate.stages.pins import Checks
 from gate.values import MISSING, lookup, show
@@ -20,34 +20,47 @@ def grade_outputs(
     redact = redactor()
     repeats = outputs.repeats
     results = []
-    waiting: dict[str, list[tuple[CaseResult, Item]]] = {name: [] for name in checks}
+    answered: list[tuple[Case, CaseResult, dict[str, Any]]] = []
     for case in cases:
-        expected = expected_values(case, checks)
         for repeat in repeats:
             output = outputs.rows.get((case.id, repeat)) or _absent(case.id, repeat, len(repeats))
             result = CaseResult(
-                case.id, repeat, {}, case.input, expected, {}, case.tags, case.critical,
-                redact(output.error), output.latency_ms, output.cost,
+                case.id, repeat, {}, case.input, {}, {}, case.tags, case.critical,
+                output.error and redact(output.error), output.latency_ms, output.cost,
             )  # fmt: skip
             results.append(result)
             answer = redact(structured(output.output), case)
-            if result.error is not None:
-                result.grades = dict.fromkeys(expected, ungraded(result.error))
-            elif not isinstance(answer, dict):
-                reason = f"the output is not a JSON object: {show(answer)}"
-                result.grades = dict.fromkeys(expected, fail(reason))
-            else:
-                result.expected = {}
-                for name, value in expected.items():
-                    check = checks[name][0]
-                    given = answer if check.whole_output else lookup(answer, name)
-                    result.expected[name], actual = check.align(value, given)
-                    if actual is not MISSING:
-                        result.actual[name] = actual
-                    waiting[name].append((result, Item(result.expected[name], actual, case)))
-    for name, entries in waiting.items():
-        grades = apply_checks(checks[name], [item for _, item in entries], context)
-        for (result, item), grade in zip(entries, grades, strict=True):
+            if result.error is None and isinstance(answer, dict):
+                answered.append((case, result, answer))
+                continue
+            grade = fail(f"the output is not a JSON object: {show(answer)}")
+            result.expected = expected_values(case, checks)
+            result.grades = dict.fromkeys(
+                result.expected, grade if result.error is None else ungraded(result.error)
+            )
+    for name, graders in checks.items():
+        align, whole_output = graders[0].align, graders[0].whole_output
+        items, owners = [], []
+        is_exact = all(grader.categorical for grader in graders)
+        for case, result, answer in answered:
+            # Most answers are the very text expected, and need none of the steps below.
+            if (
+                is_exact
+                and type(text := answer.get(name)) is str
+                and text == case.expected.get(name)
+            ):
+                result.expected[name] = result.actual[name] = text
+                result.grades[name] = PASS
+                continue
+            if (expected := lookup(case.expected, name)) is not MISSING:
+                expected, actual = align(expected, answer if whole_output else lookup(answer, name))
+                result.expected[name] = expected
+                if actual is not MISSING:
+                    result.actual[name] = actual
+                items.append(Item(expected, actual, case))
+                owners.append(result)
+        grades = apply_checks(graders, items, context)
+        for result, item, grade in zip(owners, items, grades, strict=True):
             if grade.reason:
                 grade.reason = redact(grade.reason, item.case)
             result.grades[name] = grade

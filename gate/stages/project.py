@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from gate.config import FLOORS, Config
 from gate.data import Case
@@ -16,11 +17,13 @@ from gate.files.lockfile import lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
 from gate.files.yamltree import Tree
 from gate.graders import normalize
-from gate.graders.base import Context
+from gate.graders.base import Context, Grader
 from gate.lock import Lock, pin
 from gate.models.scorer import Scorer
 from gate.values import MISSING, as_text, lookup, show
 from gate.verdict.slices import expected_classes
+
+_MOST_LABELS = 500
 
 
 @dataclass
@@ -51,6 +54,15 @@ class Project:
     def context(self) -> Context:
         return Context(self.root, Scorer(self.root))
 
+    @cached_property
+    def columns(self) -> dict[str, list[Any]]:
+        """Each field's expected values, case by case; MISSING where there is none."""
+        rows = [case.expected for case in self.cases.values()]
+        return {
+            name: [row[name] if name in row else lookup(row, name) for row in rows]
+            for name in self.config.fields
+        }
+
     def line(self, *keys: str) -> int | None:
         return self.tree.locate(*keys)[1]
 
@@ -61,7 +73,8 @@ class Project:
         """Signs that a case is not graded as its author meant."""
         names = list(self.config.fields)
         heads = {name.partition(".")[0] for name in names} | set(names)
-        unused = {key: case for case in self.cases.values() for key in case.expected.keys() - heads}
+        odd = (case for case in self.cases.values() if not heads.issuperset(case.expected))
+        unused = {key: case for case in odd for key in case.expected.keys() - heads}
         warnings = [
             f"Case {show(case.id)} expects {show(key)}, which is not graded. Did you mean "
             f'"{meant}"?'
@@ -74,18 +87,21 @@ class Project:
         return warnings + [text for name in names for text in self._spelled_two_ways(name)]
 
     def _spelled_two_ways(self, name: str) -> Iterator[str]:
-        check = self.config.fields[name].checks[0]
-        if check.grader != "exact" or getattr(check, "normalize", None):
+        if not _is_plain_exact(self.config.fields[name].checks[0]):
             return
-        values = (lookup(case.expected, name) for case in self.cases.values())
         first: dict[str, str] = {}
-        for value in sorted({value for value in values if isinstance(value, str)}):
+        labels = {value for value in self.columns[name] if isinstance(value, str)}
+        for value in sorted(labels) if len(labels) <= _MOST_LABELS else ():
             if first.setdefault(key := normalize.text(value).rstrip("."), value) != value:
                 yield (
                     f"{name} expects both {show(first[key])} and {show(value)}. If they are one "
                     "label, correct the cases, or set `normalize: text`."
                 )
                 return
+
+
+def _is_plain_exact(check: Grader) -> bool:
+    return check.grader == "exact" and not getattr(check, "normalize", None)
 
 
 def load_project(path: Path) -> Project:
@@ -101,8 +117,11 @@ def load_project(path: Path) -> Project:
 def _ungradable(project: Project, name: str) -> Iterator[Problem]:
     found = False
     checks = project.config.fields[name].checks
-    for case in project.cases.values():
-        if (expected := lookup(case.expected, name)) is MISSING:
+    is_plain = all(map(_is_plain_exact, checks))  # then any value will do
+    for case, expected in zip(project.cases.values(), project.columns[name], strict=True):
+        if is_plain and found:
+            break
+        if expected is MISSING:
             continue
         found = True
         try:

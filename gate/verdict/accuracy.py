@@ -1,9 +1,9 @@
 """Accuracy as an exact fraction."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
+from itertools import chain
 from typing import TypeAlias
 
 from gate.data import CaseResult, Credit
@@ -21,10 +21,11 @@ def passes_of(results: Iterable[CaseResult], name: str) -> dict[str, list[Credit
 
 def accuracy(passes: Passes) -> Fraction:
     """The mean over cases, each weighing the same however often it was run."""
-    by_repeats: dict[int, Credit] = defaultdict(int)
-    for credits in passes.values():
-        by_repeats[len(credits)] += sum(credits)
-    return Fraction(sum(Fraction(total, runs) for runs, total in by_repeats.items()), len(passes))
+    runs = passes.values()
+    if len(sizes := set(map(len, runs))) == 1:
+        return Fraction(sum(chain.from_iterable(runs)), sizes.pop() * len(runs))
+    totals = (Fraction(sum(sum(each) for each in runs if len(each) == n), n) for n in sizes)
+    return Fraction(sum(totals), len(runs))
 
 
 def exact(setting: float) -> Fraction:

@@ -30,6 +30,7 @@ class CaseDrift:
 def case_drift(lock: Lock, cases: Mapping[str, Case], names: Collection[str]) -> CaseDrift:
     drift = CaseDrift(removed=[case_id for case_id in lock.cases if case_id not in cases])
     recorded_names = [name for name in names if name in lock.signatures]
+    hashes: dict[str, Any] = {}  # labels repeat, and need hashing only once
     for case in cases.values():
         record = lock.cases.get(case.id)
         if record is None:
@@ -38,12 +39,16 @@ def case_drift(lock: Lock, cases: Mapping[str, Case], names: Collection[str]) ->
         if record.input != digest(case.input):
             drift.input_edited.append(case.id)
         for name in recorded_names:
-            expected = lookup(case.expected, name)
-            if name not in record.fields:
+            expected = case.expected.get(name) or lookup(case.expected, name)
+            if (known := record.fields.get(name)) is None:
                 if expected is not MISSING:
                     drift.expected_added.append(f"{case.id} ({name})")
-            elif expected is MISSING or digest(expected) != record.fields[name].expected:
+            elif isinstance(expected, str) and hashes.get(known.expected) == expected:
+                continue
+            elif expected is MISSING or digest(expected) != known.expected:
                 drift.expected_edited.append(f"{case.id} ({name})")
+            else:
+                hashes[known.expected] = expected
     return drift
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from statistics import median_low
 
 from gate.config import FieldRule
 from gate.data import CaseResult, FieldResult
@@ -60,7 +61,7 @@ def judge_fields(
 def _why_untested(
     name: str, baseline: float, results: Sequence[CaseResult], recorded: Passes
 ) -> str | None:
-    if 2 * sum(len(credits) > 1 for credits in recorded.values()) <= len(recorded):
+    if not recorded or median_low(map(len, recorded.values())) < 2:
         return "no repeated runs are on record; if outputs vary, run `gate baseline --repeats 5`"
     if exact(baseline) != as_baseline(recorded):
         return "`baseline` is not the lock's figure; `gate baseline --from-lock` restores it"
@@ -91,8 +92,8 @@ def _measure(
                 field.suggested_baseline = float(rounded)
     if rule.min is not None and now < exact(rule.min):
         field.reasons.append(below(now, "the minimum", exact(rule.min)))
-    failing = {case_id for case_id, credits in passes.items() if min(credits) < 1}
-    field.critical_failures = sorted({r.id for r in results if r.critical and r.id in failing})
+    failing = {case_id for case_id, credits in passes.items() if sum(credits) < len(credits)}
+    field.critical_failures = sorted({r.id for r in results if r.critical} & failing)
     if field.critical_failures:
         field.reasons.append(f"critical cases fail: {some(field.critical_failures)}")
     add_slices(field, name, rule, results, passes, recorded)
@@ -106,6 +107,8 @@ def _sort_cases(field: FieldResult, passes: Passes, recorded: Passes) -> None:
     falls = {}
     for case_id, now in passes.items():
         before = recorded.get(case_id, now)
+        if before == now and len(now) == 1:
+            continue
         if min(now) != max(now) or min(before) != max(before):
             falls[case_id] = mean(now) - mean(before)
         elif now[0] < before[0]:

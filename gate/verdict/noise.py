@@ -23,7 +23,8 @@ _FLOAT_ERROR = 1e-9
 
 def paired_runs(recorded: Passes, passes: Passes) -> Counter[Runs]:
     """Cases with equal credits behave alike, so they are only counted."""
-    return Counter((tuple(recorded[case_id]), tuple(now)) for case_id, now in passes.items())
+    before = map(tuple, map(recorded.__getitem__, passes))
+    return Counter(zip(before, map(tuple, passes.values()), strict=True))
 
 
 def p_value(cases: Mapping[Runs, int]) -> float:

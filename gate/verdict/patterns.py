@@ -12,6 +12,8 @@ _MOST_CONFUSIONS = 5
 def find_pattern(
     results: Sequence[CaseResult], name: str, ids: Collection[str], categorical: bool
 ) -> Pattern | None:
+    if not ids:
+        return None
     failures = {r.id: r for r in results if r.id in ids and not r.grades[name].passed}.values()
     if not failures:
         return None

@@ -1,0 +1,38 @@
+"""Timing whole processes."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+GATE = [sys.executable, "-m", "gate"]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def timed(command: list, folder: Path, **variables: str) -> Timing:
+    """Wall time and peak memory. What the process prints is left in `printed.txt`."""
+    with (folder / "printed.txt").open("w") as printed:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=printed)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    return Timing(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def read_rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def write_rows(path: Path, rows: Iterable[dict]) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
