@@ -1,6 +1,6 @@
 # Fieldgate's own gate, over the example ticket extractor.
 eval_set: examples/tickets/cases.jsonl
-eval_set_sha256: 7b23c9717f5969c87c8e26a3c72c3da771e9ffe2f79a86eaf27a921b4355f5c9
+eval_set_sha256: 711da3e649e36483fbfaf4814c7508ac2b3f2b1d887f914cc7bfb61ba1884f79
 system: {python: "examples.tickets.extractor:extract"}
 fields:
   category: {grader: exact, baseline: 0.9166}
