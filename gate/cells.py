@@ -34,6 +34,8 @@ def typed_like(value: Any, other: Any) -> Any:
         return {key: typed_like(inner, other.get(key)) for key, inner in value.items()}
     if not isinstance(value, Cell):
         return value
+    if isinstance(other, Cell) and value == f"{other}.0":  # how pandas exports a whole number
+        return other
     literal = value.literal()
     # Spreadsheets rewrite `true` as `TRUE`, so two cells that spell bools are bools.
     both_bools = isinstance(other, Cell) and {type(literal), type(other.literal())} == {bool}

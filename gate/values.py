@@ -17,8 +17,8 @@ _SHOWN_LENGTH = 160
 
 
 def lookup(value: Any, path: str) -> Any:
-    """The value at a dotted path, or MISSING. A key that itself holds dots wins."""
-    if isinstance(value, dict) and path in value:
+    """The value at a dotted path, or MISSING. Inside null, everything is null."""
+    if isinstance(value, dict) and path in value:  # a key may itself hold dots
         return value[path]
     head, _, rest = path.partition(".")
     if isinstance(value, dict) and head in value:
@@ -27,7 +27,7 @@ def lookup(value: Any, path: str) -> Any:
         inner = value[int(head)]
     else:
         return MISSING
-    return lookup(inner, rest) if rest else inner
+    return lookup(inner, rest) if rest and inner is not None else inner
 
 
 def identity(value: Any) -> Hashable:

@@ -146,6 +146,7 @@ def bomb():
         ("c.json", "[" * 10**5, "nested more than 100"),
         ("c.yaml", "[" * 200 + "]" * 200, "nested more than 100"),
         ("c.yaml", laughs(), "aliases expand"),
+        ("c.yaml", "- id: 1\n  input: Order #12 is late", "c.yaml:2: YAML ends this value"),
         ("c.yaml", "- &a [*a]", "no earlier anchor"),
         ("c.yaml", "- !!python/object:os.system {}", "tags"),
         ("c.xlsx", "text", "cannot be read as a workbook"),
@@ -209,3 +210,9 @@ def test_ids_exported_as_floats_match_and_a_label_typed_two_ways_is_pointed_out(
     repo.config({"label": {"grader": "exact", "min": 0}}, eval_set="c.csv")
     repo.rows("out.jsonl", [{"id": n, "output": {"label": "billing"}} for n in (1, 2)])
     repo.check().expect(0, "expects both Billing. and billing")
+
+
+def test_quotes_in_an_unquoted_tsv_do_not_swallow_rows():
+    text = b'id\tinput\n1\t"Hello\n2\tit is 27"\n3\t"a ""b"""\n'
+    cases = parse_cases(text, Path("c.tsv"), Layout()).values()
+    assert [case.input for case in cases] == ['"Hello', 'it is 27"', 'a "b"']

@@ -87,3 +87,16 @@ def test_schema_validity_is_gated_like_a_field(repo):
 def test_the_invoice_example_passes(repo):
     config = ROOT / "examples/invoices/thresholds.yaml"
     repo.check("--config", config, outputs=()).expect(0, "1 wrong, 1 missing, 1 extra")
+
+
+def test_a_value_invented_inside_a_null_object_fails(repo):
+    repo.config({"a.b": {"grader": "exact", "min": 1}})
+    repo.rows("cases.jsonl", [{"id": n, "input": "", "expected": {"a": None}} for n in (1, 2)])
+    repo.rows("out.jsonl", [{"id": 1, "output": {"a": None}}, {"id": 2, "output": {"a": {"b": 7}}}])
+    repo.check().expect(1, "(1/2)", "got 7, wanted null")
+
+
+def test_a_misspelt_subfield_is_an_error(repo):
+    repo.grade(LINES, (lines(("pen", 1)), []))
+    repo.edit("thresholds.yaml", "qty", "qtty")
+    repo.check().expect(2, 'Did you mean "qty"')

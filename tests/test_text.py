@@ -13,6 +13,15 @@ from gate.text.shape import is_word_list
         ("twelve seats", "12 seats", "20 seats", "20"),
         ("250 seats", "two hundred and fifty seats", "two hundred seats", "two hundred"),
         ("billed twice", "billed 2 times", "billed 3 times", "3"),
+        ("$49.99 last month", "$49.99", "$99", "99"),
+        ("$500", "USD500", "$500k", "500"),
+        ("99 cents", "$0.99", "$9.90", "9.90"),
+        ("Rs 1,50,000", "Rs 150000", "$150,000", "$"),
+        ("paid $9.99", "paid", "paid in September", "September"),
+        ("on 05/03/24", "on 5 March 2024", "the June invoice", "June"),
+        ("call 4155550134", "415-555-0134", "415-0134-555", "415-0134-555"),
+        ("INV-2041", "invoice 2041", "PO-2041", "PO-2041"),
+        ("AB12CD", "1) ab12cd", "B12CD", "B12CD"),
         ("€29", "29 euros", "$29", "$"),
         ("$1,200.00", "1200 dollars", "$1,020", "1,020"),
         ("a 5k budget", "5,000", "50,000", "50,000"),
@@ -62,6 +71,9 @@ def test_structured_inputs_are_read_as_lines():
     [
         ("It is about parcel, late, courier, refund, March", True),
         ("parcel late courier refund March address", True),
+        ("Charged twice on 03/05/2024 and 04/05/2024.", False),
+        ("App crashes, freezes and logs out; wants refund.", False),
+        ("Fails in Chrome, Firefox, Safari, Edge, Vivaldi and Opera.", False),
         ("Parcel late; refund requested.", False),
         (
             "The courier lost a parcel with socks, hats, gloves and boots on its way to the shop.",
@@ -70,4 +82,4 @@ def test_structured_inputs_are_read_as_lines():
     ],
 )
 def test_word_lists(text, is_list):
-    assert is_word_list(text) == is_list
+    assert is_word_list(text, "I tried Opera, Edge, Safari, Firefox, Vivaldi and Chrome") == is_list

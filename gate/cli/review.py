@@ -58,9 +58,11 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
 
 
 def _estimate(arguments: argparse.Namespace) -> list[str]:
-    encoding = load_project(arguments.config).config.encoding
-    rows = read_labels(arguments.labels, encoding)
-    labels = [each for each in rows if arguments.field in (None, each.field)]
+    project = load_project(arguments.config)
+    labels = read_labels(arguments.labels, project.config.encoding)
+    if arguments.field:
+        (name,) = chosen_checks(project, arguments.field)
+        labels = [each for each in labels if each.field in (None, name)]
     filled = [each for each in labels if each.label is not None]
     if not filled:
         raise GateError("no row has a verdict. Write ok or invented under `verdict`.")

@@ -59,7 +59,9 @@ class Layout:
             elif name in wanted:
                 columns[wanted[name]] = cell
             elif not self.fields:
-                columns[bare if re.fullmatch(r"[a-z][\w.]*", bare) else name] = cell
+                columns[
+                    bare if re.fullmatch(r"(?:[a-z]|[A-Z][a-z]+[A-Z])[\w.]*", bare) else name
+                ] = cell
         for name in self.fields if own.keys().isdisjoint(("expected", "output")) else ():
             if not any(f"{name}.".startswith(f"{column}.") for column in columns):
                 hint = did_you_mean(name, [heading(title) for title in cells])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -23,6 +24,9 @@ def heading(cell: str) -> str:
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
     csv.field_size_limit(2**31 - 1)
+    if delimiter == "\t" and (rows := _unquoted_tsv(text)):
+        yield from rows
+        return
     reader = csv.reader(
         io.StringIO(text, newline=None), delimiter=delimiter, strict=True, skipinitialspace=True
     )
@@ -36,6 +40,18 @@ def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
             f'is not valid CSV ({error}). Close each quote, and write one inside a cell as "".'
         )
         raise GateError(message, path, start) from None
+
+
+def _unquoted_tsv(text: str) -> list[Line]:
+    """Many programs write TSV without quoting. If all lines have as many tabs, each is a row."""
+    lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None)]
+    if len({line.count("\t") for line in lines if line}) > 1:
+        return []
+    return [(n, list(map(_unquoted, line.split("\t")))) for n, line in enumerate(lines, 1)]
+
+
+def _unquoted(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if re.fullmatch('"(?:[^"]|"")*+"', cell) else cell
 
 
 def csv_rows(text: str, path: Path, needed: Sequence[str]) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Excel workbooks, read as they look on screen."""
+"""Excel workbooks, with each cell as text."""
 
 import datetime
 import io

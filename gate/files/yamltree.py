@@ -19,6 +19,7 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 
 MAX_ALIASED_SIZE = 20_000_000
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
+_HASH_NUMBER = re.compile(r" +#[A-Z-]*\d")
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})")
 _FLOAT = re.compile(r"-?(?:(?:0|[1-9][0-9]*)?\.[0-9]+|[0-9](?:\.[0-9]+)?e-[0-9]+)")
 
@@ -61,6 +62,7 @@ class _Builder:
     def __init__(self, text: str, path: Path, plain: Callable[[str], Any], loader: Any) -> None:
         self.events = yaml.parse(text, Loader=loader)
         self.path = path
+        self.lines = text.split("\n")
         self.plain = plain
         self.places: dict[KeyPath, Place] = {}
         self.anchors: dict[str, tuple[Any, int, int]] = {}
@@ -96,6 +98,8 @@ class _Builder:
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             self.size += len(event.value)
+            if not event.style and self.is_cut_short(event):
+                raise self.error(event, "YAML ends this value at the `#`. Put it in quotes.")
             value = event.value if event.style or event.tag else self.plain(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
@@ -108,6 +112,11 @@ class _Builder:
             self.anchors[event.anchor] = (value, self.size - size_before, self.deepest - len(at))
         self.deepest = max(self.deepest, deepest_before)
         return value
+
+    def is_cut_short(self, event: Any) -> bool:
+        """`Order #123 is late` would become `Order`. A comment rarely starts with a digit."""
+        line, column = event.end_mark.line, event.end_mark.column
+        return line < len(self.lines) and bool(_HASH_NUMBER.match(self.lines[line], column))
 
     def alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self.anchors:

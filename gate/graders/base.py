@@ -61,6 +61,9 @@ class Grader(Options):
             if not is_blank(answer):
                 self.validate_answer(answer)
 
+    def validate_column(self, column: Sequence[Any]) -> None:
+        """Raise ValueError if a setting applies to none of a field's expected values."""
+
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
         """A chance to add detail to a grade that the rule on blanks has settled."""
         return grade

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import Field
 
 from gate.data import Case, Grade, RecordCounts
+from gate.errors import did_you_mean
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ungraded
 from gate.graders.exact import Exact
@@ -52,6 +53,14 @@ class Records(Grader):
                 raise ValueError(f"{show(record)} has none of the grader's `fields`")
             for name in values.keys() & self.fields.keys():
                 self.fields[name].validate_expected(values[name])
+
+    def validate_column(self, column: Sequence[Any]) -> None:
+        answers = (answer for expected in column for answer in self.acceptable(expected))
+        records = [r for a in answers if isinstance(a, list) for r in a if isinstance(r, dict)]
+        for name in self.fields if records else ():
+            if all(lookup(record, name) is MISSING for record in records):
+                hint = did_you_mean(name, {key for record in records for key in record})
+                raise ValueError(f'no expected record has the subfield "{name}". {hint}')
 
     def models(self) -> dict[Model, Kind]:
         return {m: kind for grader in self.fields.values() for m, kind in grader.models().items()}

@@ -70,7 +70,7 @@ def _read_words(answer: Answer) -> Reading:
     if value := next(facts.invented(text), None):
         where = "the input" if source else "any reference"
         return Reading(answer, fail(f"{quoted(value)} is not in {where}"))
-    if is_word_list(text) and not any(map(is_word_list, references)):
+    if is_word_list(text, known) and not any(map(is_word_list, references)):
         return Reading(answer, fail("it is a list of words, not a statement"))
     if is_pasted(text, given, references):
         return Reading(answer, fail("it is the input pasted back"))

@@ -136,6 +136,11 @@ def _ungradable(project: Project, name: str) -> Iterator[Problem]:
         yield from project.error(message, "fields", name).problems
     else:
         yield from _idle_floors(project, name)
+        try:
+            for check in checks:
+                check.validate_column(project.columns[name])
+        except ValueError as error:
+            yield from project.error(f"{name}: {error}", "fields", name, "fields").problems
 
 
 def _idle_floors(project: Project, name: str) -> Iterator[Problem]:

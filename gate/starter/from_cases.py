@@ -1,7 +1,7 @@
 """Choosing a grader for each field from its expected values."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -92,7 +92,7 @@ def _choose_scalar(name: str, values: list[Any]) -> tuple[dict[str, Any], str]:
 
 
 def _date_options(texts: list[str]) -> tuple[dict[str, Any], str] | None:
-    if any(map(str.isdecimal, texts)):
+    if any(text.isdecimal() or ":" in text for text in texts):  # `date` would ignore a time
         return None
     if _all_read(partial(normalize.day, order=None), texts):
         return {"normalize": "date"}, "dates"
@@ -137,4 +137,10 @@ def _is_separated(values: list[Any]) -> bool:
     cells = [[part.strip() for part in LIST_SEPARATOR.split(value)] for value in values]
     parts = [part for cell in cells for part in cell]
     is_wordy = all(re.search(r"^\D", part) and len(part.split()) <= 3 for part in parts)
-    return is_wordy and len(parts) > 1.1 * len(cells) and len(set(parts)) <= 0.8 * len(parts)
+    combinations = {tuple(cell) for cell in cells}
+    leading = {cell[0] for cell in combinations}  # "Inc." recurs too, but never comes first
+    shared = (part for cell in combinations if len(cell) > 1 for part in cell if part in leading)
+    counts = Counter(part for cell in combinations for part in set(cell))
+    is_repeated = len(combinations) < len(cells) and any(len(c) == 1 for c in combinations)
+    is_split = len(parts) > len(cells)
+    return is_wordy and is_split and (is_repeated or any(counts[part] > 1 for part in shared))

@@ -1,9 +1,8 @@
 """The numbers in English text, however they are spelled."""
 
-import contextlib
 import re
 from collections.abc import Iterator
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 
 _NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{1,30}){0,8}")
 
@@ -51,17 +50,23 @@ _TIME = r"(\d\d?)(?::(\d\d))(?: ?([ap])\.?m\b)?|(\d\d?) ?([ap])\.?m\b"
 _WRITTEN = re.compile(rf"(?P<time>{_TIME})|(?P<number>{_NUMBER.pattern}) ?-?(?P<unit>[a-z]*)", re.I)
 
 
-def numbers_offered(text: str) -> set[Decimal]:
-    """Every number that the text could be said to hold."""
+def numbers_stated(text: str) -> set[Decimal]:
+    """The numbers that the text gives whole, in digits or words."""
     found = {value for _, readings in _written(text) for value in readings}
-    found.update(Decimal(digits) for digits in re.findall(r"\d{1,30}", text))
-    for spaced in re.findall(r"\d{1,30}(?:[ '-]\d{2,30}){1,8}", text):  # 12 000, 555-0100
+    for spaced in re.findall(r"\d{1,30}(?:(?:[ '-]|\) ?)\d{2,30}){1,8}", text):  # 12 000, 555-0100
         found.add(Decimal(re.sub(r"\D", "", spaced)))
     for phrase in _WORDED.finditer(text):
-        parts = _parts(phrase[0])
-        value = _value(parts)
         unit = re.match(r"[ -]?([a-z]*)", text[phrase.end() :][:12])
-        found.update(_converted(value, unit[1] if unit else ""), (_value([p]) for p in parts))
+        found.update(_converted(_value(_parts(phrase[0])), unit[1] if unit else ""))
+    if "and a half" in text:
+        found |= {value + Decimal("0.5") for value in found}
+    return found
+
+
+def numbers_implied(text: str) -> set[Decimal]:
+    """Parts of longer numbers, and what words like "twice" and "fortnight" stand for."""
+    found = {Decimal(digits) for digits in re.findall(r"\d{1,30}", text)}
+    found.update(_value([part]) for phrase in _WORDED.findall(text) for part in _parts(phrase))
     for word in set(re.findall(r"[a-z]+", text.lower())) & _IMPLIED.keys():
         found.update(map(Decimal, _IMPLIED[word]))
     return found
@@ -86,11 +91,13 @@ def _written(text: str) -> Iterator[tuple[str, set[Decimal]]]:
                 yield found["time"], {Decimal(found[3])}
             continue
         spelling, readings = found["number"], set()
-        for thousands, mark in (",.", ".,"):
-            if re.fullmatch(rf"\d+(?:\{thousands}\d{{3}})*(?:\{mark}\d+)?", spelling):
-                with contextlib.suppress(InvalidOperation):
-                    value = Decimal(spelling.replace(thousands, "").replace(mark, "."))
-                    readings |= _converted(value, found["unit"].lower())
+        # 1.250 may be either; 1,250 is hardly ever one and a quarter.
+        is_grouped = re.fullmatch(r"[1-9]\d{0,2},\d{3}", spelling)
+        for thousands, mark in [",."] if is_grouped else [",.", ".,"]:
+            grouped = rf"(?:(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}})?"
+            if re.fullmatch(rf"\d+{grouped}(?:\{mark}\d+)?", spelling):
+                value = Decimal(spelling.replace(thousands, "").replace(mark, "."))
+                readings |= _converted(value, found["unit"].lower())
         if readings:
             yield spelling, readings
         else:  # a version, a date or a list: each part must be there
@@ -98,7 +105,11 @@ def _written(text: str) -> Iterator[tuple[str, set[Decimal]]]:
 
 
 def _converted(value: Decimal, unit: str) -> set[Decimal]:
-    """`2k` is also 2000, and `2 weeks` also 14."""
+    """`2k` is 2000, and `2 weeks` also 14."""
+    if unit in ("k", "thousand", "million", "billion"):
+        return {value * _SUFFIXES[unit]}
+    if unit in ("cent", "cents", "p", "pence"):
+        return {value, value / 100}
     factors = (_SUFFIXES.get(unit, 1), *_UNITS.get(unit.removesuffix("s"), ()))
     return {value, *(value * factor for factor in factors)}
 

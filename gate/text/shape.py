@@ -1,27 +1,37 @@
 """Answers that hold the right words and say nothing, which entailment models wave through."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 
 from gate.text.overlap import common_subsequence
 from gate.text.words import FUNCTION_WORDS, words
 
-_SEPARATOR = re.compile(r"[,;](?!\d)|[|/\n•·]|\band\b")
+_SEPARATOR = re.compile(r"[,;/](?!\d)|[|\n•·]|\b(?:and|or)\b")
 
 
-def is_word_list(text: str) -> bool:
-    """Mostly a run of one- and two-word items, or many words with no grammar between them."""
-    tokens = words(text)
+def _lists(text: str) -> Iterator[list[list[str]]]:
+    """Each run of one- and two-word items."""
     items = [item for item in map(words, _SEPARATOR.split(text)) if item]
-    for is_short, run in groupby(items, key=lambda item: len(item) <= 2):
-        sizes = [len(item) for item in run]
-        if is_short and len(sizes) >= 4 and sum(sizes) >= 0.4 * len(tokens):
-            return True
-    # A terse sentence can do without small words, but then it has a capital or a full stop.
-    is_bare = not re.search(r"[.,:;!?]", text) and len(text.split()) >= (
-        8 if text[:1].isupper() else 6
-    )
-    return is_bare and text.isascii() and FUNCTION_WORDS.isdisjoint(tokens)
+    return (list(run) for short, run in groupby(items, key=lambda item: len(item) <= 2) if short)
+
+
+def is_word_list(text: str, source: str = "") -> bool:
+    """Mostly a run of short items that the source does not list, or words with no grammar."""
+    tokens = words(text)
+    fewest = 5 if {"and", "or"} & set(tokens) else 4
+    for run in _lists(text):
+        if len(run) >= fewest and sum(map(len, run)) >= 0.4 * len(tokens):
+            listed = {
+                w for other in _lists(source) if len(other) > 1 for item in other for w in item
+            }
+            if 2 * sum(item[-1] in listed or item[-1].isdigit() for item in run) <= len(run):
+                return True
+    # A terse sentence can do without small words, but then it has a capital or punctuation.
+    fewest = 8 if text[:1].isupper() else 6
+    is_bare = not re.search(r"[.,:;!?]", text.rstrip(". ")) and len(text.split()) >= fewest
+    is_sentence = text[:1].isupper() and text.rstrip().endswith(".")
+    return is_bare and not is_sentence and text.isascii() and FUNCTION_WORDS.isdisjoint(tokens)
 
 
 def is_pasted(answer: str, source: str, references: list[str]) -> bool:

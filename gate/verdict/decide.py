@@ -25,6 +25,8 @@ def decide(config: Config, results: Sequence[CaseResult], lock: Lock | None) -> 
             f"`max_errors`: {some(unanswered)}."
         )
     result.fields = judge_fields(config.fields, results, lock)
+    if idle := [name for name, f in result.fields.items() if f.baseline == 0 and not f.accuracy]:
+        result.warnings.append(f"No answer is right for {some(idle)}, so nothing is guarded there.")
     if result.regressed_fields or result.exceeded_budgets:
         result.verdict = "regression"
     return result
