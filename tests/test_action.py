@@ -117,7 +117,8 @@ def test_what_the_system_prints_is_not_obeyed(red, github):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
 def test_files_left_behind_belong_to_the_workspaces_owner(red, github):
     os.chown(red.root, 1001, 121)
+    red.simple(1, grader="judge", base_url=github.url, model="m", min=0)  # it opens the cache
     before = set(red.root.rglob("*"))
     red.action(github, name="tickets")
-    left = set(red.root.rglob("*")) - before
+    left = set(red.root.rglob("*")) - before | {red.root.parent / "cache/scores-1.sqlite"}
     assert {(path.stat().st_uid, path.stat().st_gid) for path in left} == {(1001, 121)}

@@ -74,6 +74,7 @@ def test_structured_inputs_are_read_as_lines():
         ("Charged twice on 03/05/2024 and 04/05/2024.", False),
         ("App crashes, freezes and logs out; wants refund.", False),
         ("Fails in Chrome, Firefox, Safari, Edge, Vivaldi and Opera.", False),
+        ("parcel late courier refund €20 address", True),
         ("Parcel late; refund requested.", False),
         (
             "The courier lost a parcel with socks, hats, gloves and boots on its way to the shop.",

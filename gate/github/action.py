@@ -1,5 +1,6 @@
 """The Action: judge, then tell the runner, then comment, then exit with the verdict."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from gate.github.base import ApiCommit
 from gate.github.comment import Thread, why_not_posted
 from gate.github.event import Event, read_event
 from gate.github.inputs import Inputs, read_inputs
+from gate.models.cache import Cache, cache_folder
 from gate.redact import explain, redactor
 from gate.reports.escape import EmailMask
 from gate.reports.formats import write_reports
@@ -113,17 +115,20 @@ def _folder(inputs: Inputs) -> Path:
 def _write_files(result: Result, inputs: Inputs) -> dict[str, Path]:
     paths = {kind: _folder(inputs) / name for kind, name in _FILES.items()}
     write_reports(result, paths)
-    for path in paths.values():
-        _give_away(path)
+    _give_away(*paths.values())
     return paths
 
 
-def _give_away(file: Path) -> None:
+def _give_away(*files: Path) -> None:
     """The container runs as root, and later steps must be able to move or delete its files."""
-    if os.name == "posix" and os.geteuid() == 0 and file.exists():
-        workspace = Path.cwd().stat()
-        for path in (_REPORTS, file.parent, file):
-            os.chown(path, workspace.st_uid, workspace.st_gid, follow_symlinks=False)
+    if os.name != "posix" or os.geteuid() != 0:
+        return
+    workspace = Path.cwd().stat()
+    scores = Cache(cache_folder(Path.cwd())).path
+    for file in filter(None, (*files, scores)):
+        for path in {_REPORTS, file.parent, file} if file.exists() else ():
+            with contextlib.suppress(OSError):
+                os.chown(path, workspace.st_uid, workspace.st_gid, follow_symlinks=False)
 
 
 def _annotate(result: Result, inputs: Inputs) -> None:

@@ -31,7 +31,8 @@ def is_word_list(text: str, source: str = "") -> bool:
     fewest = 8 if text[:1].isupper() else 6
     is_bare = not re.search(r"[.,:;!?]", text.rstrip(". ")) and len(text.split()) >= fewest
     is_sentence = text[:1].isupper() and text.rstrip().endswith(".")
-    return is_bare and not is_sentence and text.isascii() and FUNCTION_WORDS.isdisjoint(tokens)
+    may_be_english = all(map(str.isascii, tokens))
+    return is_bare and not is_sentence and may_be_english and FUNCTION_WORDS.isdisjoint(tokens)
 
 
 def is_pasted(answer: str, source: str, references: list[str]) -> bool:
