@@ -61,8 +61,8 @@ def _estimate(arguments: argparse.Namespace) -> list[str]:
     project = load_project(arguments.config)
     labels = read_labels(arguments.labels, project.config.encoding)
     if arguments.field:
-        (name,) = chosen_checks(project, arguments.field)
-        labels = [each for each in labels if each.field in (None, name)]
+        (wanted,) = chosen_checks(project, arguments.field)
+        labels = [each for each in labels if each.field in (None, wanted)]
     filled = [each for each in labels if each.label is not None]
     if not filled:
         raise GateError("no row has a verdict. Write ok or invented under `verdict`.")

@@ -56,7 +56,8 @@ class Facts:
         self.calendar = {_SHORT_FORMS[word] for word in spelled & _SHORT_FORMS.keys()}
         for *parts, year in _NUMERIC_DATE.findall(source):
             self.calendar.update(MONTHS[int(n) - 1] for n in parts if 1 <= int(n) <= 12)
-            self.numbers.update([Decimal(f"20{year}")] if len(year) == 2 else [])
+            if len(year) == 2:
+                self.numbers.add(Decimal(f"20{year}"))
         self.numbers |= {Decimal(year) for year in re.findall(r"\b20(\d\d)\b", source)}
         self.numbers |= {Decimal(n) for n, name in enumerate(MONTHS, 1) if name in self.calendar}
         self.currencies = {name for name, sign in _CURRENCIES.items() if sign.search(source)}

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 _NUMBER = re.compile(r"\d{1,30}(?:[.,]\d{1,30}){0,8}")
 
+_MARKS = ((",", "."), (".", ","))  # for thousands and for decimals
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -93,7 +94,7 @@ def _written(text: str) -> Iterator[tuple[str, set[Decimal]]]:
         spelling, readings = found["number"], set()
         # 1.250 may be either; 1,250 is hardly ever one and a quarter.
         is_grouped = re.fullmatch(r"[1-9]\d{0,2},\d{3}", spelling)
-        for thousands, mark in [",."] if is_grouped else [",.", ".,"]:
+        for thousands, mark in _MARKS[:1] if is_grouped else _MARKS:
             grouped = rf"(?:(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}})?"
             if re.fullmatch(rf"\d+{grouped}(?:\{mark}\d+)?", spelling):
                 value = Decimal(spelling.replace(thousands, "").replace(mark, "."))
