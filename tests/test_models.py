@@ -25,7 +25,11 @@ def test_text_past_the_window_still_counts(repo, grader):
     tickets = [json.loads(row)["input"] for row in rows]
     start, ending = " ".join(tickets[:8]), " ".join(tickets[8:20])
     elsewhere = inspect.getdoc(difflib.SequenceMatcher)
-    pairs = [(start + ending, start + ending + " Bye."), (start + ending, start + elsewhere)]
+    reference = f"{start}{ending}\nThe parcel arrived late."
+    pairs = [
+        (reference, f"{start}{ending}\nThe package came late."),
+        (reference, start + elsewhere),
+    ]
     assert repo.passes({"grader": grader}, *pairs) == [True, False]
 
 

@@ -1,6 +1,7 @@
 """Scores for pairs of texts of any length. Nothing past a model's window is dropped."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import pairwise
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from gate.errors import GateError
 from gate.models.engine import Engine, Matrix
 from gate.models.names import Pair
+from gate.text.claims import sentences
 
 
 def cosine(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
@@ -47,7 +49,7 @@ def _windows(engine: Engine, premise: str, claim: str) -> list[list[Pair]]:
 
 def paraphrase(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
     """A long pair is compared part by part, and scores as its worst part."""
-    parts = [[(a, b) for a, b in engine.fit(pair, engine.window)] for pair in pairs]
+    parts = [_aligned(engine, *pair) for pair in pairs]
     rows = [row for pair in parts for row in pair]
     if _label(engine, "entail") is not None:
         both = entailment(engine, [*rows, *(row[::-1] for row in rows)])
@@ -59,6 +61,26 @@ def paraphrase(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
         raise GateError(f"the model {engine.name} does not score similarity. Check `model`.")
     by_row = dict(zip(rows, scores, strict=True))
     return [[float(np.min([by_row[row] for row in pair]))] for pair in parts]
+
+
+def _aligned(engine: Engine, first: str, second: str) -> list[Pair]:
+    """Shared sentences anchor a long pair. Cut by length alone, its parts would drift apart."""
+    stretches = [(first, second)]
+    if engine.length(first) + engine.length(second) > engine.window:
+        ours, theirs = sentences(first), sentences(second)
+        groups = SequenceMatcher(None, ours, theirs, autojunk=False).get_grouped_opcodes(1)
+        stretches = (
+            [
+                (
+                    " ".join(ours[group[0][1] : group[-1][2]]),
+                    " ".join(theirs[group[0][3] : group[-1][4]]),
+                )
+                for group in groups
+            ]
+            or [(sentence, sentence) for sentence in ours[:1]]
+            or stretches
+        )
+    return [(a, b) for stretch in stretches for a, b in engine.fit(stretch, engine.window)]
 
 
 def agreement(there: Sequence[float], back: Sequence[float]) -> float:
