@@ -10,7 +10,7 @@ from gate.cli import common
 from gate.errors import GateError, some
 from gate.files.cases import parse_cases
 from gate.files.columns import Layout
-from gate.files.disk import read_bytes, write_atomic
+from gate.files.disk import checkout_top, read_bytes, write_atomic
 from gate.files.thresholds import parse_thresholds
 from gate.reports.terminal import table
 from gate.stages.check import DEFAULT_CONFIG
@@ -85,8 +85,7 @@ def _find_cases(may_lack: bool) -> Path:
 
 
 def _write_workflow(config: Path) -> str:
-    here = Path.cwd()
-    top = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+    top = checkout_top(Path.cwd())
     path = Path(os.path.relpath(top / _WORKFLOW))
     if path.exists():
         return f"Left {path} as it is."

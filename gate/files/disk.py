@@ -46,6 +46,12 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), path)
 
 
+def checkout_top(folder: Path) -> Path:
+    """The top of the git checkout that holds `folder`; outside any, `folder` itself."""
+    folder = folder.resolve()
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
 def write_atomic(path: Path, content: str | bytes) -> None:
     data = content.encode() if isinstance(content, str) else content
     try:

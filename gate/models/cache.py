@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gate.files.disk import checkout_top
+
 Key = TypeVar("Key", bound=str | tuple[str, ...])
 
 MOST_ENTRIES = 500_000
@@ -30,8 +32,7 @@ def cache_folder(root: Path) -> Path | None:
 
 def outside_checkout(setting: str, root: Path) -> Path | None:
     """None if the folder is inside the checkout, where a pull request could have filled it."""
-    root = root.resolve()
-    top = next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
+    top = checkout_top(root)
     checkouts = (top, Path(os.environ.get("GITHUB_WORKSPACE") or top).resolve())
     folder = Path(os.path.expanduser(setting))
     forms = (folder.absolute(), folder.resolve())

@@ -150,8 +150,8 @@ def _idle_floors(project: Project, name: str) -> Iterator[Problem]:
         if not (floors := getattr(rule, kind)):
             continue
         known: set[str] = set()
-        for case in project.cases.values():
-            if (expected := lookup(case.expected, name)) is not MISSING:
+        for case, expected in zip(project.cases.values(), project.columns[name], strict=True):
+            if expected is not MISSING:
                 classes = map(as_text, expected_classes(rule.checks[0], expected).values())
                 known.update(case.tags if kind == "min_by_tag" else classes)
         for key in floors.keys() - known - ({"*"} if known else set()):
