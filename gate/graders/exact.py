@@ -21,16 +21,19 @@ if TYPE_CHECKING:
     from gate.text.marks import Contrast
 
 _NEEDS = {
-    "decimal": "number",
-    "date_order": "date",
-    "region": "phone",
-    "abs_tolerance": "number",
-    "rel_tolerance": "number",
+    "decimal": ["number"],
+    "date_order": ["date", "timestamp"],
+    "region": ["phone"],
+    "abs_tolerance": ["number"],
+    "rel_tolerance": ["number"],
 }
 
 
 class Normalizing(Grader):
-    normalize: Literal["email", "text", "alnum", "number", "date", "phone"] | None = None
+    normalize: (
+        Literal["email", "text", "alnum", "number", "date", "timestamp", "phone", "boolean", "url"]
+        | None
+    ) = None
     decimal: DecimalMark = "."
     date_order: DateOrder | None = None
     region: str | None = None
@@ -40,8 +43,8 @@ class Normalizing(Grader):
         for option, needed in _NEEDS.items():
             declared = type(self).model_fields.get(option)
             is_set = declared and getattr(self, option) != declared.default
-            if is_set and self.normalize != needed:
-                raise invalid({option: f"has no effect without `normalize: {needed}`."})
+            if is_set and self.normalize not in needed:
+                raise invalid({option: f"has no effect without `normalize: {needed[0]}`."})
         if self.region is not None:
             import phonenumbers
 
@@ -60,6 +63,12 @@ class Normalizing(Grader):
                 return amount(value, self.decimal)
             case "date":
                 return normalize.day(value, self.date_order)
+            case "timestamp":
+                return normalize.moment(value, self.date_order)
+            case "boolean":
+                return normalize.boolean(value)
+            case "url":
+                return normalize.url(value)
             case "phone":
                 return normalize.phone(value, self.region)
 

@@ -1,10 +1,11 @@
-"""Reading one calendar day, however it is spelled."""
+"""Reading one calendar day or one moment, however it is spelled."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import Any, Literal, TypeAlias
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gate.text import cldr
 from gate.text.cldr import Calendar
@@ -44,6 +45,62 @@ _ZONE = re.compile(r"(?:UTC|\b(?!SAT|OCT|SEPT)[A-Z]{1,4}T)\b(?: ?[+-](?:\d{1,4}\
 _ANOTHER_DAY = re.compile(r"\d[./-]\d|\d{8}|\d(?:st|nd|rd|th|日)|(?:-|/|\bto|\buntil|\bor) ?\d")
 _WORD = re.compile(r"[^\d\s.,;/()'+@|-]+")
 _FILLERS = re.compile(r"st|nd|rd|th|of|the|on|at|ad|z|utc|gmt|er|o|de|del|den|le|el|a|as|um|kl|feira|r|г|года")  # fmt: skip  # noqa: E501, RUF001
+_COMPACT_MOMENT = re.compile(r"^(\d{8})T(\d\d)(\d\d)(\d\d)?")
+_CLOCK = re.compile(
+    r"(?:(?<=\d)T|(?<![\d:]))(?P<hour>\d\d?)"
+    r"(?:(?:[:h]|\.(?=\d\d ?(?:[ap]\.?m|uhr)\b))(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d(?:[.,]\d+)?))?|(?= ?(?:[ap]\.?m|uhr)\b))"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?| ?uhr\b)?"
+    r"(?: ?\(?(?P<zone>Z|UTC|(?-i:(?!SAT|OCT|SEPT)[A-Z]{1,4}T))\b)?"
+    r"(?: ?(?P<sign>[+-])(?P<hours>0?\d|1[0-4])(?::?(?P<minutes>[0-5]\d))?(?![\d:./-])"
+    r"(?: (?-i:(?!SAT|OCT|SEPT)[A-Z]{1,4}T|UTC)\b| \([A-Z ]+\))?)?\)?(?:\[[\w/+-]+\])?",
+    re.IGNORECASE,
+)
+# Hours east of UTC. Names such as `CST`, `IST` and `BST` mean several zones, and are left out.
+_OFFSETS = {
+    "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
+    "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+}  # fmt: skip
+
+
+class Moment(NamedTuple):
+    """Seconds on the clock of `zone`: "UTC" if the offset is known, "" if no zone is given."""
+
+    seconds: Decimal
+    zone: str
+
+
+def moment(value: Any, order: DateOrder | None) -> Moment:
+    """A day and a time of day. A day alone is its midnight."""
+    if not isinstance(value, str):
+        raise ValueError("is not a date and time")
+    spelled = _COMPACT_MOMENT.sub(lambda m: f"{m[1]} {m[2]}:{m[3]}:{m[4] or '00'}", plain(value))
+    clock = _CLOCK.search(spelled)
+    rest = f"{spelled[: clock.start()]} {spelled[clock.end() :]}" if clock else spelled
+    if _TIME.search(rest):
+        raise ValueError("is not a single date and time")
+    midnight = Decimal(day(rest, order).toordinal() * 86_400)
+    if not clock:
+        return Moment(midnight, "")
+    seconds, zone = midnight + _seconds_since_midnight(clock), (clock["zone"] or "").upper()
+    if clock["sign"]:
+        offset = int(clock["hours"]) * 3600 + int(clock["minutes"] or 0) * 60
+        return Moment(seconds - offset if clock["sign"] == "+" else seconds + offset, "UTC")
+    if zone in _OFFSETS:
+        return Moment(seconds - _OFFSETS[zone] * 3600, "UTC")
+    return Moment(seconds, zone)
+
+
+def _seconds_since_midnight(clock: re.Match[str]) -> Decimal:
+    hour, minute = int(clock["hour"]), int(clock["minute"] or 0)
+    second = Decimal((clock["second"] or "0").replace(",", "."))
+    half = (clock["half"] or "").lower()
+    if half and hour <= 12:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    seconds = hour * 3600 + minute * 60 + second
+    if minute > 59 or second >= 60 or seconds > 86_400 or (half == "a" and hour > 12):
+        raise ValueError("is not a time of day")
+    return seconds
 
 
 def day(value: Any, order: DateOrder | None) -> date:

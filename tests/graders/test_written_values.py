@@ -7,6 +7,7 @@ import pytest
 
 NUMBER, DATE = {"normalize": "number"}, {"normalize": "date"}
 COMMA, DMY = NUMBER | {"decimal": ","}, DATE | {"date_order": "dmy"}
+TIMESTAMP, BOOLEAN, URL = ({"normalize": name} for name in ("timestamp", "boolean", "url"))
 FAULTS = [
     ({"normalize": "number"}, "RM7.42", 7.42, True),
     ({"normalize": "number", "decimal": ","}, 1250.5, "R$ 1.250,50", True),
@@ -166,6 +167,105 @@ SIBLINGS = [
         "(415) 555-0132 x12",
         ["415.555.0132 ext. 12", "4155550132 (Ext 12)"],
         ["415 555 0132", "415 555 0132 x13", "415555013212"],
+    ),
+    (
+        TIMESTAMP,
+        "2026-05-04T10:00:00+05:30",
+        [
+            "2026-05-04T04:30:00Z",
+            "2026-05-04 04:30:00.000+00:00",
+            "2026-05-03T23:30-05",
+            "20260504T043000Z",
+            "Mon, 04 May 2026 04:30:00 GMT",
+            "May 4, 2026 at 12:30 AM EDT",
+            "4 May 2026 10:00 (UTC+5:30)",
+            "2026-05-04T10:00+05:30[Asia/Kolkata]",
+            "Mon May 4 04:30:00 UTC 2026",
+            "2026-05-04 10:00:00 +0530 IST",
+            "2026-05-04t04:30:00z",
+        ],
+        [
+            "2026-05-04T10:00:00Z",
+            "2026-05-04T10:00:00-05:30",
+            "2026-05-04T10:00:00",
+            "2026-05-04T04:30:00",
+            "2026-05-04",
+            "2026-05-04T04:30:01Z",
+            "2026-05-04T04:30:00.000000001Z",
+            "2026-05-04 10:00 IST",
+            "2026-05-04T04:30Z/2026-05-04T05:30Z",
+            "before 2026-05-04T04:30Z",
+            "04:30Z",
+            1777869000,
+        ],
+    ),
+    (
+        TIMESTAMP | {"date_order": "dmy"},
+        "04/05/2026 15:00",
+        [
+            "2026-05-04T15:00:00",
+            "4 May 2026, 3pm",
+            "3:00 P.M. on 4 May 2026",
+            "4 mai 2026 à 15h00",
+            "4.5.2026 15.00 Uhr",
+        ],
+        [
+            "2026-04-05T15:00:00",
+            "4 May 2026, 3am",
+            "2026-05-04T15:00Z",
+            "2026-05-04 15:00-17:00",
+            "2026-05-04 14:60",
+            "2026-05-03 39:00",
+            "4 May 2026 15:00 am",
+        ],
+    ),
+    (TIMESTAMP, "2026-05-04", ["2026-05-04T00:00", "4 May 2026 12 am"], ["4 May 2026 12 pm"]),
+    (TIMESTAMP, "2026-05-04 10:00 CST", ["4 May 2026 10am CST"], ["2026-05-04 10:00 IST"]),
+    (
+        BOOLEAN,
+        "Yes",
+        [True, "TRUE", "y", " yes. ", 1, "1", 1.0, "✓", "Oui"],
+        [False, "No", 2, "yes and no", "maybe", [True]],
+    ),
+    (
+        BOOLEAN,
+        False,
+        ["No", "false", "N", 0, "0"],
+        [True, "yes", None, "", "n/a", "none", "unknown", "-"],
+    ),
+    (
+        URL,
+        "https://my-shop.example.net",
+        [
+            "https://my-shop.example.net/",
+            "HTTPS://My-Shop.Example.NET:443",
+            " my-shop.example.net ",
+            "https://my-shop.example.net./?",
+        ],
+        [
+            "https://myshop.example.net/",
+            "http://my-shop.example.net",
+            "https://www.my-shop.example.net",
+            "https://my-shop.example.net:8443",
+            "https://my-shop.example.net/a",
+            "a@my-shop.example.net",
+            "https://a@my-shop.example.net",
+            "see my-shop.example.net",
+            "https://[",
+            5,
+        ],
+    ),
+    (
+        URL,
+        "https://bücher.example/café/a~b?q=1#top",
+        ["https://xn--bcher-kva.example/caf%c3%a9/a%7Eb/?q=1#top"],
+        [
+            "https://bucher.example/café/a~b?q=1#top",
+            "https://bücher.example/Café/a~b?q=1#top",
+            "https://bücher.example/café%2Fa~b?q=1#top",
+            "https://bücher.example/café/a~b?q=2#top",
+            "https://bücher.example/café/a~b?q=1",
+        ],
     ),
 ]
 
