@@ -45,6 +45,7 @@ class FieldRule(Options):
     checks: list[AnyGrader] = Field(min_length=1)
     source: KeyName | None = Field(default=None, alias="from")
     missing_is_null: bool = False
+    unlabelled: Literal["none", "skip"] | None = None
     baseline: Share | None = None
     tolerance: Share = 0
     max_broken: Count | None = None
@@ -85,6 +86,7 @@ class Config(Options):
     control: bool = False
     max_errors: Count = 0
     budgets: Budgets = Field(default_factory=Budgets)
+    private: bool | None = None  # unset, it follows from where the eval set is kept
     keep_answers: bool = True
     mask_emails: bool = True
 
