@@ -1,4 +1,4 @@
-"""The scores that version 1 of each model grader gives with its default models.
+"""The scores that each version of each model grader gives with its default models.
 
 Users' baselines rest on them. A change that moves one belongs in a new version of the grader, so
 never record these again.
@@ -61,6 +61,33 @@ TEXTS = {
         "Zoë is upset that the café’s crème brûlée torches are faulty.",
     ),
 }
+# What version 2 reads in its own way: values, guesses, history, dialogues and the answer's shape.
+BILL = (
+    "I was billed $14.50 on Monday and $20.25 on Friday for a plan that I cancelled. Refund both."
+)
+REFUND = ["The customer was billed after cancelling and wants a refund."]
+TEXTS_2 = TEXTS | {
+    "lead-in": (BILL, REFUND, "Here is a summary: a cancelled plan was still charged for."),
+    "derived sum": (BILL, REFUND, "The customer wants $34.75 back for a cancelled plan."),
+    "wrong unit": (BILL, REFUND, "The customer wants €14.50 back for a cancelled plan."),
+    "single words": (BILL, REFUND, "billed, cancelled, plan, refund"),
+    "aside": (TICKET, TORN, "The armchair came with a torn cushion, which spoiled a party."),
+    "guess as fact": (
+        "Video calls drop every few minutes. Maybe it is the router, I am not sure.",
+        ["The customer's video calls keep dropping."],
+        "A faulty router makes the customer's video calls drop.",
+    ),
+    "solved problem": (
+        "Login works again, thanks. Now my invoices will not download.\n\n> I cannot log in.",
+        ["The customer cannot download invoices."],
+        "The customer cannot log in or download invoices.",
+    ),
+    "dialogue": (
+        "Customer: My parcel is late.\nAgent: Sorry about that. I will send another one today.",
+        ["The parcel is late and the agent will send another."],
+        "The agent promises to resend a delayed parcel.",
+    ),
+}
 
 GRADERS = ("semantic", "faithfulness", "paraphrase", "embedding")
 # `faithfulness` cannot grade a case that has no input.
@@ -78,15 +105,41 @@ SCORES = {
     "no input": (0.9156, None, 0.7373, 0.6801),
     "not ASCII": (0.8275, 0.9241, 0.4999, 0.6401),
 }
+GRADERS_2 = ("semantic", "faithfulness")
+SCORES_2 = {
+    "short": (0.3287, 0.4031),
+    "reworded": (0.9474, 0.8438),
+    "several sentences": (0.1509, 0.1505),
+    "near copy": (0.8266, 0.7765),
+    "side remark": (0.6633, 0.8054),
+    "new name": (0.0456, 0.0836),
+    "contradiction": (0.0934, 0.1131),
+    "long input": (0.5026, 0.2750),
+    "long answer": (0.1949, 0.1694),
+    "JSON input": (0.7663, 0.5543),
+    "no input": (0.9019, None),
+    "not ASCII": (0.8201, 0.3973),
+    "lead-in": (0.9498, 0.8367),
+    "derived sum": (0.9011, 0.8393),
+    "wrong unit": (0.0000, 0.0000),
+    "single words": (0.0000, 0.6515),
+    "aside": (0.0826, 0.1016),
+    "guess as fact": (0.1209, 0.0971),
+    "solved problem": (0.2206, 0.1483),
+    "dialogue": (0.9588, 0.7987),
+}
 
 
-@pytest.mark.parametrize("grader", GRADERS)
-def test_version_1_gives_its_known_scores(repo, grader):
-    column = {name: row[GRADERS.index(grader)] for name, row in SCORES.items()}
+@pytest.mark.parametrize(
+    ("grader", "version"), [*((name, 1) for name in GRADERS), *((name, 2) for name in GRADERS_2)]
+)
+def test_a_version_gives_its_known_scores(repo, grader, version):
+    graders, table = (GRADERS, SCORES) if version == 1 else (GRADERS_2, SCORES_2)
+    column = {name: row[graders.index(grader)] for name, row in table.items()}
     known = {name: score for name, score in column.items() if score is not None}
-    texts = [TEXTS[name] for name in known]
+    texts = [TEXTS_2[name] for name in known]
     grades = repo.grade(
-        {"grader": grader, "version": 1},
+        {"grader": grader, "version": version},
         *((references, answer) for _, references, answer in texts),
         inputs=[source for source, _, _ in texts],
     )
