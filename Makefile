@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install -q --no-deps
 LIGHT := .venv/.light
 READY := .venv/.ready
 
-.PHONY: demo demo-regression test lint setup lock
+.PHONY: demo demo-regression test test-install lint setup lock
 
 demo: $(LIGHT)
 	$(BIN)/python -m gate check --markdown build/report.md
@@ -18,6 +18,11 @@ demo-regression: $(LIGHT)
 
 test: $(READY)
 	$(BIN)/pytest
+
+# Users get no pins, so the wheel must work at both ends of the ranges in pyproject.toml.
+test-install:
+	PYTHON=$(PYTHON) tools/test-install.sh newest
+	PYTHON=$(PYTHON) tools/test-install.sh oldest
 
 lint: $(READY) node_modules
 	$(BIN)/ruff check .

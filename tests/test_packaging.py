@@ -1,3 +1,4 @@
+import ast
 import os
 import re
 import shutil
@@ -6,14 +7,21 @@ import sys
 import tomllib
 import venv
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
 from harness import ROOT, Run
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from gate.runtime.extras import PACKAGES
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+DECLARED = [
+    Requirement(line)
+    for lines in (PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
+    for line in lines
+]
 CAPTURE = {"capture_output": True, "text": True}
 WITHOUT = """
 import sys
@@ -45,6 +53,43 @@ def test_the_wheel_needs_only_the_extras_that_a_gate_uses(repo, monkeypatch):
     check("sentence_transformers", "torch", "transformers", "onnx").expect(0)
     monkeypatch.setenv("FIELDGATE_CACHE", "off")
     check(*extra, "onnxruntime").expect(2, "`compiled` extra")
+
+
+def imported_packages():
+    """The top-level names that any module of the gate imports, at any depth of its code."""
+    names = set()
+    for path in (ROOT / "gate").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                names.update(alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                names.add(node.module)
+    return {name.partition(".")[0] for name in names}
+
+
+def test_every_imported_package_is_declared():
+    declared = {requirement.name for requirement in DECLARED}
+    providers = packages_distributions()
+    undeclared = {
+        name
+        for name in imported_packages() - sys.stdlib_module_names - {"gate"}
+        if declared.isdisjoint(map(canonicalize_name, providers.get(name, [])))
+    }
+    assert not undeclared
+
+
+def test_no_dependency_admits_an_untried_major_release():
+    capped = {each.name for each in DECLARED if "<" in str(each.specifier)}
+    numbered_by_calendar = {"certifi", "pyarrow", "regex"}
+    chosen_by_another = {"fieldgate", "pydantic-core"}
+    assert {each.name for each in DECLARED} - capped == numbered_by_calendar | chosen_by_another
+
+
+def test_the_pins_lie_within_the_declared_ranges():
+    text = "".join(path.read_text() for path in (ROOT / "requirements").glob("*.txt"))
+    pins = re.findall(r"(?m)^([\w-]+)==(\S+)", text)
+    ranges = {each.name: each.specifier for each in DECLARED if not each.marker}
+    assert not [(name, pin) for name, pin in pins if name in ranges and pin not in ranges[name]]
 
 
 def test_the_action_matches_githubs_schema():
@@ -107,8 +152,9 @@ def test_an_extra_is_installed_once_as_pinned_and_only_in_the_gates_own_environm
     builder.create(tmp_path / "own")
     python = builder.ensure_directories(tmp_path / "own").env_exe
     (tmp_path / "torch.txt").write_text("torch==1\n")
-    (tmp_path / "dev.txt").write_text("onnx==1\nsentence-transformers==1\npyarrow==1\n")
-    for name in ("torch", "onnx", "sentence_transformers"):
+    pinned = ("onnx", "pyarrow", "sentence-transformers", "transformers")
+    (tmp_path / "dev.txt").write_text("".join(f"{name}==1\n" for name in pinned))
+    for name in ("torch", "onnx", "sentence_transformers", "transformers"):
         for version in (1, 2):
             write_wheel(tmp_path, name, version)
 

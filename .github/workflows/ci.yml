@@ -4,6 +4,9 @@ on:
   merge_group:
   push:
     branches: [main]
+  # A dependency's release can break the unpinned install with no commit here.
+  schedule:
+    - cron: "17 5 * * 1"
 permissions:
   contents: read
 jobs:

@@ -16,7 +16,10 @@ from gate.core.errors import GateError
 from gate.runtime.environment import without_github
 
 # What each extra adds to requirements/light.txt.
-PACKAGES = {"parquet": ("pyarrow",), "semantic": ("onnx", "sentence-transformers")}
+PACKAGES = {
+    "parquet": ("pyarrow",),
+    "semantic": ("onnx", "sentence-transformers", "torch", "transformers"),
+}
 # The usual build of torch for Linux carries gigabytes of CUDA.
 _TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 # A job's mirror and certificates apply here too. Where and what it installs for itself do not.
