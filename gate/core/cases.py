@@ -31,6 +31,7 @@ class Case(NamedTuple):
     line: int | None = None
     remarks: tuple[str, ...] = ()  # on keys of its row that are nearly ours
     files: tuple[Attachment, ...] = ()
+    other_columns: tuple[str, ...] = ()  # filled in its flat row, and neither ours nor graded
 
     def as_row(self) -> dict[str, Any]:
         return {

@@ -1,18 +1,19 @@
 """Reading the eval set."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from gate.config import Config
 from gate.core.cases import VALID, Case
 from gate.core.cells import NOT_A_NUMBER
-from gate.core.errors import GateError
-from gate.core.values import MISSING, as_text, lookup, show
-from gate.files.columns import FLAT, Layout
-from gate.files.keys import REMARKS
-from gate.files.mapping import find
-from gate.files.rows import derived_id, headers_for, read_rows, row_id, shaped
+from gate.core.errors import GateError, Problem
+from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
+from gate.files.columns import FLAT, OTHERS, Layout
+from gate.files.keys import REMARKS, letters
+from gate.files.mapping import FIELD, Record, find
+from gate.files.rows import PARQUET, derived_id, headers_for, read_rows, row_id
+from gate.files.ungraded import Labelled, is_typo, mistyped_labels
 from gate.graders.base import Grader
 
 _YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)
@@ -25,6 +26,8 @@ def layout_of(config: Config) -> Layout:
         for name, rule in config.fields.items()
         if (own := [check for check in rule.checks if not check.whole_output])
     }
+    rules = config.fields
+    label_free = {name for name, rule in rules.items() if not any(map(_reads_label, rule.checks))}
     return Layout(
         config.encoding,
         lists,
@@ -32,7 +35,15 @@ def layout_of(config: Config) -> Layout:
         config.output_keys.model_dump(exclude_none=True),
         {name: place.path for name, place in config.places.items()},
         needs_no_field=not lists,
+        checks_whole_output=any(c.whole_output for rule in rules.values() for c in rule.checks),
+        label_free=label_free,
+        allows_unlabelled=bool(label_free) or any(rule.unlabelled for rule in rules.values()),
+        subfields={name: getattr(rule.main_check, "fields", ()) for name, rule in rules.items()},
     )
+
+
+def _reads_label(check: Grader) -> bool:
+    return check.reads_reference and not check.whole_output
 
 
 def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
@@ -40,6 +51,9 @@ def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
     for name, rule in config.fields.items():
         if not rule.main_check.is_literal:
             _read_nan_as_null(cases.values(), name, rule.main_check)
+        if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
+            for case in cases.values():
+                _drop_null(case.expected, name)
     # Every case expects its whole output to be valid, unless other checks have labels to read.
     valid = {
         name: VALID
@@ -65,11 +79,30 @@ def _read_nan_as_null(cases: Iterable[Case], name: str, check: Grader) -> None:
                 case.expected[name] = None
 
 
+def _drop_null(labels: Record, name: str) -> None:
+    """Parquet cannot leave a label out, so it holds null there."""
+    for head in prefixes(name):
+        if labels.get(head, MISSING) is None:
+            labels[head] = {}  # unlike null, it says nothing of the fields inside
+            if head == name:
+                del labels[head]
+        elif head != name and isinstance(labels.get(head), dict):
+            _drop_null(labels[head], name[len(head) + 1 :])
+
+
 def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
     headers = headers_for(layout.case_keys, "id", "input")
-    rows = list(shaped(read_rows(data, path, layout.encoding, headers), path, layout.case))
+    rows = list(layout.cases(read_rows(data, path, layout.encoding, headers), path))
     has_ids = any(row.get("id") is not None for _, _, row in rows)
-    is_flat = any(row.get(FLAT) for _, _, row in rows)
+    if problems := [*_mistyped(rows, layout, path)]:
+        raise GateError.of(problems)
+    may_lack_labels = any(row.get(FLAT) for _, _, row in rows)
+    if layout.allows_unlabelled:  # but if no row has a label, they are under some other key
+        needs_none = all(name in layout.label_free for name in layout.fields)
+        if needs_none or any(row["expected"] for _, _, row in rows):
+            may_lack_labels = True
+            for _, _, row in rows:
+                row["expected"] = {} if row["expected"] in (None, "") else row["expected"]
     for key, theirs in layout.case_keys.items() if rows else ():
         if key in ("tags", "critical") and all(find(w, theirs)[1] is MISSING for _, w, _ in rows):
             hint = layout.how_to_map("expected", rows[0][1], key)
@@ -81,7 +114,7 @@ def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
             raise GateError(
                 f"this row has no `input`, which the system is given. {hint}", path, line
             )
-        if FLAT in row and not is_flat:
+        if FLAT in row and not may_lack_labels:
             hint = layout.how_to_map("expected", written)
             raise GateError(
                 f"this row has no `expected`, and none of the fields. {hint}", path, line
@@ -96,6 +129,52 @@ def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
     if not cases:
         raise GateError("holds no cases. Add rows with `id`, `input` and `expected`.", path)
     return cases
+
+
+def _mistyped(
+    rows: list[tuple[int, Record, Record]], layout: Layout, path: Path
+) -> Iterator[Problem]:
+    """The keys whose spelling or place would cost a case a label, a tag or being critical."""
+    labelled, seen = [], set()
+    has_tags = any(row.get("tags") for _, _, row in rows)
+    for line, _, row in rows:
+        labels, others = row["expected"], row[OTHERS]
+        if path.suffix.lower() in PARQUET:
+            labels, others = _without_nulls(labels), _without_nulls(others)
+        if FLAT in row:
+            labelled.append(Labelled(line, labels | others, {}))
+        elif isinstance(labels, dict):
+            labelled.append(Labelled(line, labels, others))
+        for key, value in others.items():
+            if key not in seen and (ours := _meant_key(key, value, row, layout, has_tags)):
+                seen.add(key)
+                yield Problem(
+                    f"this row has {quoted(key)}, which would be ignored. If it means `{ours}`, "
+                    f"rename it, or set `case_keys: {{{ours}: {key}}}`. If not, give it a name "
+                    "that is less alike.",
+                    str(path),
+                    line,
+                )
+    yield from mistyped_labels(labelled, layout, path)
+
+
+def _meant_key(key: str, value: Any, row: Record, layout: Layout, has_tags: bool) -> str | None:
+    """The key of ours that the row lacks, and that `key` is a slip for."""
+    if key.startswith(FIELD) or not layout.fields:
+        return None
+    if row.get("critical") in (None, "") and "critical" not in (*layout.case_keys, *layout.fields):
+        is_alike = is_typo(key, "critical") or letters(key) == "iscritical"
+        if is_alike and _YES_NO.get(as_text(value).strip().lower()):
+            return "critical"
+    if has_tags and "tags" not in row and is_typo(key, "tags"):
+        return "tags"
+    return "expected" if row.get(FLAT) is False and is_typo(key, "expected") else None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def key_remarks(cases: Iterable[Case]) -> list[str]:
@@ -119,7 +198,8 @@ def _case(row: dict[str, Any], path: Path, line: int) -> Case:
         cause = f"has `critical`: {show(critical)}. Write true or false."
     else:
         tags = tuple(dict.fromkeys(map(as_text, tags))) if tags else ()
-        return Case(
-            case_id, row["input"], expected, tags, bool(critical), line, row.get(REMARKS, ())
-        )
+        others = row[OTHERS] if FLAT in row else {}
+        source, remarks = row["input"], row.get(REMARKS, ())
+        columns = tuple(name for name, value in others.items() if value not in (None, ""))
+        return Case(case_id, source, expected, tags, bool(critical), line, remarks, (), columns)
     raise GateError(f"case {show(case_id)} {cause}", path, line)

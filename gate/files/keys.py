@@ -12,6 +12,7 @@ from gate.files.table import heading
 CASE_KEYS = ("id", "input", "tags", "critical", "expected")
 OUTPUT_KEYS = ("id", "output", "error", "repeat", "latency_ms", "cost", "input_hash", "system_hash")
 REMARKS = "\0remarks"  # no file has this key
+_MARKED = re.compile(r"\0|(?:expected|output)\.", re.IGNORECASE)  # a field's key, or a note of ours
 
 
 def respelled(
@@ -31,23 +32,25 @@ def respelled(
 def _reading(
     written: tuple[str, ...], keys: tuple[str, ...], fields: tuple[str, ...]
 ) -> tuple[dict[str, str], tuple[str, ...]]:
-    ours = {_letters(key): key for key in keys if key not in fields}
+    ours = {letters(key): key for key in keys}
     names: dict[str, str] = {}
     remarks = []
     for name in written:
-        if name in keys or name == REMARKS or heading(name) in fields:
+        if name in keys or heading(name) in fields or _MARKED.match(name):
             continue
-        letters = _letters(name)
-        for close in difflib.get_close_matches(letters, ours, n=1, cutoff=0.8):
+        spelled = letters(name)
+        for close in difflib.get_close_matches(spelled, ours, n=1, cutoff=0.8):
             key = ours[close]
             is_taken = key in written or key in names.values()
-            if close == letters and not is_taken:
+            if close == spelled and not is_taken:
                 names[name] = key
                 remarks.append(f"{quoted(name)} is read as `{key}`.")
-            elif close == letters or not is_taken:
+            elif close == spelled or not is_taken:
                 remarks.append(f"{quoted(name)} is ignored. If it means `{key}`, rename it.")
     return names, tuple(remarks)
 
 
-def _letters(name: str) -> str:
+@lru_cache(maxsize=1024)
+def letters(name: str) -> str:
+    """A key without its case and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())

@@ -15,8 +15,7 @@ Record: TypeAlias = dict[str, Any]
 # Their key, a dotted path, a prefix with `*`, or a function of the row.
 Source: TypeAlias = str | Callable[[Record], Any]
 
-FIELD = "\0"
-PREFIX = re.compile(rf"^(?:(?:expected|output)\.|{FIELD})", re.IGNORECASE)  # marks a field
+FIELD = "\0"  # before a key, marks a field that is named like a key of ours
 _PLAIN = re.compile(r"[A-Za-z_][\w.]*")
 _LIKELY = {
     "id": r"(?:^|_)(?:id|uuid|key|name|no|number)$",
@@ -51,7 +50,7 @@ def renamed(row: Record, keys: Mapping[str, Source]) -> Record:
             rest.pop(name, None)
         if value is not MISSING:
             ours[key] = value
-    # A key of theirs that only shares its name with one of ours may still be a field.
+    # A key of theirs that only shares its name with one of ours may still be a label.
     for name in row.keys() - rest.keys():
         if (key := _as_key(row, name)) in keys and not _is_named(row, name, keys):
             rest[FIELD + key] = row[name]

@@ -18,7 +18,7 @@ from gate.core.values import MISSING, as_text, digest, show
 from gate.files.columns import FLAT, Layout
 from gate.files.keys import REMARKS
 from gate.files.mapping import Record
-from gate.files.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id, shaped
+from gate.files.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
 from gate.files.seals import SEAL, require_intact
 from gate.files.stamps import Origin, stamp_of
 from gate.runtime.disk import read_bytes
@@ -121,7 +121,8 @@ def _rows(
     rows = read_rows(data, path, layout.encoding, headers_for(layout.output_keys, "id"))
     by_input: dict[str, list[str]] = {}
     is_flat, fieldless = False, None
-    for line, written, row in shaped(rows, path, layout.output):
+    labelled = (name for case in cases.values() for name in case.expected)
+    for line, written, row in layout.outputs(rows, path, labelled):
         if FLAT in row:
             is_flat = is_flat or row[FLAT]
             fieldless = fieldless or (None if row[FLAT] else (line, written))

@@ -87,7 +87,8 @@ def _is_openai_batch(row: Record) -> bool:
         return False
     if isinstance(response := row.get("response"), dict):
         return "body" in response or "status_code" in response
-    return response is None and bool(row.get("error"))
+    is_failure = "response" in row or isinstance(row.get("error"), dict)
+    return response is None and bool(row.get("error")) and is_failure
 
 
 def _is_anthropic_batch(row: Record) -> bool:

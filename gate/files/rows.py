@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from gate.runtime.disk import decode, read_bytes
 from gate.text.strict_json import parse_json
 
 DERIVED_ID = re.compile(r"in-[0-9a-f]{10}")
+PARQUET = (".parquet", ".pq")
 _WHOLE_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas exports the id 12
 _WRAPPERS = ("tests", "goldens", "examples", "events")
 _MAX_YAML_BYTES = 64 * 2**20
@@ -47,7 +48,7 @@ def read_rows(
         from gate.files.xlsx import xlsx_rows
 
         return xlsx_rows(data, path, headers)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         from gate.files.parquet import parquet_rows
 
         return parquet_rows(data, path)
@@ -74,17 +75,6 @@ def _wrapped(text: str) -> list[Record]:
     is_wrapper = isinstance(whole, dict) and whole.keys().isdisjoint(("id", "input"))
     rows = next((whole[key] for key in _WRAPPERS if key in whole), None) if is_wrapper else None
     return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
-
-
-def shaped(
-    rows: Iterator[tuple[int, Record]], path: Path, shape: Callable[[Record], Record]
-) -> Iterator[tuple[int, Record, Record]]:
-    """Each row's line, the row as written, and the row in our shape."""
-    for line, written in rows:
-        try:
-            yield line, written, shape(written)
-        except ValueError as error:
-            raise GateError(str(error), path, line) from None
 
 
 def headers_for(keys: Mapping[str, str], *ours: str) -> Headers:
