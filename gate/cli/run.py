@@ -4,7 +4,7 @@ import argparse
 
 from gate.cli import common
 from gate.core.errors import GateError, count, some
-from gate.files.journal import mark_unfinished
+from gate.files.journal import mark_unfinished, require_fit_for_outputs
 from gate.files.targets import protect_inputs
 from gate.stages.project import load_project
 from gate.stages.record import record_outputs
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     protect_inputs(arguments.config, [], [arguments.out])
+    require_fit_for_outputs(arguments.out)
     mark_unfinished(arguments.out)
     project = load_project(arguments.config)
     rows = record_outputs(

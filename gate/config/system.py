@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from gate.core.options import FunctionName, Options
-from gate.remote.settings import ChatModel, Limits, Url
+from gate.remote.settings import ChatModel, Limits, Url, secrets_in, values_in
 
 KINDS = ("python", "command", "http", "chat")
 PLACEHOLDER = "{{input}}"
@@ -15,6 +15,10 @@ class Endpoint(Options):
     url: Url
     headers: dict[str, str] = Field(default_factory=dict)
     body: Any = Field(default={"input": PLACEHOLDER})
+
+    def secrets(self) -> list[str]:
+        """Whatever is sent from the environment, under any name."""
+        return [*values_in(self.url), *secrets_in(self.headers)]
 
 
 class Price(Options):

@@ -17,9 +17,25 @@ from gate.files.jsonl import json_lines
 from gate.files.outputs import UNFINISHED, parse_output
 from gate.files.seals import SEAL, seal_of
 from gate.files.stamps import Origin, stamp_of
+from gate.files.targets import is_stream, require_writable
 from gate.runtime.disk import decode, read_bytes, write_atomic
 
 _ANSWER = re.compile(rb'\{.*"(?:output|error)":')
+# The suffixes by which `read_rows` takes a file for something else.
+_OTHER_FORMATS = (
+    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".pq",
+    ".yaml", ".yml",
+)  # fmt: skip
+
+
+def require_fit_for_outputs(path: Path) -> None:
+    """Refuse a file that could not be written or read back, or that holds something else."""
+    if path.suffix.lower() in _OTHER_FORMATS:
+        raise GateError("would hold JSON Lines. Give it a name that ends in .jsonl.", path)
+    require_writable(path)
+    start = read_bytes(path).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] if os.path.isfile(path) else b""
+    if start not in (b"", b"{", b"[") and path.suffix != ".jsonl" and not is_stream(path):
+        raise GateError("holds something other than outputs. Write to another file.", path)
 
 
 def mark_unfinished(path: Path) -> None:

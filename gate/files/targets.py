@@ -1,7 +1,9 @@
 """The files that a command writes: never one that it reads, and never left over from before."""
 
+import errno
 import os
 import re
+import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from gate.core.errors import GateError
 from gate.files.lockfile import lock_path
 from gate.files.yamltree import parse_yaml
-from gate.runtime.disk import read_bytes, read_text
+from gate.runtime.disk import cannot_write, read_bytes, read_text
 
 _WORD = re.compile(r"""[^\s"',;|&<>=(){}\[\]]+""")
 
@@ -47,13 +49,40 @@ def _names(value: Any) -> Iterator[str]:
             yield from (f"{module}.py", f"{module}/__init__.py")
 
 
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout, which the shell may have sent to a file."""
+    return path.parent in (Path("/dev"), Path("/dev/fd"))
+
+
+def require_writable(path: Path) -> None:
+    """Find out before any call is paid for. Missing folders are made when the file is written."""
+    try:
+        if path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if path.exists() and not path.is_file():  # a pipe or a device
+            return
+        target = Path(os.path.realpath(path))
+        folder = next(each for each in target.parents if each.exists())
+        probe = folder / f".{target.name}.{uuid.uuid4().hex}.tmp"
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
 def discard(paths: Iterable[Path]) -> None:
-    """Called before the work starts, so that no failure leaves an earlier run's file in place."""
+    """Called before the work starts, so that no failure leaves an earlier run's file in place.
+
+    It also refuses a path that could not be written at the end.
+    """
+    paths = list(paths)
     for path in paths:
-        if not os.path.isfile(path) or path.parent in (Path("/dev"), Path("/dev/fd")):
+        if not os.path.isfile(path) or is_stream(path):
             continue
         try:
             path.resolve().unlink()
         except OSError as error:
             message = f"is from an earlier run, and cannot be removed: {error.strerror}. Remove it."
             raise GateError(message, path) from None
+    for path in paths:
+        require_writable(path)

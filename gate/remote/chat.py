@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
 from gate.core.errors import CallFailed, GateError
-from gate.core.values import show
 from gate.remote.http import Answer, Connection, Refused
 from gate.remote.pace import Pace
 from gate.remote.settings import ChatModel, Limits, expand
@@ -12,6 +11,8 @@ from gate.text.completions import answer_of
 from gate.text.strict_json import parse_json
 
 _PATH = "/chat/completions"
+_NO_COMPLETION = "the reply is not a chat completion"
+_PROVIDER_ERROR = "the provider reported an error"
 
 
 class Completion(NamedTuple):
@@ -34,7 +35,7 @@ class Chat:
             is_azure = "api-version" in parse_qs(query)
             headers = {"api-key": key} if is_azure else {"authorization": f"Bearer {key}"}
         headers |= {name.lower(): expand(value) for name, value in model.headers.items()}
-        self.connection = Connection(url, headers, limits, pace)
+        self.connection = Connection(url, headers, model.secrets(), limits, pace)
         self.key_name = model.api_key_env
         self.may_adapt = preferred is not None
         options = {
@@ -54,20 +55,33 @@ class Chat:
         """Raises CallFailed on a refusal or a cut-off reply."""
         while True:
             try:
-                return _completion(
+                return self._completion(
                     await self.connection.post(self.options | {"messages": messages})
                 )
             except Refused as refusal:
-                said = f"the chat endpoint answered {refusal}."
+                if self.may_adapt and refusal.status in (400, 422) and self._adapt(refusal.body):
+                    continue
+                status = self.connection.logged(str(refusal), refusal.body)
+                said = f"the chat endpoint answered {status}."
                 advice = f"`base_url`, `model` and the key in {self.key_name}."
                 if refusal.status in (401, 404):  # every other call would fail too
                     raise GateError(f"{said} Check {advice}") from None
                 if refusal.status == 403:  # moderation may have flagged this input alone
                     raise CallFailed(f"{said} If it refuses every input, check {advice}") from None
-                if not (
-                    self.may_adapt and refusal.status in (400, 422) and self._adapt(refusal.body)
-                ):
-                    raise
+                raise CallFailed(status) from None
+
+    def _completion(self, answer: Answer) -> Completion:
+        try:
+            reply = parse_json(answer.text)
+            text, usage = answer_of(reply), reply.get("usage")
+        except ValueError:
+            raise CallFailed(self.connection.logged(_NO_COMPLETION, answer.text)) from None
+        except CallFailed as failure:
+            problem, _, said = str(failure).partition(": ")
+            if problem in (_NO_COMPLETION, _PROVIDER_ERROR):
+                raise CallFailed(self.connection.logged(problem, said)) from None
+            raise
+        return Completion(text, usage if isinstance(usage, dict) else {}, answer.seconds)
 
     def _adapt(self, complaint: str) -> bool:
         """Drop or respell an option that this server rejects. Each happens once at most."""
@@ -86,12 +100,3 @@ class Chat:
 
     async def close(self) -> None:
         await self.connection.close()
-
-
-def _completion(answer: Answer) -> Completion:
-    try:
-        reply = parse_json(answer.text)
-        text, usage = answer_of(reply), reply.get("usage")
-    except ValueError:
-        raise CallFailed(f"the reply is not a chat completion: {show(answer.text)}") from None
-    return Completion(text, usage if isinstance(usage, dict) else {}, answer.seconds)

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from email.utils import parsedate_to_datetime
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import httpx
@@ -14,9 +15,11 @@ from gate.core.errors import CallFailed, GateError
 from gate.core.values import shorten
 from gate.remote.pace import Pace
 from gate.remote.settings import Limits
+from gate.runtime.log import SEE_LOG, log_text
 from gate.runtime.tls import trusted, unreachable
 
 _LONGEST_WAIT = 120
+_LONGEST_LOGGED = 2000
 _WORTH_RETRYING = (408, 409, 429)
 
 
@@ -26,13 +29,23 @@ class Answer(NamedTuple):
 
 
 class Refused(CallFailed):
+    """Its body may quote a key, so it is no part of the message."""
+
     def __init__(self, response: httpx.Response) -> None:
         self.status, self.body = response.status_code, response.text
-        super().__init__(f"HTTP {self.status}: {shorten(' '.join(self.body.split()), 300)}")
+        super().__init__(f"HTTP {self.status}")
 
 
 class Connection:
-    def __init__(self, url: str, headers: Mapping[str, str], limits: Limits, pace: Pace) -> None:
+    def __init__(
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        secrets: Sequence[str],
+        limits: Limits,
+        pace: Pace,
+    ) -> None:
+        self._log_once = cache(partial(log_text, secrets=secrets))
         self.url, self.limits, self.pace = url, limits, pace
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise GateError("a header or key holds a line break or a non-ASCII letter. Correct it.")
@@ -73,6 +86,13 @@ class Connection:
                     self.pace.hold(wait)
             failures += 1
             await asyncio.sleep(wait)
+
+    def logged(self, problem: str, said: str) -> str:
+        """`problem` as an error may state it. What the endpoint `said` goes to the log."""
+        if not said.strip():
+            return problem
+        self._log_once(f"{problem}: {shorten(' '.join(said.split()), _LONGEST_LOGGED)}")
+        return f"{problem} {SEE_LOG}"
 
     async def close(self) -> None:
         await self.client.aclose()

@@ -1,38 +1,125 @@
-"""Keeping the environment's secrets out of everything Fieldgate writes."""
+"""Keeping the secrets of the environment and of `.env` out of everything Fieldgate writes."""
 
+import contextlib
 import json
 import os
 import re
 import traceback
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from gate.core.cases import Case
 from gate.core.errors import GateError, Problem, describe
 from gate.core.values import to_json
+from gate.runtime.disk import checkout_top, read_text
 
 _SECRET_NAME = re.compile(
-    r"SECRET|API_?KEY|(?:TOKEN|PASSW(?:OR)?D|CREDENTIALS?|(?:^|_)(?:KEY|PASS|PAT|AUTH\w*N|AUTH))$",
+    r"SECRET|API_?KEY|(?:TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PWD?"
+    r"|(?:ACCESS|ACCOUNT|PRIVATE|MASTER|LICENSE)KEY|(?:^|_)(?:KEY|PASS|PAT|AUTH\w*N|AUTH))$",
     re.IGNORECASE,
 )
+_NUMBERED = re.compile(r"_?\d+$")
+# Such a word elsewhere in a name is a weaker sign: OPENAI_KEY_PROD, but also KEY_FIELD.
+_SECRET_WORD = re.compile(
+    r"(?:^|_)(?:KEYS?|TOKENS?|PASS|PASSW(?:OR)?DS?|PASSPHRASE|CREDS?|CREDENTIALS?|PAT|AUTH|BEARER"
+    r"|JWT|COOKIE|DSN|SAS|SALT|WEBHOOK)(?:_|$)|_PWD?_|^PWD?_|[a-z](?:KEY|PWD)$(?<!^OLDPWD)",
+    re.IGNORECASE,
+)
+_PASSWORD_WORD = re.compile(r"PASSW|PASSPHRASE|PWD", re.IGNORECASE)
+_ABOUT_A_SECRET = re.compile(
+    r"_(?:FILE|PATH|DIR|SOCK|NAME|FIELD|COLUMN|LABEL|CATEGORY|MESSAGE|POLICY|TYPE|URL|LENGTH|LIMIT"
+    r"|TTL)$",
+    re.IGNORECASE,
+)
+_WORDS = r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?[0-9]{0,4}(?:[-_./:#, ]|$)){1,6}"
+_PLAIN = re.compile(rf"\d{{1,10}}|{_WORDS}")
 _SETTING = re.compile(
     r"(?!.*(?:API|SECRET))(?:\w*KEY=[a-z_]{1,15}"  # SORT_KEY=category
     # The key of a record, spelled in words and short numbers: PARTITION_KEY=europe-west1
-    r"|(?:\w+_)?(?:PARTITION|SORT|RANGE|ROW|SHARD|ROUTING|CACHE|GROUP|LOOKUP|REGION)_?KEY="
-    r"(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,15})?[0-9]{0,4}(?:[-_./:#]|$)){1,6})"
+    rf"|(?:\w+_)?(?:PARTITION|SORT|RANGE|ROW|SHARD|ROUTING|CACHE|GROUP|LOOKUP|REGION)_?KEY={_WORDS})"
 )
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+_INNER_SECRET = re.compile(
+    r"://[^/\s:@]*:([^/\s@]+)@"
+    r"|(?:^|[;?& ])(?:password|pwd|sig|\w*(?:secret|token|(?:api|account|access)[-_]?key))"
+    r"=([^;&\s]+)",
+    re.IGNORECASE,
+)
+_RANDOM = re.compile(r"^sk[-_]|(?=[A-Za-z]*\d)[A-Za-z0-9]{10,}|[A-Za-z]{24,}")
+_KEY_TEXT = re.compile(r"\w[\w+/=-]{7,}")
+_ENV_FILE = re.compile(r"(?!.*(?:example|sample|template))(?:\.env(?:rc|\..+)?|.+\.env)")
+_ASSIGNMENT = re.compile(
+    r"""^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=[ \t]*"""
+    r"""(?:"((?:\\.|[^"\\])*)"|'([^']*)'|(.*?)(?:[ \t]+\#.*)?$)""",
+    re.MULTILINE,
+)
+_ESCAPES = {"n": "\n", '"': '"', "\\": "\\"}
 # Shorter values (`true`, `1`) are settings, and hiding them would garble ordinary text.
 _SHORTEST_SECRET = 8
+_SHORTEST_IN_LOG = 6
 _LONGEST_HARMLESS_PART = 5
 _marked: set[str] = set()
+_team_variables: set[tuple[str, str]] = set()
 
 
 def mark_secret(values: Iterable[str]) -> None:
     """Values from the environment that are secret whatever their variables are called."""
     _marked.update(values)
+
+
+def note_variables(variables: Mapping[str, str]) -> None:
+    """From now on, mask the secrets among variables that only the team's code has."""
+    _team_variables.update(variables.items())
+
+
+def note_env_files(root: Path) -> None:
+    """Note the variables of the `.env` files from `root` up to the top of its checkout."""
+    root, top = root.resolve(), checkout_top(root)
+    for folder in (root, *root.parents):
+        if folder.is_relative_to(top):
+            for path in filter(is_env_file, folder.glob("*.env*")):
+                note_variables(env_file(path))
+
+
+def is_env_file(path: Path) -> bool:
+    return bool(_ENV_FILE.fullmatch(path.name)) and path.suffix != ".py" and os.path.isfile(path)
+
+
+def env_file(path: Path) -> dict[str, str]:
+    """The variables that a `.env` file sets. One that cannot be read sets none."""
+    variables = {}
+    with contextlib.suppress(GateError):
+        for name, double, single, bare in _ASSIGNMENT.findall(read_text(path).replace("\r", "")):
+            unescaped = re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), double)
+            variables[name] = unescaped or single or bare.strip()
+    return variables
+
+
+@lru_cache(maxsize=4096)
+def secrets_of(name: str, value: str, is_teams: bool = False) -> tuple[str, ...]:
+    """The secret texts in a variable. Of the team's own, one that looks random is secret too."""
+    value = value.strip()
+    inner = [in_url or named for in_url, named in _INNER_SECRET.findall(value)]
+    # A list of keys, `Bearer KEY` or a certificate may be quoted one part at a time.
+    parts = [part for part in re.split(r"""[\s,;"']+""", value) if _looks_random(part)]
+    if _is_named_secret(_NUMBERED.sub("", name), value):
+        return (value, *parts, *inner)
+    return (*parts, *inner) if is_teams else tuple(inner)
+
+
+def _is_named_secret(name: str, value: str) -> bool:
+    if _SECRET_NAME.search(name):
+        return not _SETTING.fullmatch(f"{name}={value}")
+    if not _SECRET_WORD.search(name) or _ABOUT_A_SECRET.search(name):
+        return False
+    return bool(_PASSWORD_WORD.search(name)) or not _PLAIN.fullmatch(value)
+
+
+def _looks_random(text: str) -> bool:
+    return bool(_RANDOM.search(text)) and any(map(str.isalpha, text))
 
 
 class Redactor:
@@ -68,14 +155,35 @@ class Redactor:
 
 
 def redactor(also: Iterable[str] = ()) -> Redactor:
-    """For the secrets that the environment now holds."""
-    known = _marked.intersection(value.strip() for value in os.environ.values()).union(also)
-    secrets = {secret for secret in known if len(secret) >= _SHORTEST_SECRET // 2}
-    for name, value in os.environ.items():
-        is_secret = _SECRET_NAME.search(name) and not _SETTING.fullmatch(f"{name}={value}")
-        found = [value.strip()] if is_secret else _URL_PASSWORD.findall(value)
-        secrets.update(secret for secret in found if len(secret) >= _SHORTEST_SECRET)
-    return Redactor(secrets)
+    """For the secrets that are now known."""
+    return Redactor(_known(also, _SHORTEST_SECRET))
+
+
+def masked_for_log(text: str, also: Iterable[str] = ()) -> str:
+    """A log changes no grade, so short secrets, pieces of keys and the team's settings go too."""
+    secrets = _known(also, _SHORTEST_IN_LOG)
+    settings = (value for _, value in _team_variables.copy() if len(value) >= _SHORTEST_SECRET)
+    text = Redactor(secrets.union(settings))(text)
+    keys = (key.lower() for key in secrets if _KEY_TEXT.fullmatch(key) and _looks_random(key))
+    pieces = {piece for key in keys for piece in _pieces(key)}
+    return _KEY_TEXT.sub(
+        lambda word: word[0] if pieces.isdisjoint(_pieces(word[0].lower())) else "***", text
+    )
+
+
+def _pieces(text: str) -> list[str]:
+    return [text[n : n + _SHORTEST_SECRET] for n in range(len(text) - _SHORTEST_SECRET + 1)]
+
+
+def _known(also: Iterable[str], shortest: int) -> set[str]:
+    environment = dict(os.environ)
+    sent = _marked.intersection(value.strip() for value in environment.values()).union(also)
+    found = [secret for pair in environment.items() for secret in secrets_of(*pair)]
+    # A copy, since the workers' threads add to it.
+    found += [secret for pair in _team_variables.copy() for secret in secrets_of(*pair, True)]
+    return {secret for secret in sent if len(secret) >= _SHORTEST_SECRET // 2} | {
+        secret for secret in found if len(secret) >= shortest
+    }
 
 
 def _holds(case: Case, secret: str) -> bool:
@@ -90,6 +198,7 @@ def _folded(text: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 
+@lru_cache(maxsize=4096)
 def _spellings(secret: str) -> set[str]:
     """As Python, JSON and URLs quote it in an error's text."""
     in_json = json.dumps(secret)[1:-1]
@@ -98,7 +207,7 @@ def _spellings(secret: str) -> set[str]:
         repr(secret)[1:-1],
         in_json,
         in_json.replace("/", "\\/"),
-        quote(secret, safe=""),
+        quote(secret, safe="", errors="replace"),
     }
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -15,10 +16,13 @@ from typing import Any
 from gate.core.errors import CallFailed, GateError
 from gate.runtime import processes
 from gate.runtime.environment import without_github
+from gate.runtime.log import SEE_LOG, log_text
+from gate.runtime.secrets import env_file, is_env_file, note_env_files, note_variables
 
 IMPORT_SECONDS = 300
 _EXIT_SECONDS = 2
 _REPLY_STARTS = (b'{"output": ', b'{"error": ')
+_NOTE_START = b'{"note": '
 _SCRIPT = Path(__file__).with_name("scripts") / "worker.py"
 
 
@@ -41,7 +45,8 @@ class Worker:
     """One call at a time. Modules are found in `root`, and keep their state between calls.
 
     A system runs in `root`, without GitHub's credentials. Code that `extends_gate` has this
-    process's folder, environment and import path instead.
+    process's folder, environment and import path instead. `on_file` is told of each file that
+    the code opens, and whether for writing.
     """
 
     def __init__(
@@ -50,31 +55,44 @@ class Worker:
         parse: Callable[[str], Any],
         extends_gate: bool,
         variables: Mapping[str, str] | None = None,
+        on_file: Callable[[Path, bool], None] | None = None,
     ) -> None:
         python = interpreter()
         path = [
             str(root.resolve()),
             *(sys.path if extends_gate and python == sys.executable else ()),
         ]
+        self._environment = {
+            **(os.environ if extends_gate else without_github()),
+            **(variables or {}),
+        }
+        note_env_files(root)
         processes.prepare()
         try:
             self._process = subprocess.Popen(
                 [python, "-uB" if sys.dont_write_bytecode else "-u", str(_SCRIPT), *path],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
                 cwd=None if extends_gate else root,
-                env=None if extends_gate else {**without_github(), **(variables or {})},
+                env=self._environment,
                 **processes.own_group(),
             )
         except OSError as error:
             raise GateError(f"cannot start {python}: {error.strerror}.") from None
         processes.watch(self._process.pid)
         self._parse = parse
+        self._on_file = on_file
+        self._log_once = cache(log_text)
         self._ending = threading.Lock()
         self._requests: SimpleQueue[bytes | None] = SimpleQueue()
         self._replies: SimpleQueue[bytes] = SimpleQueue()
         self.is_alive = True
-        threading.Thread(target=self._relay, daemon=True).start()
+        # Threads, since on Windows a pipe cannot be used with a time-out.
+        jobs = (self._send, self._receive, self._log_prints)
+        self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+        for thread in self._threads:
+            thread.start()
 
     def ask(self, task: str, name: str, *arguments: Any, timeout: float) -> Any:
         """Do one of the script's tasks with the object `name`. Raises CallFailed."""
@@ -84,6 +102,9 @@ class Worker:
         except BaseException:
             self.kill()  # a late reply must not answer the next call
             raise
+        if reply.get("text"):
+            self._log_once(f"{reply['error']}: {reply['text']}")
+            raise CallFailed(f"{reply['error']} {SEE_LOG}")
         if "error" in reply:
             raise CallFailed(reply["error"])
         return reply["output"]
@@ -103,19 +124,51 @@ class Worker:
         except ValueError as error:
             raise WorkerLost(f"its answer cannot be read: {error}") from None
 
-    def _relay(self) -> None:
-        """In a thread, since on Windows a pipe cannot be read with a time-out."""
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
-        with contextlib.suppress(OSError), replies, requests:
+    def _send(self) -> None:
+        requests = self._process.stdin
+        assert requests
+        with contextlib.suppress(OSError), requests:
             while request := self._requests.get():
                 requests.write(request)
                 requests.flush()
-                line = b"\n"
-                while line and not line.startswith(_REPLY_STARTS):  # a wrapper's banner, say
-                    line = replies.readline(processes.MAX_REPLY_BYTES)
-                self._replies.put(line)
-        self._replies.put(b"")
+
+    def _receive(self) -> None:
+        replies = self._process.stdout
+        assert replies
+        try:
+            with replies:
+                while line := replies.readline(processes.MAX_REPLY_BYTES):
+                    if line.startswith(_NOTE_START) and line.endswith(b"\n"):
+                        self._note(json.loads(line)["note"])
+                    elif line.startswith(_REPLY_STARTS):  # and not a wrapper's banner, say
+                        self._replies.put(line)
+        finally:
+            self._replies.put(b"")
+
+    def _note(self, note: dict[str, Any]) -> None:
+        if "variables" in note:
+            note_variables(dict(note["variables"].items() - self._environment.items()))
+            return
+        ((use, name),) = note.items()
+        if is_env_file(path := Path(name)):
+            note_variables(env_file(path))
+        if self._on_file:
+            self._on_file(path, use == "written")
+
+    def _log_prints(self) -> None:
+        """Whole lines, since half a secret would escape masking."""
+        prints = self._process.stderr
+        assert prints
+        with prints:
+            rest = b""
+            while chunk := os.read(prints.fileno(), 2**16):
+                end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+                if end or len(rest) > processes.MAX_REPLY_BYTES:
+                    log_text((rest + chunk[:end]).decode(errors="replace"))
+                    rest = b""
+                rest += chunk[end:]
+            if rest:
+                log_text(rest.decode(errors="replace"))
 
     def close(self) -> None:
         """End it, after a moment for the user's exit handlers."""
@@ -132,3 +185,6 @@ class Worker:
                 self._requests.put(None)
                 self._replies.put(b"")
                 self._process.wait()
+                for thread in self._threads:  # its last words; a daemon may hold a pipe open
+                    if thread is not threading.current_thread():
+                        thread.join(_EXIT_SECONDS)

@@ -20,8 +20,6 @@ from gate.stages.run import first_runs, own_calls
 def record_outputs(
     project: Project, path: Path, shard: Shard, repeats: int | None, resume: bool
 ) -> list[Output]:
-    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".yaml", ".yml"):
-        raise GateError("would hold JSON Lines. Give it a name that ends in .jsonl.", path)
     calls = own_calls(project, cases := shard.pick(project.cases))
     repeats = repeats or project.config.repeats
     origin = Origin(calls.system, project.root, "Undo that, or drop --resume to start again.")

@@ -8,6 +8,7 @@ from gate.core.errors import GateError
 from gate.files.cases import layout_of
 from gate.files.outputs import read_outputs
 from gate.files.stamps import Origin
+from gate.runtime.secrets import note_env_files
 from gate.stages.attachments import require_files
 from gate.stages.calls import Calls
 from gate.stages.project import Project
@@ -20,6 +21,7 @@ def obtain_outputs(
         return first_runs(project, own_calls(project, cases), repeats)
     if repeats is not None:
         raise GateError("--repeats is for running the system; files hold their own. Drop it.")
+    note_env_files(project.root)
     origin = Origin(project.config.system, project.root, "Produce the outputs again.")
     outputs = read_outputs(files, project.cases, cases, layout_of(project.config), origin)
     return outputs._replace(places=project.config.places)

@@ -7,6 +7,7 @@ import shutil
 import sys
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from gate.core.errors import CallFailed, GateError
 from gate.core.values import as_text
 from gate.runtime import processes
 from gate.runtime.environment import without_github
+from gate.runtime.log import SEE_LOG, log_text
 from gate.systems.base import Caller, Reply
 
 _NOT_FOUND = 9009 if sys.platform == "win32" else 127
+_LOGGED_LINES = 20
 
 
 class CommandCaller(Caller):
@@ -25,6 +28,7 @@ class CommandCaller(Caller):
         self.variables = variables
         self.command = command
         self.root = root
+        self.log_once = cache(log_text)
 
     async def prepare(self) -> None:
         processes.prepare()
@@ -65,12 +69,13 @@ class CommandCaller(Caller):
             await _end(process)
             reading.add_done_callback(lambda done: done.cancelled() or done.exception())
         if status != 0:
-            # Whole lines, since half a secret would escape redaction.
-            said = " ".join(log.decode(errors="replace").strip().splitlines()[-3:])
-            failure = GateError if status == _NOT_FOUND else CallFailed
-            raise failure(
-                f"the command ended with status {status}: {said or 'it printed no error'}"
-            )
+            ended = f"the command ended with status {status}"
+            if status == _NOT_FOUND:
+                ended += ": a program was not found"
+            if said := log.decode(errors="replace").strip().splitlines()[-_LOGGED_LINES:]:
+                self.log_once(f"{ended}: " + "\n".join(said))
+                ended += f" {SEE_LOG}"
+            raise GateError(ended) if status == _NOT_FOUND else CallFailed(ended)
         try:
             return Reply(output.decode("utf-8-sig"))
         except UnicodeDecodeError:

@@ -2,8 +2,8 @@
 
 from gate.config.system import PLACEHOLDER, Endpoint
 from gate.core.cases import Case
-from gate.core.errors import GateError
-from gate.remote.http import Connection
+from gate.core.errors import CallFailed, GateError
+from gate.remote.http import Connection, Refused
 from gate.remote.pace import Pace
 from gate.remote.settings import Limits, expand
 from gate.systems.base import Caller, Reply
@@ -17,11 +17,16 @@ class HttpCaller(Caller):
         if not slots(endpoint.body):
             raise GateError(f'`body` lacks "{PLACEHOLDER}". Write it where the input goes.')
         headers = {name: expand(value) for name, value in endpoint.headers.items()}
-        self.connection = Connection(expand(endpoint.url), headers, limits, pace)
+        self.connection = Connection(
+            expand(endpoint.url), headers, endpoint.secrets(), limits, pace
+        )
         self.body = endpoint.body
 
     async def call(self, case: Case) -> Reply:
-        answer = await self.connection.post(filled(self.body, case.input))
+        try:
+            answer = await self.connection.post(filled(self.body, case.input))
+        except Refused as refusal:
+            raise CallFailed(self.connection.logged(str(refusal), refusal.body)) from None
         return Reply(answer.text, seconds=answer.seconds)
 
     async def close(self) -> None:

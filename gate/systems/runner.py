@@ -12,10 +12,9 @@ from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
 from gate.remote.pace import Pace
-from gate.remote.settings import secrets_in, values_in
 from gate.runtime.concurrency import in_lanes
 from gate.runtime.progress import progress
-from gate.runtime.secrets import mark_secret, redactor
+from gate.runtime.secrets import mark_secret, note_env_files, redactor
 from gate.systems.base import Caller
 from gate.text.placeholders import require_values
 from gate.text.replies import holds_rivals, structured
@@ -34,8 +33,9 @@ def run_system(
     variables: Mapping[str, str],
 ) -> None:
     """Hand each output, or error, to `on_output` as it arrives, masked and fit to store."""
-    mark_secret(secrets := _secrets(system))
-    redact = redactor(secrets)
+    endpoint = system.http or system.chat
+    mark_secret(secrets := endpoint.secrets() if endpoint else [])
+    note_env_files(root)
     new_caller = _callers(system, root, {case.id: case for case, _ in calls}.values(), variables)
     answered: set[str] = set()
     failed: set[str] = set()
@@ -45,6 +45,7 @@ def run_system(
         try:
             for case, repeat in queue:
                 output = await _ask(caller, system, case, repeat)
+                redact = redactor(secrets)  # the call may have brought new ones to light
                 if (masked := redact(output.output, case)) != output.output:
                     output = output._replace(output=masked, unmasked=output.output)
                 output = output._replace(error=redact(output.error))
@@ -61,7 +62,7 @@ def run_system(
         with progress("running", len(calls), "call") as bar:
             in_lanes(lane, calls, system.concurrency)
     except GateError as error:
-        raise GateError(redact(str(error))) from None
+        raise GateError(redactor(secrets)(str(error))) from None
 
 
 def _callers(
@@ -88,13 +89,6 @@ def _callers(
     prompt = Prompt(system.chat, root)
     prompt.require_sendable(cases)
     return partial(ChatCaller, system.chat, prompt, system, Pace())
-
-
-def _secrets(system: System) -> list[str]:
-    """Whatever is sent from the environment, under any name."""
-    if system.http:
-        return [*values_in(system.http.url), *secrets_in(system.http.headers)]
-    return system.chat.secrets() if system.chat else []
 
 
 async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Output:

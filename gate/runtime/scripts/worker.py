@@ -1,20 +1,26 @@
 """The process in which the user's Python runs: a request a line in, a reply a line out.
 
+Between replies it reports the files that the code uses and the variables that it sets.
+
 The interpreter may be the user's own, so this must run on Python 3.9 and on any platform.
 """
 
 import asyncio
+import contextlib
 import dataclasses
 import datetime
 import enum
 import functools
+import importlib.util
 import inspect
 import json
 import numbers
 import os
 import pkgutil
 import sys
-from collections.abc import Mapping
+import threading
+import traceback
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -24,6 +30,10 @@ if sys.version_info < (3, 9):  # the first request is told why
     sys.stdin.readline()
     print(json.dumps({"error": f"it needs Python 3.9 or later, not {sys.version.split()[0]}"}))
     sys.exit()
+
+
+class Unfit(Exception):
+    """This script's own complaint. Unlike the text of other exceptions, it may be posted."""
 
 
 def jsonable(value: Any) -> Any:
@@ -45,7 +55,7 @@ def jsonable(value: Any) -> Any:
         return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise TypeError(f"the function returned a {type(value).__name__}, which is not JSON")
+    raise Unfit(f"the function returned a {type(value).__name__}, which is not JSON")
 
 
 resolve = functools.cache(pkgutil.resolve_name)
@@ -54,7 +64,7 @@ event_loop = functools.cache(asyncio.new_event_loop)  # one: async clients are b
 
 def load(function: Any) -> None:
     if not callable(function):
-        raise TypeError("it is not a function")
+        raise Unfit("it is not a function")
 
 
 def answer(function: Any, *arguments: Any) -> Any:
@@ -80,7 +90,7 @@ def require_the_bases_code(name: str, copy: str, checkout: str) -> None:
     """Under `control`: code from the change's own checkout would fail as the change does."""
     entry = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
     if not (entry and Path(entry).resolve().is_relative_to(copy)):
-        raise ImportError(f"{name} is not loaded from the base's files")
+        raise Unfit(f"{name} is not loaded from the base's files")
     installed = installed_from(checkout)
     for module in list(sys.modules.values()):
         if not isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str):
@@ -88,7 +98,7 @@ def require_the_bases_code(name: str, copy: str, checkout: str) -> None:
         path = Path(file).resolve()
         is_own = path.is_relative_to(checkout) and not any(map(path.is_relative_to, PYTHON))
         if file != __file__ and not path.is_relative_to(copy) and (is_own or path in installed):
-            raise ImportError(f"it loads {path.name} from this change, not from the base")
+            raise Unfit(f"it loads {path.name} from this change, not from the base")
 
 
 @functools.cache
@@ -105,6 +115,62 @@ def installed_from(checkout: str) -> set[Path]:
     }
 
 
+def failure(error: BaseException, root: str) -> dict[str, str]:
+    """The exception's type and its last place in the team's code, and apart from them its text."""
+    if isinstance(error, Unfit):
+        return {"error": str(error)}
+    places = [(at.f_code.co_filename, line) for at, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno or 1))
+    places = [(file, line) for file, line in places if os.path.isfile(file) and not is_ours(file)]
+    own = [(file, line) for file, line in places if not INSTALLED.intersection(Path(file).parts)]
+    where = ""
+    for file, line in (own or places)[-1:]:
+        path = Path(os.path.abspath(file))
+        name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+        where = f" at {name}:{line}"
+    text = str(error).encode(errors="backslashreplace").decode()
+    return {"error": type(error).__name__ + where, "text": text}
+
+
+def is_ours(file: str) -> bool:
+    """Whether it is this script, or of Python's own library."""
+    path = Path(file)
+    return file == __file__ or (path.is_relative_to(LIBRARY) and INSTALLED.isdisjoint(path.parts))
+
+
+def watch(send: Callable[[Any], None]) -> None:
+    """Report each file that is read or written, once, and each variable that is set."""
+    reported = set()
+
+    def report(use: str, file: Any) -> None:
+        path = os.path.abspath(os.fsdecode(file))
+        if use == "read" and path.endswith(".pyc"):  # then the source is not opened
+            path = importlib.util.source_from_cache(path)
+        if (use, path) not in reported:
+            reported.add((use, path))
+            if not is_ours(path) and INSTALLED.isdisjoint(path.split(os.sep)):
+                send({use: path})
+
+    def hook(event: str, arguments: Any) -> None:
+        if event not in ("open", "os.rename", "os.putenv"):
+            return
+        with contextlib.suppress(Exception):  # a descriptor has no path, say
+            if event == "open":
+                writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+                report("written" if writes else "read", arguments[0])
+            elif event == "os.rename":
+                report("written", arguments[0])
+                report("written", arguments[1])
+            else:
+                send({"variables": {os.fsdecode(arguments[0]): os.fsdecode(arguments[1])}})
+
+    send({"variables": dict(os.environ)})  # a wrapper around the interpreter may have set some
+    sys.addaudithook(hook)
+
+
+INSTALLED = {"site-packages", "dist-packages"}
+LIBRARY = os.path.dirname(os.__file__)
 PYTHON = [Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)]
 TASKS: dict[str, Any] = {task.__name__: task for task in (load, answer, grade, describe_model)}
 
@@ -124,10 +190,19 @@ def serve(import_path: list[str]) -> None:
         for pipe in pipes:  # numbers: Python 3.9 crashes at exit if a fork hook holds a file
             os.dup2(nothing, pipe, inheritable=False)
 
+    sending = threading.RLock()
+
+    def send(line: str) -> None:
+        if os.getpid() == pid:
+            with sending:
+                replies.write(b"\n" + line.encode() + b"\n")
+                replies.flush()
+
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=disconnect)
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = import_path + [each for each in sys.path if os.path.realpath(each) != here]
+    watch(lambda note: send(json.dumps({"note": note})))
     for line in requests:
         status = 0
         try:
@@ -136,13 +211,12 @@ def serve(import_path: list[str]) -> None:
             if control := os.environ.get("FIELDGATE_CONTROL"):
                 require_the_bases_code(name, *json.loads(control))
         except BaseException as error:
-            reply = json.dumps({"error": f"{type(error).__name__}: {error}".removesuffix(": ")})
+            reply = json.dumps(failure(error, import_path[0]))
             code = (error.code or 0) if isinstance(error, SystemExit) else 1
             status = code if isinstance(code, int) else 1
         if os.getpid() != pid:  # a forked child came back here, and has no case to answer
             os._exit(status)
-        replies.write(b"\n" + reply.encode() + b"\n")
-        replies.flush()
+        send(reply)
 
 
 if __name__ == "__main__":
