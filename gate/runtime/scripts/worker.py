@@ -136,7 +136,7 @@ def failure(error: BaseException, root: str) -> dict[str, str]:
 def is_ours(file: str) -> bool:
     """Whether it is this script, or of Python's own library."""
     path = Path(file)
-    return file == __file__ or (path.is_relative_to(LIBRARY) and INSTALLED.isdisjoint(path.parts))
+    return file == SCRIPT or (path.is_relative_to(LIBRARY) and INSTALLED.isdisjoint(path.parts))
 
 
 def watch(send: Callable[[Any], None]) -> None:
@@ -169,6 +169,7 @@ def watch(send: Callable[[Any], None]) -> None:
     sys.addaudithook(hook)
 
 
+SCRIPT = __file__  # which Python unsets before it calls exit handlers
 INSTALLED = {"site-packages", "dist-packages"}
 LIBRARY = os.path.dirname(os.__file__)
 PYTHON = [Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)]
