@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -13,7 +13,7 @@ from gate.core.grades import Grade
 from gate.core.options import Share, invalid
 from gate.core.values import as_text, identity, show
 from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch
-from gate.text import normalize
+from gate.text import normalize, spelling
 from gate.text.amounts import Amount, amount
 from gate.text.normalize import DateOrder, DecimalMark
 
@@ -27,6 +27,10 @@ _NEEDS = {
     "abs_tolerance": ["number"],
     "rel_tolerance": ["number"],
 }
+
+
+class UnreadableLabel(ValueError):
+    """A label that its grader cannot interpret, but can still match as it is typed."""
 
 
 class Normalizing(Grader):
@@ -57,6 +61,9 @@ class Normalizing(Grader):
         match self.normalize:
             case None:
                 return identity(value)
+            case _ if isinstance(value, list):
+                keys = map(self.key, value)
+                return "list", *(key[:3] if isinstance(key, Amount) else key for key in keys)
             case "email" | "text" | "alnum":
                 return normalize.OF_TEXT[self.normalize](value)
             case "number":
@@ -72,23 +79,55 @@ class Normalizing(Grader):
             case "phone":
                 return normalize.phone(value, self.region)
 
+    def key_as_typed(self, value: Any) -> Hashable:
+        """The key, or for a value that cannot be read, one that only the same value has."""
+        try:
+            return self.key(value)
+        except ValueError:
+            return "unreadable", identity(value)
+
+    def why_unreadable(self, value: Any) -> str | None:
+        try:
+            self.key(value)
+        except ValueError as error:
+            return str(error)
+        return None
+
+    def is_label_as_typed(self, label: Any, actual: Any) -> bool:
+        """Whether they are the same text, or equal where the normaliser cannot read both."""
+        if isinstance(label, str) and label == actual:
+            return True
+        return are_equal_as_typed(label, actual) and bool(
+            self.why_unreadable(label) or self.why_unreadable(actual)
+        )
+
+    def spellings_clash(self, label: Any, actual: Any) -> bool:
+        """Whether two values differ although they have one key."""
+        is_spelled = self.normalize in ("text", "alnum")
+        return is_spelled and spelling.clash(as_text(label), as_text(actual))
+
     def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
         if self.normalize or (type(expected) is str and type(actual) is str):
             return expected, actual
         return typed_like(expected, actual), typed_like(actual, expected)
 
-    def members(self, values: list[Any], like: Iterable[Hashable] = ()) -> dict[Hashable, Any]:
-        """Values by key. An amount takes the key of one that it matches, here or in `like`."""
+    def members(
+        self, values: list[Any], like: Mapping[Hashable, Any] | None = None
+    ) -> dict[Hashable, Any]:
+        """Values by key. A value takes the key of one that it matches, here or in `like`."""
+        like = like or {}
+        has_cells = bool(self.normalize and like) and holds_cell([values, list(like.values())])
         members: dict[Hashable, Any] = {}
         amounts: dict[Decimal, list[Amount]] = defaultdict(list)
         for known in like:
             if isinstance(known, Amount):
                 amounts[known.value].append(known)
         for value in values:
-            try:
-                key = self.key(value)
-            except ValueError:
-                key = "unreadable", identity(value)
+            key = self.key_as_typed(value)
+            if has_cells and key not in like:
+                key = next((k for k in like if self.is_label_as_typed(like[k], value)), key)
+            if self.spellings_clash(like.get(key, members.get(key, value)), value):
+                key = "as spelled", as_text(value).lower()
             if isinstance(key, Amount) and key not in (peers := amounts[key.value]):
                 if matches := [peer for peer in peers if not key.clash(peer)]:
                     key = matches[0]
@@ -100,7 +139,7 @@ class Normalizing(Grader):
     def labels(self, values: list[Any]) -> dict[Hashable, Any]:
         """Members as classes, where `$5` and `5` are one."""
         return {
-            key._replace(currencies=()) if isinstance(key, Amount) else key: value
+            Amount(key.value, key.qualifier.strip("%")) if isinstance(key, Amount) else key: value
             for key, value in self.members(values).items()
         }
 
@@ -112,10 +151,8 @@ class Normalizing(Grader):
         return forgiving_options(self, answer, actual) if isinstance(actual, list) else None
 
     def validate_answer(self, answer: Any) -> None:
-        try:
-            self.key(answer)
-        except ValueError as error:
-            raise ValueError(f"{show(answer)} {error}") from None
+        if why := self.why_unreadable(answer):
+            raise UnreadableLabel(f"{show(answer)} {why}")
 
 
 class Exact(Normalizing):
@@ -143,58 +180,59 @@ class Exact(Normalizing):
         return Contrast(["", as_text(answer)], ["", as_text(actual)])  # wrong only as a whole
 
     def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
-        if not self.normalize and _holds_cell([*answers, *actual]):
+        if holds_cell([*answers, *actual]):
             return None  # a cell has no key of its own: it takes its type from the other side
         import numpy as np
 
-        keys = [self._key_or_none(value) for value in actual]
-        readable: list[Any] = list(set(keys) - {None})
-        if self.normalize == "number":
-            readable.sort()
-            values = [each.value for each in readable]
-        places = {key: place for place, key in enumerate(readable)}
-        passes = np.zeros((len(answers), len(readable) + 1), bool)  # last: the unreadable
+        keys = [self.key_as_typed(value) for value in actual]
+        amounts = sorted({key for key in keys if isinstance(key, Amount)})
+        values = [each.value for each in amounts]
+        places = {key: place for place, key in enumerate(dict.fromkeys([*amounts, *keys]))}
+        passes = np.zeros((len(answers), len(places)), bool)
         fitting: dict[Hashable, Any] = {}  # by what stands beside the number, which seldom varies
         for row, accepted in enumerate(answers):
-            for key in map(self.key, accepted):
+            for key in map(self.key_as_typed, accepted):
                 if isinstance(key, Amount):
                     if (marks := key[1:]) not in fitting:
-                        fitting[marks] = np.array([not key.clash(a) for a in readable], bool)
+                        fitting[marks] = np.array([not a.clash(key) for a in amounts], bool)
                     span = self._span(values, key.value)
                     passes[row, span] |= fitting[marks][span]
                 elif key in places:
                     passes[row, places[key]] = True
-        earned = passes[:, [places.get(key, -1) for key in keys]]
+        earned = passes[:, [places[key] for key in keys]]
+        if self.normalize in ("text", "alnum"):  # where one key is not yet a match
+            for row, column in zip(*np.nonzero(earned), strict=True):
+                earned[row, column] = self._grade(actual[column], answers[row]).passed
         return Credits(earned, np.ones_like(earned))
-
-    def _key_or_none(self, value: Any) -> Hashable:
-        try:
-            return self.key(value)
-        except ValueError:
-            return None
 
     def _grade(self, actual: Any, expected: Any) -> Grade:
         if type(actual) is str and actual == expected:
             return PASS
         answers = self.acceptable(expected)
-        try:
-            key = self.key(actual)
-        except ValueError as error:
-            return fail(f"{mismatch(actual, answers)} (the answer {error})")
-        clash = None
-        for wanted in (self.key(answer) for answer in answers if not is_blank(answer)):
-            if key == wanted:
+        labels = [answer for answer in answers if not is_blank(answer)]
+        key, clash = self.key_as_typed(actual), None
+        for label in labels:
+            wanted = self.key_as_typed(label)
+            if key == wanted and not self.spellings_clash(label, actual):
+                return PASS
+            if self.normalize and self.is_label_as_typed(label, actual):
                 return PASS
             if isinstance(key, Amount) and isinstance(wanted, Amount):
                 is_close = abs(key.value - wanted.value) <= self._margin(wanted.value)
                 if is_close and not (clash := key.clash(wanted)):
                     return PASS
-        if clash:
-            return fail(f"{mismatch(actual, answers)} ({clash})")
-        if isinstance(actual, list) and isinstance(expected, list):
-            hint = 'an expected list means "any of these"; compare lists with `grader: set`'
-            return fail(f"{mismatch(actual, answers)} ({hint})")
-        return fail(mismatch(actual, answers))
+        hint = clash or self._hint(actual, expected, labels)
+        return fail(mismatch(actual, answers) + (f" ({hint})" if hint else ""))
+
+    def _hint(self, actual: Any, expected: Any, labels: list[Any]) -> str | None:
+        if why := next(filter(None, map(self.why_unreadable, labels)), None):
+            return f"compared as typed, since the label {why}"
+        if why := self.why_unreadable(actual):
+            return f"the answer {why}"
+        is_list = isinstance(actual, list) and isinstance(expected, list)
+        if is_list and not any(isinstance(label, list) for label in labels):
+            return 'an expected list means "any of these"; compare lists with `grader: set`'
+        return None
 
     def _span(self, ascending: list[Decimal], wanted: Any) -> slice:
         """The numbers that are close to `wanted`."""
@@ -207,7 +245,12 @@ class Exact(Normalizing):
         return max(Decimal(str(self.abs_tolerance)), Decimal(str(self.rel_tolerance)) * abs(wanted))
 
 
-def _holds_cell(value: Any) -> bool:
+def are_equal_as_typed(label: Any, actual: Any) -> bool:
+    """Whether they are equal as JSON, once a table's cell has the other side's type."""
+    return identity(typed_like(label, actual)) == identity(typed_like(actual, label))
+
+
+def holds_cell(value: Any) -> bool:
     if isinstance(value, list | dict):
-        return any(map(_holds_cell, value.values() if isinstance(value, dict) else value))
+        return any(map(holds_cell, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Cell)

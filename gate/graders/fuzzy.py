@@ -1,5 +1,6 @@
 """The `fuzzy` grader: short texts that may differ by a few characters."""
 
+import re
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Literal
@@ -9,11 +10,16 @@ from rapidfuzz.distance import Levenshtein
 from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import show
-from gate.graders.base import Context, Credits, Grader, Item, fail, is_blank, mismatch, scored
+from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch, scored
+from gate.graders.exact import UnreadableLabel, are_equal_as_typed, holds_cell
 from gate.text import normalize
 
 if TYPE_CHECKING:
     from gate.text.marks import Contrast
+
+_NUMBER = re.compile(r"(?:(?<!\d)-)?\d+")
+# The digits that a scanner takes for letters, and letters for.
+_MISREAD = {"0": "odq", "1": "il", "2": "z", "5": "s", "6": "bg", "7": "t", "8": "b", "9": "gq"}
 
 
 class Fuzzy(Grader):
@@ -22,18 +28,21 @@ class Fuzzy(Grader):
 
     def validate_answer(self, answer: Any) -> None:
         if not isinstance(answer, str):
-            raise ValueError(f"{show(answer)} is not text, which `fuzzy` compares")
+            raise UnreadableLabel(f"{show(answer)} is not text, which `fuzzy` compares")
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]
 
-    def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits:
+    def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
+        labels = [label for accepted in answers for label in accepted]
+        if any(type(label) is not str for label in labels) or holds_cell(list(actual)):
+            return None  # these may match as typed
         import numpy as np
         from rapidfuzz.process import cdist
 
         rows = [row for row, accepted in enumerate(answers) for _ in accepted]
         columns = [column for column, value in enumerate(actual) if isinstance(value, str)]
-        wanted = [self._spelling(answer) for accepted in answers for answer in accepted]
+        wanted = list(map(self._spelling, labels))
         got = [self._spelling(actual[column]) for column in columns]
         earned = np.zeros((len(answers), len(actual)), bool)
         if wanted and got:
@@ -43,8 +52,9 @@ class Fuzzy(Grader):
                 [int(spare * len(text)) for text in wanted], [int(spare * len(t)) for t in got]
             )
             edits = cdist(wanted, got, scorer=Levenshtein.distance, score_cutoff=int(allowed.max()))
-            near, to = np.nonzero(edits <= allowed)
-            earned[np.take(rows, near), np.take(columns, to)] = True
+            for near, to in zip(*np.nonzero(edits <= allowed), strict=True):
+                if not self.threshold or _have_same_numbers(labels[near], actual[columns[to]]):
+                    earned[rows[near], columns[to]] = True
         return Credits(earned, np.ones_like(earned))
 
     def contrast(self, answer: Any, actual: Any) -> "Contrast":
@@ -62,18 +72,40 @@ class Fuzzy(Grader):
         return normalize.OF_TEXT[self.normalize](value) if self.normalize else value
 
     def _grade(self, actual: Any, expected: Any) -> Grade:
+        labels = [answer for answer in self.acceptable(expected) if not is_blank(answer)]
+        if any(are_equal_as_typed(label, actual) for label in labels):
+            return PASS
+        if not (texts := [label for label in labels if isinstance(label, str)]):
+            return fail(mismatch(actual, labels))
         if not isinstance(actual, str):
             return fail(f"got {show(actual)}, wanted text")
         got = self._spelling(actual)
         likeness = {
-            answer: _likeness(got, self._spelling(answer))
-            for answer in self.acceptable(expected)
-            if not is_blank(answer)
+            label: _likeness(got, self._spelling(label))
+            for label in texts
+            if _have_same_numbers(label, actual)
         }
+        if not likeness:
+            reason = f"{mismatch(actual, texts)} (their numbers differ)"
+            return scored(Fraction(0), self.threshold, reason)
         nearest = max(likeness, key=likeness.__getitem__)
         shown = int(likeness[nearest] * 1000) / 1000  # rounded down, to stay below the threshold
         reason = f"{mismatch(actual, [nearest])} ({shown:g} alike, below {self.threshold:g})"
         return scored(likeness[nearest], self.threshold, reason)
+
+
+def _have_same_numbers(label: str, actual: str) -> bool:
+    """Whether they hold the same numbers in the same order, but for misreadings like `1O`."""
+    wanted, got = normalize.alnum(label), normalize.alnum(actual)
+    if _NUMBER.findall(wanted) == _NUMBER.findall(got):
+        return True
+    mended = list(got)
+    for edit in Levenshtein.editops(wanted, got):
+        if edit.tag == "replace":
+            digit, letter = sorted((wanted[edit.src_pos], got[edit.dest_pos]))
+            if letter in _MISREAD.get(digit, ""):
+                mended[edit.dest_pos] = wanted[edit.src_pos]
+    return _NUMBER.findall(wanted) == _NUMBER.findall("".join(mended))
 
 
 def _likeness(first: str, second: str) -> Fraction:

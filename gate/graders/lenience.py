@@ -18,13 +18,15 @@ _TRIED = [
         {"normalize": "date"},
         {"normalize": "date", "date_order": "dmy"},
         {"normalize": "date", "date_order": "mdy"},
+        {"normalize": "timestamp"},
+        {"normalize": "boolean"},
+        {"normalize": "url"},
         {"normalize": "phone"},
         {"normalize": "alnum"},
     )
 ]
 _PHONE = re.compile(r"(?!-|\d+[.,]\d+$)(?:[^\d,]*\d){7,}")
-# Symbols, and the dashes and points that are part of a value: $5, A-, -5, 1.5
-_MEANINGFUL = re.compile(r"""[^\w\s.,'"()/:;!?-]|(?<=\w)-$|(?<![\w)])-(?=\W?\d)|(?<=\d)[.,]\d+""")
+_SYMBOL = re.compile(r"""[^\w\s.,'"()/:;!?-]""")
 _TIME = re.compile(r"\d:\d\d")
 
 
@@ -49,7 +51,7 @@ def _loosens(lenient: Exact, own: Normalizing) -> bool:
 
 
 def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
-    """A normaliser may also drop what matters, as `alnum` makes 1.5 equal 15."""
+    """A normaliser may also drop what matters, as `alnum` makes $5 equal 5."""
     match lenient.normalize:
         case "email":
             return all("@" in text for text in wanted)
@@ -57,13 +59,15 @@ def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
             return lenient.decimal == "." or any("," in text for text in wanted + got)
         case "date":
             return not any(map(_TIME.search, wanted))
+        case "boolean":  # `"true"` for `true` is a wrong type, and no other wording
+            return wanted != got
         case "phone":
             return all(map(_PHONE.match, wanted + got))
         case "alnum":
             ours, theirs = (
-                sorted(_MEANINGFUL.findall(plain(text)) for text in each) for each in (wanted, got)
+                sorted(_SYMBOL.findall(plain(text)) for text in each) for each in (wanted, got)
             )
-            return ours == theirs and not any("@" in text for text in wanted)
+            return ours == theirs and not any("@" in text or "://" in text for text in wanted)
     return True
 
 

@@ -8,8 +8,8 @@ from gate.core.errors import some
 from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import show
-from gate.graders.base import Context, Item, fail, is_blank, scored
-from gate.graders.exact import Normalizing
+from gate.graders.base import PASS, Context, Item, fail, is_blank, scored
+from gate.graders.exact import Normalizing, are_equal_as_typed
 
 if TYPE_CHECKING:
     from gate.text.marks import Contrast
@@ -42,9 +42,14 @@ class Overlap(Normalizing):
         return [self._grade(item) for item in items]
 
     def _grade(self, item: Item) -> Grade:
+        lists = [answer for answer in self.acceptable(item.expected) if not is_blank(answer)]
+        # The label itself is right, be it a lone value or a list whose members are lists.
+        is_plain_list = lists == [item.expected]
+        if not is_plain_list and are_equal_as_typed(item.expected, item.actual):
+            return PASS
         if not isinstance(item.actual, list):
             return fail(f"got {show(item.actual)}, wanted a list")
-        answers = [self.members(a) for a in self.acceptable(item.expected) if not is_blank(a)]
+        answers = map(self.members, lists)
         pairs = [(self.members(item.actual, like=answer), answer) for answer in answers]
         got, wanted = max(pairs, key=lambda pair: self._score(*pair))
         differences = {

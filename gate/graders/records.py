@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    SerializerFunctionWrapHandler,
+    field_serializer,
+    model_validator,
+)
 
 from gate.core.cases import Case
 from gate.core.errors import did_you_mean
@@ -13,7 +19,7 @@ from gate.core.grades import Grade, RecordCounts, RecordPairs
 from gate.core.options import Share
 from gate.core.values import MISSING, digest, in_full, lookup, show
 from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ungraded
-from gate.graders.exact import Exact
+from gate.graders.exact import Exact, UnreadableLabel
 from gate.graders.grid import Grid, fill
 from gate.graders.overlap import acceptable_lists
 from gate.graders.pairing import Pair, Pairing, best_pairs
@@ -45,23 +51,52 @@ class Records(Grader):
     fields: dict[str, AnyGrader] = Field(default_factory=dict)
     threshold: Share | None = None
 
+    # Whether `fields` was written as a list of names, whose values are then compared whole.
+    _has_names_only: bool = False
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_names_only(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        grader = validate(data)
+        if isinstance(data, dict):
+            grader._has_names_only = isinstance(data.get("fields"), list)
+        return grader
+
+    @field_serializer("fields", mode="wrap")
+    def _as_written(self, fields: dict[str, Grader], dump: SerializerFunctionWrapHandler) -> Any:
+        return list(fields) if self._has_names_only else dump(fields)
+
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
         if isinstance(names := data.get("fields"), list):
             return data | {"fields": {str(name): {"grader": "exact"} for name in names}}
         return data
 
+    def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
+        """With a grader for each subfield, however `fields` was written."""
+        settings = super().signed_settings(stated_only)
+        if "fields" in settings:
+            settings["fields"] = {n: g.signed_settings(stated_only) for n, g in self.fields.items()}
+        return settings
+
     def acceptable(self, expected: Any) -> list[Any]:
         return acceptable_lists(expected)
 
-    def validate_answer(self, answer: Any) -> None:
-        for record in answer:
+    def validate_expected(self, expected: Any) -> None:
+        unreadable = []  # raised last, so as not to hide a label that cannot be graded at all
+        answers = (answer for answer in self.acceptable(expected) if not is_blank(answer))
+        for record in (record for answer in answers for record in answer):
             if not isinstance(record, dict):
                 raise ValueError(f"{show(record)} is not an object, which `records` compares")
             if not (values := self._graded(record)):
                 raise ValueError(f"{show(record)} has none of the grader's `fields`")
-            for name in values.keys() & self.fields.keys():
-                self.fields[name].validate_expected(values[name])
+            for name in values if self.fields else ():
+                try:
+                    self.fields[name].validate_expected(values[name])
+                except UnreadableLabel as error:
+                    unreadable.append(error)
+        if unreadable:
+            raise unreadable[0]
 
     def validate_column(self, column: Sequence[Any]) -> None:
         answers = (answer for expected in column for answer in self.acceptable(expected))
@@ -123,13 +158,23 @@ class Records(Grader):
         columns: dict[str, dict[int, Any]] = defaultdict(dict)
         for row, record in enumerate(wanted):
             for name, value in self._graded(record).items():
-                # Without `fields`, a list is a value to equal, not several answers.
-                is_whole = not self.fields and isinstance(value, list)
-                columns[name][row] = [value] if is_whole else value
+                columns[name][row] = self._expected(name, value)
         for name, expected in columns.items():
             actual = [lookup(record, name) for record in got]
             grid = Grid(self.fields.get(name, _EXACT), list(expected.values()), actual, case)
             yield name, _Subfield({row: n for n, row in enumerate(expected)}, grid)
+
+    def _expected(self, name: str, value: Any) -> Any:
+        """A subfield's label as its grader takes it, where a list means "any of these"."""
+        if not isinstance(value, list) or not value:
+            return value
+        if not self.fields:
+            return [value]
+        if self.fields[name].grader not in ("exact", "fuzzy"):
+            return value
+        # `[["a", "b"]]` and `[null, ""]` offer choices however `fields` was written.
+        are_choices = all(isinstance(each, list) or is_blank(each) for each in value)
+        return [value] if self._has_names_only and not are_choices else [*value, value]
 
     def _best(self, item: Item, options: list[_Match], context: Context) -> Grade:
         if not options:

@@ -34,13 +34,16 @@ class Amount(NamedTuple):
     value: Decimal
     qualifier: str = ""
     currencies: tuple[str, ...] = ()
+    is_json_number: bool = False  # which has no way to write `%`
 
-    def clash(self, other: "Amount") -> str | None:
-        """Why the two cannot be the same, whatever their values."""
-        if self.qualifier != other.qualifier:
-            return f"only one has {self.qualifier or other.qualifier}"
+    def clash(self, label: "Amount") -> str | None:
+        """Why this answer cannot be the label, whatever their values."""
+        if self.qualifier != label.qualifier and not (
+            self.is_json_number and label.qualifier == "%"
+        ):
+            return f"only one has {self.qualifier or label.qualifier}"
         for own in self.currencies:
-            for theirs in other.currencies:
+            for theirs in label.currencies:
                 if not may_be_same(own, theirs):
                     return f"{own} is not {theirs}"
         return None
@@ -48,7 +51,7 @@ class Amount(NamedTuple):
 
 def amount(value: Any, mark: DecimalMark) -> Amount:
     if type(value) in (int, float, NumberCell):
-        return Amount(Decimal(str(value)))
+        return Amount(Decimal(str(value)), is_json_number=not isinstance(value, str))
     if not isinstance(value, str):
         raise ValueError("is not a number")
     return _read(value, mark)

@@ -34,7 +34,10 @@ def differing_words(wanted: Any, got: Any, normaliser: str | None) -> Contrast:
         texts = (json.dumps(each, ensure_ascii=False, sort_keys=True) for each in (wanted, got))
         return _aligned(texts, lambda token: [_ZEROS.sub("", token)])
     if normaliser == "alnum":  # letter by letter, since spaces do not count
-        return _aligned((wanted, got), lambda token: _LETTER.findall(normalize.text(token)))
+        found = _aligned((wanted, got), lambda token: _LETTER.findall(normalize.text(token)))
+        if found.size or normalize.alnum(wanted) == normalize.alnum(got):
+            return found
+        normaliser = "text"  # only a sign differs, or what parts two digits
     if normaliser:
         return _aligned((wanted, got), lambda token: normalize.OF_TEXT[normaliser](token).split())
     return _aligned((wanted, got), lambda token: [token])

@@ -12,6 +12,8 @@ from gate.text.amounts import amount
 from gate.text.dates import DateOrder as DateOrder
 from gate.text.dates import day as day
 from gate.text.dates import moment as moment
+from gate.text.spelling import alnum as alnum
+from gate.text.spelling import text as text
 from gate.text.typography import plain
 
 _LOCAL_PHONE = re.compile(
@@ -36,19 +38,6 @@ def email(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("is not text")
     return value.strip().lower()
-
-
-def text(value: Any) -> str:
-    return unicodedata.normalize("NFKC", plain(value).casefold())
-
-
-def alnum(value: Any) -> str:
-    """Letters and digits, with their marks: in many scripts those are the vowels."""
-    kept, in_word = [], False
-    for char in (spelled := text(value)):
-        if in_word := char.isalnum() or (in_word and unicodedata.category(char)[0] == "M"):
-            kept.append(char)
-    return "".join(kept) or spelled  # or else "-" would equal "?"
 
 
 OF_TEXT = {"email": email, "text": text, "alnum": alnum}

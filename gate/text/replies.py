@@ -6,10 +6,24 @@ from typing import Any, NamedTuple
 from gate.core.values import MISSING, identity
 from gate.text.strict_json import parse_json
 
-_TAG = r"</?(?:think|thinking|thought|reasoning|reflection|scratchpad)>|\[/?THINK\]"
+_NAME = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)"
+# A special token is never prose, so it counts wherever it stands. The channels are those of the
+# harmony format, whose tokens some servers strip, leaving `analysis…assistantfinal…`.
+_TOKEN = r"<\|(?:begin_of_thought|start_thinking|inner_prefix)\|>|<\|channel>thought|◁think▷"
+_CLOSING = r"<\|(?:end_of_thought|end_thinking|inner_suffix)\|>|<channel\|>|◁/think▷"
+_CHANNEL = (
+    r"<\|channel\|>\s*+\w++(?:[\w .=-]|<\|constrain\|>)*+"
+    r"|(?-i:\Aanalysis(?=[A-Z])|assistant(?:analysis|final|commentary(?: to=)?))"
+)
+_TAG = (
+    rf"(?P<opening><{_NAME}>|\[THINK\]|(?P<token>{_TOKEN}))"
+    rf"|(?P<closing></{_NAME}>|\[/THINK\]|{_CLOSING})|(?P<channel>{_CHANNEL})"
+)
 _TAGS = re.compile(_TAG, re.IGNORECASE)
+_FINAL = re.compile(r"(?:<\|channel\|>\s*|assistant)final", re.IGNORECASE)
+_TOOL_CALL = re.compile(r"commentary.*(?:to=|json)", re.IGNORECASE)
 _OPENING = r"""\{(?=\s*+(?:["'}]|\w++\s*+:|/[/*]|$))|\[(?=\s*+[{\["])"""
-_START = re.compile(rf"(?P<tag>{_TAG})|(?P<fence>```[\w-]*+\s*+)(?=[{{\[])|{_OPENING}", re.I)
+_START = re.compile(rf"{_TAG}|(?P<fence>```[\w-]*+\s*+)(?=[{{\[])|{_OPENING}", re.I)
 _INSIDE = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(?P<stop>```|{_TAG})|[][{{}}]', re.IGNORECASE)
 
 
@@ -56,23 +70,38 @@ def _outside_reasoning(text: str) -> list[_Found]:
     """One pass, so that a tag or a fence inside a JSON string is only text."""
     found: list[_Found] = []
     opened, position = None, 0  # `opened`: how many were found before this reasoning began
-    is_unclosed = False
+    is_unclosed = is_final = in_analysis = False
+    in_finals = 0  # how many were found in final channels that have ended
     while start := _START.search(text, position):
         position = start.end()
-        if tag := start["tag"]:
-            if tag[1] == "/":  # some servers put the opening tag in the prompt
-                del found[opened or 0 :]
-                opened, is_unclosed = None, False
-            elif opened is None:
+        if channel := start["channel"]:
+            if is_unclosed:
+                del found[opened:]
+            if is_final:
+                in_finals = len(found)
+            if is_final := bool(_FINAL.match(channel)):
+                del found[in_finals:]
+            is_unclosed = in_analysis = not (is_final or _TOOL_CALL.search(channel))
+            opened = len(found) if is_unclosed else None
+            continue
+        if start["closing"]:
+            if in_analysis:  # which only another channel ends
+                continue
+            del found[opened or 0 :]  # some servers put the opening tag in the prompt
+            opened, is_unclosed = None, False
+            continue
+        if start["opening"]:
+            if opened is None:
                 opened = len(found)
                 # In the middle of a line and never closed, a tag is only being mentioned.
-                is_unclosed = not text[: start.start()].rpartition("\n")[2].strip("\ufeff \t")
+                line = text[: start.start()].rpartition("\n")[2].strip("\ufeff \t")
+                is_unclosed = bool(start["token"]) or not line
             continue
         begin = start.end() if start["fence"] else start.start()
         position, is_cut_off = _extent(text, begin)
         value = _parsed(text[begin:position])
         inner = _TAGS.search(text, begin + 1, position) if value is MISSING else None
-        if inner and (opened is not None or text.startswith("\n", inner.end())):
+        if inner and (opened is not None or inner["channel"] or text.startswith("\n", inner.end())):
             position, is_cut_off = inner.start(), False  # a draft's open quote hid the tag
         if value is not MISSING or text[begin] == "{":
             found.append(_Found(value, bool(start["fence"]) or is_cut_off))

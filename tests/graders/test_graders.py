@@ -1,4 +1,6 @@
 import random
+from pathlib import Path
+from typing import get_args
 
 import pytest
 from harness import ABSENT
@@ -6,6 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
+from gate.core.cases import Case
+from gate.core.cells import Cell, NumberCell
+from gate.core.values import to_json
+from gate.graders.apply import apply_checks
+from gate.graders.base import Context, Item
+from gate.graders.exact import Exact
+from gate.graders.registry import parse_grader
 from gate.text import normalize
 from gate.text.overlap import rouge
 
@@ -60,6 +69,56 @@ def test_fuzzy_counts_edits_against_the_longer_text(repo):
     assert grades[2]["reason"] == "got abcdefghXY, wanted abcdefghij (0.8 alike, below 0.9)"
     rule = {"grader": "fuzzy", "normalize": "alnum", "threshold": 1}
     assert repo.passes(rule, ("A.B. Ltd", "ab ltd"), ("AB Ltd", "AC Ltd")) == [True, False]
+
+
+@pytest.mark.parametrize("options", [{}, ALNUM])
+def test_fuzzy_forgives_a_misreading_but_no_other_number(repo, options):
+    label = "Flat 1-23, 105 Long Mill Lane, Little Snoring, Norfolk"
+    same = [("105", "1O5"), ("Mill", "Mi1l"), ("Lane", "Lame"), ("1-23", "1 23")]
+    different = [("105", "106"), ("105", "15"), ("105", "150"), ("1-23", "12-3"), ("105 ", "")]
+    pairs = [(label, label.replace(*edit)) for edit in same + different]
+    pairs += [
+        (f"{a} mg of paracetamol, taken daily", "25 mg of paracetamol, taken daily")
+        for a in ("2.5", "-25")
+    ]
+    grades = repo.grade({"grader": "fuzzy", **options}, *pairs)
+    assert [grade["passed"] for grade in grades] == [True] * 4 + [False] * 7
+    assert "their numbers differ" in grades[-1]["reason"]
+
+
+NORMALIZERS = get_args(get_args(Exact.model_fields["normalize"].annotation)[0])
+READINGS = [{}, *({"normalize": name} for name in NORMALIZERS), DMY, NUMBER | {"decimal": ","}]
+NUMBERS = st.integers(-(10**9), 10**9) | st.floats(-1e6, 1e6).map(lambda n: round(n, 3))
+TEXTS = st.text() | st.sampled_from(["N/A", "03/04/2026", "4/22/2018", "1,5", "12%", "kır", "a.io"])
+LABEL_AND_ANSWER = st.one_of(
+    (TEXTS | NUMBERS | st.booleans() | st.none()).map(lambda value: (value, value)),
+    TEXTS.map(lambda text: (Cell(text), text)),
+    TEXTS.map(lambda text: (text, Cell(text))),
+    NUMBERS.map(lambda number: (NumberCell(number), Cell(number))),
+    (st.integers(-(10**9), 10**9) | st.booleans()).map(lambda v: (Cell(to_json(v)), v)),
+)
+
+
+@given(st.sampled_from(READINGS), st.lists(LABEL_AND_ANSWER, min_size=1, max_size=3))
+def test_an_answer_equal_to_its_label_as_typed_is_right(options, pairs):
+    labels, answers = map(list, zip(*pairs, strict=True))
+    trials = [({"grader": "set", **options}, labels, answers)]
+    is_for_text = options.get("normalize") in (None, *normalize.OF_TEXT)
+    for name in ("exact", "fuzzy") if is_for_text else ("exact",):
+        rule = {"grader": name, **options}
+        trials.append((rule, labels[0], answers[0]))
+        records = ([{"v": value} for value in side] for side in (labels, answers))
+        trials.append(({"grader": "records", "fields": {"v": rule}}, *records))
+    for rule, label, answer in trials:
+        grader = parse_grader(rule)
+        item = Item(*grader.align(label, answer), Case("1", "", {}))
+        assert apply_checks([grader], [item], Context(Path(), None))[0].passed, rule
+
+
+def test_a_set_takes_its_own_label_whatever_its_shape(repo):
+    pairs = [["a", "b"], ["c", "d"]]
+    right, wrong = [("a", "a"), ("a", ["a"]), (pairs, pairs)], [(["a"], "a"), (["a", "b"], "a")]
+    assert repo.passes({"grader": "set"}, *right, *wrong) == [True] * 3 + [False] * 2
 
 
 def test_an_ambiguous_expected_date_asks_for_the_option(repo):

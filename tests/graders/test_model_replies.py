@@ -32,7 +32,33 @@ def fenced(text):
     return f"```json\n{text}\n```"
 
 
+def channel(name, text, end="<|end|>"):
+    return f"<|start|>assistant<|channel|>{name}<|message|>{text}{end}"
+
+
+CALL = "commentary to=functions.classify <|constrain|>json"
 ANSWERED = [
+    f"<|channel|>analysis<|message|>Could be {DRAFT}. No, money is involved.<|end|>"
+    + channel("final", RIGHT, "<|return|>"),
+    channel("final", RIGHT),
+    channel("analysis", fenced(DRAFT)) + channel("final", fenced(RIGHT), ""),
+    channel("analysis", DRAFT) * 2 + channel("final <|constrain|>json", RIGHT),
+    channel("analysis", '{"category": "gen') + channel("final", RIGHT),
+    channel("analysis", f"<think>{DRAFT}") + channel("final", RIGHT),
+    channel("analysis", DRAFT) + channel(CALL, RIGHT, "<|call|>"),
+    channel("analysis", DRAFT)
+    + f"<|start|>assistant to=functions.f<|channel|>commentary json<|message|>{RIGHT}",
+    channel("commentary", f"Checking {DRAFT}") + channel("final", RIGHT),
+    channel(CALL, '{"order": 7}', "<|call|>") + channel("final", RIGHT),
+    channel("final", RIGHT) + channel("analysis", DRAFT, ""),
+    f"Maybe {DRAFT}<|end|>" + channel("final", RIGHT),
+    f"analysisCould be {DRAFT}.assistantfinal{RIGHT}",
+    f"Analysis: a refund. {RIGHT}",
+    f"<|channel>thought\n{DRAFT}<channel|>{RIGHT}",
+    f"<seed:think>{DRAFT}</seed:think>{RIGHT}",
+    f"◁think▷{DRAFT}◁/think▷{RIGHT}",
+    f"<|begin_of_thought|>{DRAFT}<|end_of_thought|><|begin_of_solution|>{RIGHT}<|end_of_solution|>",
+    f"<|START_THINKING|>{DRAFT}<|END_THINKING|><|START_RESPONSE|>{RIGHT}<|END_RESPONSE|>",
     f"Sure! {RIGHT} Hope that helps [1].",
     f"{RIGHT}\n\nI left {{name}} and {{}} out.",
     f'{fenced(RIGHT)} Again: {{"category":"billing"}}',
@@ -48,6 +74,21 @@ ANSWERED = [
     f"```json\r\n{RIGHT}",
 ]
 UNANSWERED = [
+    f"<|channel|>analysis<|message|>First guess {DRAFT} but the text also",
+    channel("analysis", RIGHT),
+    channel("analysis", fenced(RIGHT), ""),
+    channel("analysis", f"</think>{RIGHT}", ""),
+    channel("analysis", RIGHT) + "<|start|>assistant<|channel|>fin",
+    channel("analysis", RIGHT) + channel("final", "", ""),
+    channel("analysis", RIGHT) + channel("final", "I cannot say."),
+    channel("analysis", RIGHT) + channel("final", '{"category": "bil', ""),
+    channel("analysis", "Hm.") + channel("commentary", f"I will try {RIGHT}"),
+    channel("final", RIGHT) + channel("final", DRAFT),
+    channel("final", f"{RIGHT} or {DRAFT}"),
+    f"analysisFirst guess {DRAFT} but",
+    f"<|channel>thought\n{DRAFT} but",
+    f"Hm. <|begin_of_thought|>{DRAFT} but",
+    f"<seed:think>{DRAFT} but",
     f"<think>It may be {fenced(RIGHT)}",
     f"<think>{RIGHT}</think>",
     f"{RIGHT}\n{DRAFT}",
@@ -68,7 +109,25 @@ def test_the_answer_in_a_reply(output, answer):
     assert structured(output) == (answer or output)
 
 
-@given(st.lists(st.sampled_from(["</think>", "<think>", "```", "{", "]", '"', "\\", "\n", RIGHT])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                channel("final", ""),
+                channel("analysis", ""),
+                "</think>",
+                "<think>",
+                "```",
+                "{",
+                "]",
+                '"',
+                "\\",
+                "\n",
+                RIGHT,
+            ]
+        )
+    )
+)
 def test_a_string_in_the_answer_is_only_text(parts):
     answer = {"note": "".join(parts)}
     for shape in ("%s", "So: %s.", fenced("%s"), f"<think>{DRAFT}</think>%s"):

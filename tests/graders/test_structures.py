@@ -112,7 +112,7 @@ BLANKS = [None, "", " ", [], {}]
 SUBFIELDS = {
     "plain": ({"grader": "exact"}, ["a", "1", 1, 1.0, True, [None, "a"], {"x": 1}]),
     "cell": ({"grader": "exact"}, ["1", 1, True, Cell("1"), Cell("TRUE")]),
-    "text": ({"grader": "exact", "normalize": "text"}, ["a", "A ", "b", ["a", "c"]]),
+    "text": ({"grader": "exact", "normalize": "text"}, ["a", "A ", ["a", "c"], "ı", "i", "I", 1]),
     "near": (
         {"grader": "exact", "normalize": "number", "abs_tolerance": 0.01},
         [1, 1.01, "$0.99", 1.0100001, -1, [1, 5], 5],
@@ -121,10 +121,13 @@ SUBFIELDS = {
         {"grader": "exact", "normalize": "number", "rel_tolerance": 0.1},
         [100, 90, 110, 89.9, -100, -110, 0],
     ),
-    "money": ({"grader": "exact", "normalize": "number"}, [5, "$5", "€5", "5%", ["£5", "USD 5"]]),
+    "money": (
+        {"grader": "exact", "normalize": "number"},
+        [5, "$5", "€5", "5%", "n/a", ["£5", "USD 5"]],
+    ),
     "name": (
         {"grader": "fuzzy", "normalize": "alnum", "threshold": 0.8},
-        ["abcde", "A-bcdx", "abcd", "abxy", "abcdefg", "?", ["zzzzz", "abxyz"]],
+        ["abcde", "A-bcdx", "abcd", "abxy", "abcdefg", "abcd1", "abcd2", "?", ["zzzzz", "abxyz"]],
     ),
     "tags": ({"grader": "set"}, [["a"], ["a", "b"], ["a", "b", "c"]]),
 }
@@ -145,7 +148,9 @@ def test_bulk_comparison_scores_as_the_best_pairing_of_single_grades(seed):
         credit = 0
         for name, value in wanted.items():
             check = grader.fields[name]
-            item = Item(*check.align(value, lookup(got, name)), case)
+            is_list = value and isinstance(value, list) and not check.takes_list
+            label = [*value, value] if is_list else value
+            item = Item(*check.align(label, lookup(got, name)), case)
             credit += apply_checks([check], [item], context)[0].credit
         return Fraction(credit, len(wanted))
 
@@ -161,6 +166,51 @@ def test_bulk_comparison_scores_as_the_best_pairing_of_single_grades(seed):
         )
         (grade,) = grader.grade([Item(wanted, got, case)], context)
         assert grade.credit == best / longer, (wanted, got)
+
+
+NAMED = {"grader": "records", "fields": ["sku", "days"]}
+DAYS = ["Mon", "Tue"]
+
+
+def with_days(**options):
+    return {"grader": "records", "fields": {"sku": {"grader": "exact"}, "days": options}}
+
+
+@pytest.mark.parametrize(
+    ("rule", "label", "same", "different"),
+    [
+        (NAMED, DAYS, [DAYS], ["Mon", ["Mon"], ["Tue", "Mon"], [*DAYS, "Wed"], [], None]),
+        (NAMED, ["Mon"], [["Mon"]], ["Mon"]),
+        (NAMED, [{"n": 1}, {"n": 2}], [[{"n": 1}, {"n": 2.0}]], [{"n": 1}]),
+        (NAMED, [DAYS], [DAYS, [DAYS]], ["Mon"]),
+        (NAMED, [None, ""], [None, ""], ["Mon"]),
+        (with_days(grader="exact"), DAYS, [DAYS, "Mon"], [["Mon"], "Wed"]),
+        (with_days(grader="exact", normalize="text"), DAYS, [["MON", "tue"]], [["mon", "wed"]]),
+        (with_days(grader="exact", normalize="number"), [1, 2], [["1", 2]], [[2, 1], [1]]),
+        (with_days(grader="fuzzy"), DAYS, [DAYS], [["Mon"]]),
+        (with_days(grader="set"), DAYS, [DAYS[::-1]], ["Mon", ["Mon"]]),
+        (
+            with_days(**NAMED),
+            [{"sku": 1, "days": DAYS}],
+            [[{"sku": 1, "days": DAYS}]],
+            [[{"sku": 1, "days": "Mon"}]],
+        ),
+    ],
+)
+@pytest.mark.parametrize("others", [[], [{"sku": "b", "days": None}]])
+def test_a_list_inside_a_record(repo, rule, label, same, different, others):
+    answers = [[{"sku": "a", "days": days}, *others] for days in same + different]
+    passes = repo.passes(rule, *(([{"sku": "a", "days": label}, *others], a) for a in answers))
+    assert passes == [True] * len(same) + [False] * len(different)
+
+
+def test_named_subfields_are_compared_whole_against_a_lock_too(repo):
+    label = [{"sku": "a", "days": DAYS}]
+    repo.grade(NAMED, (label, label))
+    repo.baseline().expect(0, "100.0%")
+    repo.check().expect(0)
+    repo.edit("out.jsonl", '["Mon", "Tue"]', '"Mon"')
+    repo.check().expect(1, 'got Mon, wanted ["Mon", "Tue"]')
 
 
 def test_long_lists_keep_their_own_grades_across_batches(repo):

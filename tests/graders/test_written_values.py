@@ -71,7 +71,7 @@ SIBLINGS = [
     (NUMBER, "CNY 5", ["¥5", "RMB 5", "5元"], ["5円"]),
     (NUMBER, "RM5", ["MYR 5", "rm 5"], ["SGD 5"]),
     (NUMBER, "12.00 CR", ["12 Cr", "$12.00CR"], [12, -12, "12.00 DR"]),
-    (NUMBER, "12.5%", ["%12.5"], [12.5, 0.125, "12.5‰"]),
+    (NUMBER, "12.5%", ["%12.5", 12.5], ["12.5", 0.125, "12.5‰"]),
     (NUMBER | {"abs_tolerance": 0.1}, "$5", ["5.05 USD"], ["€5.05"]),
     (COMMA, "SEK 1349", ["1 349,00 kr", "kr 1.349,-", "1349,00 KR"], ["1 349 zł", "1349 Kč"]),
     (
@@ -283,7 +283,7 @@ def test_spellings(repo, options, expected, same, different):
 
 
 def test_the_reason_names_what_differs(repo):
-    grades = repo.grade({"grader": "exact", **NUMBER}, ("$4", "€4"), ("4%", 4), (4, "NOT 4"))
+    grades = repo.grade({"grader": "exact", **NUMBER}, ("$4", "€4"), ("4%", "4"), (4, "NOT 4"))
     for grade, said in zip(grades, ["€ is not $", "only one has %", '"NOT" is not'], strict=True):
         assert said in grade["reason"]
 
