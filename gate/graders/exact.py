@@ -162,6 +162,19 @@ class Exact(Normalizing):
     categorical: ClassVar[bool] = True
     graded_score: ClassVar[bool] = False
 
+    _missing_is_null: bool = False
+
+    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
+        grader = self.model_copy()
+        grader._missing_is_null = missing_is_null
+        return grader
+
+    def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
+        if isinstance(actual, dict | list) and self._missing_is_null:
+            filled = ((_with_nulls(actual, label), label) for label in self.acceptable(expected))
+            actual = next((own for own, label in filled if are_equal_as_typed(label, own)), actual)
+        return super().align(expected, actual)
+
     @property
     def is_literal(self) -> bool:
         return self.normalize is None
@@ -182,6 +195,8 @@ class Exact(Normalizing):
     def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
         if holds_cell([*answers, *actual]):
             return None  # a cell has no key of its own: it takes its type from the other side
+        if self._missing_is_null and any(isinstance(value, dict | list) for value in actual):
+            return None  # nor has an object whose nulls may be left out
         import numpy as np
 
         keys = [self.key_as_typed(value) for value in actual]
@@ -243,6 +258,15 @@ class Exact(Normalizing):
 
     def _margin(self, wanted: Decimal) -> Decimal:
         return max(Decimal(str(self.abs_tolerance)), Decimal(str(self.rel_tolerance)) * abs(wanted))
+
+
+def _with_nulls(actual: Any, label: Any) -> Any:
+    """`actual`, with null for each key of the label that it lacks, at any depth."""
+    if isinstance(actual, dict) and isinstance(label, dict):
+        return actual | {key: _with_nulls(actual.get(key), own) for key, own in label.items()}
+    if isinstance(actual, list) and isinstance(label, list) and len(actual) == len(label):
+        return list(map(_with_nulls, actual, label))
+    return actual
 
 
 def are_equal_as_typed(label: Any, actual: Any) -> bool:

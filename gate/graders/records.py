@@ -53,6 +53,9 @@ class Records(Grader):
 
     # Whether `fields` was written as a list of names, whose values are then compared whole.
     _has_names_only: bool = False
+    _missing_is_null: bool = False
+    _unlabelled_is_none: bool = False
+    _exact: Exact = _EXACT  # for the subfields that `fields` does not name
 
     @model_validator(mode="wrap")
     @classmethod
@@ -78,6 +81,18 @@ class Records(Grader):
         if "fields" in settings:
             settings["fields"] = {n: g.signed_settings(stated_only) for n, g in self.fields.items()}
         return settings
+
+    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
+        fields = {
+            name: own.with_gap_rules(missing_is_null, unlabelled_is_none)
+            if isinstance(own, Exact | Records)
+            else own
+            for name, own in self.fields.items()
+        }
+        grader = self.model_copy(update={"fields": fields})
+        grader._missing_is_null, grader._unlabelled_is_none = missing_is_null, unlabelled_is_none
+        grader._exact = _EXACT.with_gap_rules(missing_is_null, unlabelled_is_none)
+        return grader
 
     def acceptable(self, expected: Any) -> list[Any]:
         return acceptable_lists(expected)
@@ -126,7 +141,7 @@ class Records(Grader):
                 for name, subfield in match.subfields.items():
                     grids[name].append(subfield.grid)
             for name, own in grids.items():
-                fill(self.fields.get(name, _EXACT), own, context)
+                fill(self.fields.get(name, self._exact), own, context)
             grades += [self._best(item, options, context) for item, options in batch]
         return grades
 
@@ -160,8 +175,16 @@ class Records(Grader):
             for name, value in self._graded(record).items():
                 columns[name][row] = self._expected(name, value)
         for name, expected in columns.items():
-            actual = [lookup(record, name) for record in got]
-            grid = Grid(self.fields.get(name, _EXACT), list(expected.values()), actual, case)
+            labels, actual = list(expected.values()), [lookup(record, name) for record in got]
+            if self._unlabelled_is_none:
+                labels = [None if is_blank(label) else label for label in labels]
+                actual = [None if is_blank(value) else value for value in actual]
+            if self._missing_is_null or self._unlabelled_is_none:
+                actual = [
+                    None if value is MISSING and isinstance(record, dict) else value
+                    for value, record in zip(actual, got, strict=True)
+                ]
+            grid = Grid(self.fields.get(name, self._exact), labels, actual, case)
             yield name, _Subfield({row: n for n, row in enumerate(expected)}, grid)
 
     def _expected(self, name: str, value: Any) -> Any:
@@ -214,8 +237,14 @@ class Records(Grader):
         return Pairing(pairs, list(missing.values()), list(extra.values()))
 
     def _open_keys(self, got: Any) -> dict[str, Any]:
-        """Without `fields`, the answer's own keys count too."""
-        return got if not self.fields and isinstance(got, dict) else {}
+        """The answer's own subfields that are wrong where its label lacks them."""
+        if not isinstance(got, dict):
+            return {}
+        if self._unlabelled_is_none:
+            return {name: own for name, own in self._graded(got).items() if not is_blank(own)}
+        if self.fields:
+            return {}
+        return {k: v for k, v in got.items() if v is not None} if self._missing_is_null else got
 
     def _assign(self, match: _Match) -> list[tuple[int, int]]:
         if len(match.wanted) == len(match.got) == 1:

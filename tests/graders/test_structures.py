@@ -204,6 +204,52 @@ def test_a_list_inside_a_record(repo, rule, label, same, different, others):
     assert passes == [True] * len(same) + [False] * len(different)
 
 
+NOTED = {"grader": "records", "fields": ["sku", "note"]}
+OPEN, NESTED = (
+    {"grader": "records"},
+    {"grader": "records", "fields": {"sku": {"grader": "exact"}, "note": NOTED}},
+)
+
+
+def passes_with_gaps(rule, label, answer, *gap_rules):
+    """The grade of one record, which must be the same alone and beside another."""
+    grader = parse_grader(rule).with_gap_rules(*gap_rules)
+    items = [
+        Item([{"sku": "a"} | label, *others], [*others, {"sku": "a"} | answer], Case("1", "", {}))
+        for others in ([], [{"sku": "b"}])
+    ]
+    (passed,) = {grade.passed for grade in grader.grade(items, Context(Path(), None))}
+    return passed
+
+
+@pytest.mark.parametrize(
+    ("rule", "label", "answer", "by_default", "missing_is_null", "unlabelled_is_none"),
+    [
+        (NOTED, {"note": None}, {}, False, True, True),
+        (OPEN, {"note": None}, {}, False, True, True),
+        (OPEN, {}, {"note": None}, False, True, True),
+        (NOTED, {"note": ""}, {}, False, False, True),
+        (NOTED, {"note": None}, {"note": ""}, False, False, True),
+        (NOTED, {"note": "x"}, {}, False, False, False),
+        (NOTED, {"note": None}, {"note": "x"}, False, False, False),
+        (OPEN, {}, {"note": "x"}, False, False, False),
+        (NOTED, {}, {"note": "x"}, True, True, False),
+        (NOTED, {}, {"note": None, "other": "x"}, True, True, True),
+        (NOTED, {"note": {"by": 1, "on": None}}, {"note": {"by": 1}}, False, True, False),
+        (NOTED, {"note": [{"by": 1, "on": None}]}, {"note": [{"by": 1}]}, False, True, False),
+        (OPEN, {"note": {"by": 1, "on": 2}}, {"note": {"by": 1}}, False, False, False),
+        (NESTED, {"note": [{"sku": 1, "note": None}]}, {"note": [{"sku": 1}]}, False, True, True),
+        (OPEN | {"fields": ["sku", "note.by"]}, {"note": {"by": None}}, {}, False, True, True),
+    ],
+)
+def test_a_gap_inside_a_record(
+    rule, label, answer, by_default, missing_is_null, unlabelled_is_none
+):
+    assert passes_with_gaps(rule, label, answer, False, False) == by_default
+    assert passes_with_gaps(rule, label, answer, True, False) == missing_is_null
+    assert passes_with_gaps(rule, label, answer, False, True) == unlabelled_is_none
+
+
 def test_named_subfields_are_compared_whole_against_a_lock_too(repo):
     label = [{"sku": "a", "days": DAYS}]
     repo.grade(NAMED, (label, label))
