@@ -64,6 +64,6 @@ def check(
     from gate.stages.base import git_base
 
     files = [outputs] if isinstance(outputs, str | PathLike) else outputs
-    guard = None if base is None else git_base(Path(config), base, accept_changes=False)
+    guard = None if base is None else git_base(Path(config), base)
     request = stage.Request(Path(config), list(map(Path, files)), repeats, base=guard)
     return Report(stage.check(request))

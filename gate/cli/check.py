@@ -23,7 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_files(parser, "--grades", "files from `gate grade`, in place of grading")
     parser.add_argument("--base", metavar="REF", help="also apply the rules of this git ref")
     parser.add_argument(
-        "--accept-changes", action="store_true", help="accept what weakens the base's gate"
+        "--accept-changes",
+        nargs="?",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="accept the weakenings that a report showed under ID; without one, any",
     )
     for kind in RENDERERS:
         parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")

@@ -1,10 +1,11 @@
 """What is found about a run as a whole. Every report shows every finding."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from gate.core.errors import Problem
+from gate.core.values import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +28,16 @@ class Weakening:
 
 @dataclass(frozen=True, slots=True)
 class BaseCheck:
+    """`id` stands for these weakenings and no others."""
+
     commit: str
     weakenings: tuple[Weakening, ...] = ()
     accepted: bool = False
+    id: str = ""
+
+
+def weakenings_id(keys: Collection[str]) -> str:
+    return digest(sorted(set(keys)), 12) if keys else ""
 
 
 @dataclass(frozen=True, slots=True)

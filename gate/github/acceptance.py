@@ -5,16 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gate.core.errors import GateError
+from gate.core.findings import weakenings_id
 from gate.github.api import GitHub, GitHubError
 from gate.github.comment import Thread, accepted_keys
 from gate.github.event import Event
 from gate.stages.base import Consent
 
 LABEL = "gate:accept"
-_OUTDATED = (
-    f"The label `{LABEL}` is older than these changes to the gate. To accept them, remove it and "
-    "add it again."
-)
 
 
 @dataclass(frozen=True)
@@ -27,36 +24,51 @@ class Acceptance:
         if self.event.pull_number is None:
             return Consent(False)
         thread = Thread(self.github, self.event.pull_number, self.name)
+        shown = weakenings_id(keys)
         try:
-            if LABEL not in (label["name"] for label in thread.pull()["labels"]):
-                return Consent(False)
-            # To be queued, the pull request had to pass this same check on its last commit.
-            if self.event.name == "merge_group" or self._is_labelled_since_push(thread):
+            labels = {label["name"] for label in thread.pull()["labels"]}
+            if f"{LABEL}:{shown}" in labels:
                 return Consent(True)
-            is_covered = accepted_keys(thread.own_comment()).issuperset(keys)
+            if not any(f"{label}:".startswith(f"{LABEL}:") for label in labels):
+                return Consent(False)
+            comment = thread.own_comment()
+            if accepted_keys(comment).issuperset(keys):
+                return Consent(True)
+            added = self._labelled_since_push(thread) if LABEL in labels else None
         except GitHubError as error:
             raise GateError(
                 f"the pull request's labels cannot be read ({error}). Give the job "
                 "`permissions: pull-requests: write`, or run it again."
             ) from None
-        return Consent(True) if is_covered else Consent(False, _OUTDATED)
-
-    def _is_labelled_since_push(self, thread: Thread) -> bool:
-        if self.event.action == "opened" or (self.event.action, self.event.label) == (
-            "labeled",
-            LABEL,
-        ):
-            return True
-        # A re-run has its first event's payload. All times are GitHub's; a commit's can be forged.
-        since = (self.event.is_about_a_label and self._push_time()) or self.event.time
-        # Labels added together share a second.
-        may_tie = self.event.action == "labeled" and since == self.event.time
-        return bool(since) and any(
-            each["event"] == "labeled"
-            and each["label"]["name"] == LABEL
-            and (each["created_at"] > since or (may_tie and each["created_at"] == since))
-            for each in self.github.pages(f"{thread.issue_url}/events")
+        # Whoever added the label saw the commit and, if there was one, the comment.
+        if added and (not comment or (shown in comment["body"] and comment["updated_at"] <= added)):
+            return Consent(True)
+        again = (
+            "" if self.event.name == "merge_group" else f"remove `{LABEL}` and add it again, or "
         )
+        return Consent(
+            False,
+            "The label is older than these changes to the gate, or than the report of them. To "
+            f"accept them, {again}add the label `{LABEL}:{shown}`.",
+        )
+
+    def _labelled_since_push(self, thread: Thread) -> str | None:
+        """When the label was added, if that was after this commit came."""
+        event = self.event
+        if event.action == "opened" or (event.action, event.label) == ("labeled", LABEL):
+            return event.time
+        # A re-run has its first event's payload. All times are GitHub's; a commit's can be forged.
+        since = (event.is_about_a_label and self._push_time()) or event.time
+        if not since:  # a merge queue's commit, which nobody has seen
+            return None
+        # Labels added together share a second.
+        may_tie = event.action == "labeled" and since == event.time
+        times = (
+            str(each["created_at"])
+            for each in self.github.pages(f"{thread.issue_url}/events")
+            if each["event"] == "labeled" and each["label"]["name"] == LABEL
+        )
+        return max((t for t in times if t > since or (may_tie and t == since)), default=None)
 
     def _push_time(self) -> str | None:
         """When this commit reached its branch. Older servers and private forks do not say."""

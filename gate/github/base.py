@@ -33,6 +33,11 @@ class ApiCommit:
         parents: list[str] = re.findall(r"(?m)^parent (\w+)", commit.decode(errors="replace"))
         if parents[1:] == [event.commit]:  # the test merge; the event's base can lag behind it
             return parents[0]
+        if head != event.commit and event.name == "pull_request_target":
+            raise GateError(
+                "under `pull_request_target` the checkout does not hold the pull request, so its "
+                "change would go untested. Run the gate on `pull_request`."
+            )
         if head != event.commit:
             return event.base_sha
         url = f"{self.github.repo_url}/compare/{event.base_sha}...{head}?per_page=1"

@@ -71,7 +71,7 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         name,
         pull["head"]["sha"],
         int(pull["number"]),
-        pull["base"]["sha"] if name == "pull_request" else None,
+        pull["base"]["sha"],
         action=payload.get("action", ""),
         label=payload.get("label", {}).get("name", ""),
         time=pull.get("updated_at", ""),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import GateError
-from gate.core.findings import BaseCheck, base_finding, note, warning
+from gate.core.findings import BaseCheck, Weakening, base_finding, note, warning, weakenings_id
 from gate.core.grades import GradedCase
 from gate.runtime.git import GitCommit
 from gate.stages.base_gate import (
@@ -29,6 +29,7 @@ from gate.verdict.guard.weakening import weakening
 from gate.verdict.unanswered import errors_by_case
 
 _NO_GATE = "The base has no gate yet, so this change's own rules apply."
+_OTHER_ID = "The id given to `--accept-changes` is not that of these changes to the gate."
 
 
 class Consent(NamedTuple):
@@ -45,8 +46,15 @@ class Base:
         return Guard(project, self)
 
 
-def git_base(config: Path, ref: str, accept_changes: bool) -> Base:
-    return Base(partial(GitCommit, config.parent, ref), lambda keys: Consent(accept_changes))
+def git_base(config: Path, ref: str, accepted: Collection[str | None] = ()) -> Base:
+    """`accepted` holds the ids that reports showed. None stands for any."""
+
+    def accepts(keys: Collection[str]) -> Consent:
+        if None in accepted or weakenings_id(keys) in accepted:
+            return Consent(True)
+        return Consent(False, _OTHER_ID if accepted else "")
+
+    return Base(partial(GitCommit, config.parent, ref), accepts)
 
 
 class Guard:
@@ -62,15 +70,21 @@ class Guard:
             self.gate = read_base_gate(project, self.commit)
             self.notes = self.gate.notes if self.gate else [_NO_GATE]
         except Unsearchable:
-            change = weakening("the base's gate", "not found: too many files to list", "new")
-            self.comparison = Comparison([change])
+            self._replace("not found: too many files to list", "new")
         except Unusable as error:
-            self.comparison = Comparison([weakening("the base's gate", "not valid", "replaced")])
-            if not base.accepts([self.comparison.weakenings[0].key]).is_given:
+            keys = [self._replace("not valid", "replaced").key]
+            if not base.accepts(keys).is_given:
                 raise GateError(
                     f"the base's gate cannot be read ({error}). If this change repairs it, accept "
-                    "the change: the label `gate:accept`, or --accept-changes."
+                    f"it: the label `gate:accept`, or --accept-changes {weakenings_id(keys)}."
                 ) from None
+
+    def _replace(self, old: str, new: str) -> Weakening:
+        """With nothing to compare the change's gate with, all of it is what gets accepted."""
+        extent = [self.project.config.model_dump(mode="json"), self.project.pin]
+        change = weakening("the base's gate", old, new, extent)
+        self.comparison = Comparison([change])
+        return change
 
     def applied(self, decision: Decision, cases: Sequence[GradedCase], checks: Checks) -> Decision:
         comparison, fields = self.comparison, dict(decision.fields)
@@ -83,7 +97,9 @@ class Guard:
                     fields[name] = against_base(name, fields[name], rule, sides, cases, old)
         keys = {each.key for each in comparison.weakenings}
         consent = self.base.accepts(keys) if keys else Consent(False)
-        outcome = BaseCheck(self.commit.sha, tuple(comparison.weakenings), consent.is_given)
+        outcome = BaseCheck(
+            self.commit.sha, tuple(comparison.weakenings), consent.is_given, weakenings_id(keys)
+        )
         findings = [*decision.findings, base_finding(outcome), *map(note, self.notes)]
         if consent.why_not:
             findings.append(warning(consent.why_not))

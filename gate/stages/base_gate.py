@@ -20,7 +20,9 @@ from gate.files.lockfile import lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
 from gate.runtime.attachments import content_hash
 from gate.runtime.disk import decode, read_bytes
+from gate.runtime.git import tracked_files
 from gate.stages.attachments import attached
+from gate.stages.grader_code import Source, grader_modules
 from gate.stages.project import Project
 from gate.verdict.guard.rules import Rules
 
@@ -87,7 +89,46 @@ def read_base_gate(project: Project, commit: Commit) -> BaseGate | None:
         notes.append("The base has no eval set or lock in git to compare cases with.")
     cases |= _with_unlocked_files(project, commit, _beside(path, config.eval_set), cases, lock)
     files = _grader_files(config, lambda name: _read_beside(commit, path, name))
-    return BaseGate(path, Rules.of(config, cases, lock, files), notes)
+    code = _edited_code(project, commit, config, path)
+    return BaseGate(path, replace(Rules.of(config, cases, lock, files), edited_code=code), notes)
+
+
+def _edited_code(
+    project: Project, commit: Commit, config: Config, path: str
+) -> dict[str, dict[str, str | None]]:
+    """By field, the new hash of each file of its `python` graders that is not as on the base."""
+    rules = project.config.fields
+    modules = {
+        name: used
+        for name, rule in config.fields.items()
+        if name in rules and (used := grader_modules(rule) & grader_modules(rules[name]))
+    }
+    if not modules:
+        return {}
+    top, paths = commit.top.resolve(), set(commit.files()[0])
+    with contextlib.suppress(GateError):  # a checkout may come without git
+        paths.update(tracked_files(top))
+
+    def in_checkout(file: Path) -> str:
+        """The base holds a link as its bare target, so links are followed here."""
+        return Path(os.path.relpath(file.resolve(), top)).as_posix()
+
+    def on_base(name: str) -> bytes | None:
+        return _read_beside(commit, "", in_checkout(top / name))
+
+    def on_disk(name: str) -> bytes | None:
+        is_inside = not in_checkout(top / name).startswith("../")
+        return read_bytes(top / name) if is_inside and (top / name).is_file() else None
+
+    # These are compared by what they mean, even if a grader's code names them.
+    paths -= set(map(in_checkout, (project.path, lock_path(project.path), project.eval_set)))
+    base = Source(paths, cache(on_base), posixpath.dirname(path))
+    own = Source(paths, cache(on_disk), posixpath.dirname(in_checkout(project.path)))
+    edited = {}
+    for name, used in modules.items():
+        old, new = base.hashes(used), own.hashes(used)
+        edited[name] = {f: new.get(f) for f in sorted(old | new) if old.get(f) != new.get(f)}
+    return edited
 
 
 def _without_files(project: Project) -> Project:

@@ -1,6 +1,7 @@
 """The Action on real, shallow checkouts of pull requests."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -102,12 +103,59 @@ def test_a_label_reuses_the_answers_for_the_same_code(pull, github):
         assert [calls("labeled"), calls("labeled")] == [10, 0]
 
 
-def test_a_merge_queue_honours_the_pull_requests_label(pull, github):
-    pull.push("1.0", "0.9")
-    pull.run(event="merge_group").expect(1)
+def test_a_merge_queue_accepts_only_what_the_pull_request_did(pull, github):
+    pull.push("1.0", "0.95")
     github.pull["labels"] = [LABEL]
-    pull.run(event="merge_group").expect(0)
+    pull.run(event="merge_group").expect(1, "add the label `gate:accept:")
     assert not github.comments
+    pull.run("labeled").expect(0)
+    pull.run(event="merge_group").expect(0)
+    pull.push("0.95", "0.1")
+    pull.run(event="merge_group").expect(1)
+
+
+def test_a_label_with_an_id_needs_no_comment(pull, github):
+    pull.push("1.0", "0.95")
+    shown = re.search(r"--accept-changes (\w+)", pull.run(comment="never").expect(1).text)[1]
+    github.pull["labels"] = [{"name": f"gate:accept:{shown}"}]
+    pull.run(event="merge_group").expect(0)
+    pull.push("0.95", "0.1")
+    pull.run("labeled", label=github.pull["labels"][0]).expect(1)
+
+
+@pytest.mark.parametrize("is_reported", [False, True])
+def test_a_label_does_not_cover_a_push_that_was_not_yet_reported(pull, github, is_reported):
+    pull.push("1.0", "0.95")
+    pull.run().expect(1)
+    pull.push("0.95", "0.1")
+    if is_reported:  # but only after the label came
+        github.now = "2026-01-01T10:05:00Z"
+        pull.run().expect(1)
+    github.pull["labels"] = [LABEL]
+    pull.run("labeled").expect(1, "older than")
+
+
+def test_pull_request_target_is_guarded_and_must_hold_the_change(pull, github):
+    pull.push("1.0", "0.9")
+    payload = {"pull_request": github.pull}
+    pull.origin.action(github, "pull_request_target", payload).expect(1, "1.0 -> 0.9")
+    pull.origin.git("switch", "-q", "main")
+    pull.origin.action(github, "pull_request_target", payload).expect(2, "untested")
+
+
+def test_a_python_graders_code_is_compared_through_the_api(repo, github):
+    pull = Pull(repo, github)
+    repo.git("switch", "-q", "main")
+    repo.write("checks.py", "def same(actual, expected, case): return actual == expected")
+    repo.simple(grader="python", function="checks:same")
+    repo.baseline().expect(0)
+    repo.commit()
+    repo.git("switch", "-qC", "patch")
+    pull.push()
+    pull.run().expect(0)
+    repo.edit("checks.py", "actual == expected", "True")
+    pull.push()
+    pull.run().expect(1, "label: checks.py")
 
 
 @pytest.mark.parametrize("merged", [True, False])
@@ -199,7 +247,7 @@ def test_a_stored_result_is_untrusted(stored, github):
     assert not github.comments
     text = "".join(PIECES)
     change = dict.fromkeys(("what", "old", "new", "key"), text)
-    base = {"commit": text, "accepted": True, "weakenings": [change]}
+    base = {"commit": text, "id": text, "accepted": True, "weakenings": [change]}
     stored(notes=[text], warnings=[text], command=text, eval_set_sha256=text, base=base).expect(0)
     page = Page(github.comments[0]["body"])
     assert not {"a", "img", "h1"} & set(page.tags)

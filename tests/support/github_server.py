@@ -18,6 +18,7 @@ class GitHubServer(Server):
         self.faults = []
         self.events = []
         self.pushed_at = None
+        self.now = "2026-01-01T10:00:00Z"  # when comments are written
         self.origin = None  # a git repository to serve; without one, every commit is empty
         self.pull = {
             "number": 7,
@@ -56,7 +57,8 @@ class GitHubServer(Server):
 
     def add_comment(self, body, login):
         user = login and {"login": login}
-        self.comments.append({"id": len(self.comments) + 1, "body": body, "user": user})
+        number = len(self.comments) + 1
+        self.comments.append({"id": number, "body": body, "user": user, "updated_at": self.now})
         return self.comments[-1]
 
     def fail(self, method, pattern, reply, times=1, after_acting=False):
@@ -109,7 +111,9 @@ class GitHubServer(Server):
             case "POST", ["issues", "7", "comments"]:
                 return 201, self.add_comment(request.json["body"], self.login)
             case "PATCH", ["issues", "comments", number]:
-                self.comments[int(number) - 1]["body"] = request.json["body"]
+                self.comments[int(number) - 1].update(
+                    body=request.json["body"], updated_at=self.now
+                )
                 return 200, self.comments[int(number) - 1]
         return NOT_FOUND
 

@@ -1,6 +1,10 @@
 import random
+import re
+import subprocess
 
 import pytest
+import yaml
+from manual import blocks
 
 RULES = """\
 eval_set: cases.jsonl
@@ -42,6 +46,14 @@ def weakenings(run):
     return [(each["what"], each["old"], each["new"]) for each in run.result["base"]["weakenings"]]
 
 
+def shown(run):
+    return run.result["base"]["id"]
+
+
+def accept(repo, *ids):
+    return repo.check("--base", "main", *(f"--accept-changes={each}" for each in ids))
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "listed"),
     [
@@ -64,12 +76,31 @@ def weakenings(run):
             "exact, normalize: text, t",
             ("label: normalize", "null", "text"),
         ),
-        ("cases.jsonl", "in 3", "easy", ("case c3: input", '"in 3"', "easy")),
+        (
+            "thresholds.yaml",
+            "0.01",
+            "0.01, unlabelled: skip",
+            ("label: unlabelled", "unset", "skip"),
+        ),
+        ("thresholds.yaml", "fields:", "private: false\nfields:", ("private", "unset", "false")),
+        (
+            "thresholds.yaml",
+            "fields:",
+            "mask_emails: false\nfields:",
+            ("mask_emails", "true", "false"),
+        ),
+        (
+            "thresholds.yaml",
+            "fields:",
+            "output_keys: {id: id}\nfields:",
+            ("output_keys.id", "unset", "id"),
+        ),
+        ("cases.jsonl", "in 3", "easy", ("case c3: input", "as it was", "edited")),
         (
             "cases.jsonl",
             '9", "expected": {"label": "yes',
             '9", "expected": {"label": "no',
-            ("case c9: expected label", "yes", "no"),
+            ("case c9: expected label", "as it was", "edited"),
         ),
         (
             "cases.jsonl",
@@ -89,9 +120,8 @@ def test_each_weakening_is_listed_and_fails_until_accepted(branch, file, old, ne
     assert weakenings(run) == [listed]
     assert "| `{}` | `{}` | `{}` |".format(*listed) in run.summary
     assert "gate:accept" in run.summary
-    assert (
-        "Accepted changes" in branch.check("--base", "main", "--accept-changes").expect(0).summary
-    )
+    assert f"`--accept-changes {shown(run)}`" in run.summary
+    assert "Accepted changes" in accept(branch, shown(run)).expect(0).summary
 
 
 @pytest.mark.parametrize("absent", ["thresholds.lock", "cases.jsonl"])
@@ -168,8 +198,11 @@ def test_a_broken_gate_on_the_base_can_be_repaired_only_with_acceptance(branch):
     branch.edit("thresholds.yaml", "fields", "feilds")
     broken = branch.commit()
     branch.edit("thresholds.yaml", "feilds", "fields")
-    branch.check("--base", broken).expect(2, "base's gate cannot be read")
-    branch.check("--base", broken, "--accept-changes").expect(0)
+    run = branch.check("--base", broken).expect(2, "base's gate cannot be read")
+    option = re.search(r"--accept-changes \w+", run.text)[0].split()
+    branch.check("--base", broken, *option).expect(0)
+    branch.edit("thresholds.yaml", "0.9", "0.1")
+    branch.check("--base", broken, *option).expect(2)
 
 
 def test_a_link_in_place_of_the_config_is_still_held_to_the_base(branch):
@@ -323,3 +356,211 @@ def test_recording_anew_does_not_hide_broken_cases_among_flaky_ones(repo):
     repo.commit()
     record(30, 31)
     repo.check("--base", "main").expect(1, "label: baseline")
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+@pytest.mark.parametrize("wrong", [[[9]] * 5, [[9], [8], [9], [8], [9]]], ids=["steady", "flaky"])
+def test_recording_fewer_runs_is_a_weakening(repo, wrong, runs):
+    repo.simple()
+    repo.answers(10, *wrong)
+    repo.baseline()
+    repo.commit()
+    repo.answers(10, *wrong[:runs])
+    repo.baseline()
+    assert weakenings(accept(repo).expect(1)) == [("label: recorded runs", "5", str(runs))]
+
+
+def test_deleting_the_lock_or_the_pin_is_a_weakening(branch):
+    branch.git("rm", "-q", "thresholds.lock")
+    branch.edit("thresholds.yaml", "eval_set_sha256", "# eval_set_sha256")
+    assert weakenings(accept(branch).expect(1)) == [
+        ("eval_set_sha256", "present", "removed"),
+        ("label: record in the lock", "present", "removed"),
+        ("other: record in the lock", "present", "removed"),
+    ]
+
+
+GRADER = {
+    "checks.py": """\
+        from pathlib import Path
+
+        def same(actual, expected, case):
+            from rules.match import close
+            return close(actual, expected) or actual in Path("data/also.txt").read_text().split()
+        """,
+    "src/rules/__init__.py": "",
+    "src/rules/match.py": "from . import text\ndef close(a, b): return text.fold(a) == b\n",
+    "src/rules/text.py": """\
+        def fold(a):
+            if a == "?":
+                a = a.strip()
+                a = "yes"
+            return a
+        """,
+    "src/rules/unused.py": "LIMIT = 1\n",
+    "data/also.txt": "aye\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "listed"),
+    [
+        ("checks.py", "return", "return True or", "checks.py"),
+        ("src/rules/text.py", '    a = "yes"', 'a = "yes"', "rules/text.py"),
+        ("src/rules/__init__.py", "", "LAX = True", "rules/__init__.py"),
+        ("data/also.txt", "aye", "aye no", "data/also.txt"),
+        ("checks.py", "\n", "  # a remark\r\n", None),
+        ("src/rules/unused.py", "1", "2", None),
+    ],
+)
+def test_a_python_graders_code_is_part_of_the_gate(repo, monkeypatch, file, old, new, listed):
+    monkeypatch.setenv("PYTHONPATH", str(repo.root / "src"))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    for name, text in GRADER.items():
+        repo.write(name, text)
+    repo.simple(grader="python", function="checks:same", baseline=1)
+    repo.commit()
+    repo.edit(file, old, new)
+    run = accept(repo).expect(1 if listed else 0)
+    if listed:
+        assert weakenings(run) == [(f"label: {listed}", "as it was", "edited")]
+        repo.write(file, repo.read(file) + "\nmore = 1\n")
+        accept(repo, shown(run)).expect(1)
+
+
+def test_a_subfields_python_grader_is_part_of_the_gate(repo):
+    repo.write("checks.py", "def same(actual, expected, case): return actual == expected")
+    subfields = {"a": {"grader": "python", "function": "checks:same"}}
+    repo.passes({"grader": "records", "fields": subfields}, ([{"a": 1}], [{"a": 1}]))
+    repo.commit()
+    repo.edit("checks.py", "actual == expected", "True")
+    accept(repo).expect(1, "f: checks.py")
+
+
+def drop_failing(repo):
+    repo.rows("cases.jsonl", repo.read_rows("cases.jsonl")[:90])
+
+
+def relabel_failing(repo):
+    cases = repo.read_rows("cases.jsonl")
+    repo.rows("cases.jsonl", cases[:90] + [c | {"expected": {"label": "no"}} for c in cases[90:]])
+
+
+def loosen_grader(repo):
+    repo.edit("thresholds.yaml", "grader: exact", "grader: exact\n    normalize: text")
+
+
+def rename_field(repo):
+    repo.edit("thresholds.yaml", "  label:", "  kind:\n    from: label")
+    repo.edit("cases.jsonl", '"label"', '"kind"')
+
+
+def widen_tolerance(repo):
+    repo.edit("thresholds.yaml", "grader: exact", "grader: exact\n    tolerance: 0.2")
+
+
+@pytest.fixture
+def hundred(repo):
+    """The last ten of a hundred cases fail."""
+    repo.simple(100, wrong=range(90, 100))
+    repo.baseline().expect(0)
+    repo.commit()
+    repo.git("switch", "-qc", "change")
+    return repo
+
+
+@pytest.mark.parametrize(
+    "change", [drop_failing, relabel_failing, loosen_grader, rename_field, widen_tolerance]
+)
+def test_an_acceptance_does_not_cover_a_later_fall(hundred, change):
+    change(hundred)
+    ids = []
+    for broken in (0, 8, 9):
+        hundred.answers(100, [*range(broken), *range(90, 100)])
+        hundred.baseline().expect(0)
+        ids.append(shown(accept(hundred, *ids).expect(1)))
+        accept(hundred, *ids).expect(0)
+
+
+def test_removed_cases_do_not_switch_off_the_bases_rules(hundred):
+    drop_failing(hundred)
+    hundred.answers(90, range(9))
+    hundred.baseline().expect(0, "90.0%")
+    run = accept(hundred, "").expect(1, "by the base's rules, 90.0% is below", "The id given")
+    assert weakenings(run)[0] == ("label: the base's cases", "pass", "fail at 90.0%")
+    hundred.check("--base", "main", "--accept-changes").expect(0)
+
+
+def test_an_acceptance_does_not_cover_a_later_fall_of_the_edited_cases(hundred):
+    relabel_failing(hundred)
+    hundred.baseline().expect(0)
+    run = accept(hundred).expect(1)
+    hundred.answers(100, range(95, 100))
+    hundred.baseline().expect(0)
+    accept(hundred, shown(run)).expect(1)
+
+
+def test_removed_failures_leave_no_room_under_a_typed_baseline(hundred):
+    drop_failing(hundred)
+    hundred.baseline().expect(0)
+    run = accept(hundred).expect(1)
+    hundred.edit("thresholds.yaml", "baseline: 1.0", "baseline: 0.9")
+    accept(hundred, shown(run)).expect(1, "baseline of the shared cases: 1.0 -> 0.9")
+
+
+def test_an_id_outlasts_what_the_base_gains(hundred):
+    def record(total, *broken):
+        hundred.cases(total)
+        hundred.answers(total, [*broken, *range(90, 105)])
+        hundred.baseline().expect(0)
+        hundred.commit()
+
+    record(100, 1, 2)
+    run = accept(hundred).expect(1, "0.9 -> 0.88")
+    hundred.git("switch", "-q", "main")
+    record(125)
+    hundred.git("switch", "-qC", "change")
+    record(125, 1, 2)
+    accept(hundred, shown(run)).expect(0, "0.88 -> 0.864")
+
+
+def test_an_id_outlasts_reruns_of_a_flaky_system(flaky):
+    flaky.rows("cases.jsonl", flaky.read_rows("cases.jsonl")[:90])
+    add_cases(flaky, range(100, 200))
+    chance, ids = random.Random(3), set()
+    for runs in (5, 1, 1, 1, 1, 1, 1):
+        wrong = ([n for n in range(20) if chance.random() < 0.4] for _ in range(runs))
+        flaky.answers(200, *([*each, 50, 51, 52] for each in wrong))
+        if runs > 1:
+            flaky.baseline().expect(0)
+        ids.add(shown(accept(flaky).expect(1, "label: the base's cases")))
+    assert len(ids) == 1
+
+
+def test_a_weakening_shows_no_input_or_label(branch):
+    branch.edit(
+        "cases.jsonl", 'in 3", "expected": {"label": "yes', 'Ann", "expected": {"label": "Bo'
+    )
+    branch.baseline().expect(0)
+    listed = str(weakenings(accept(branch).expect(1)))
+    assert "case c3: input" in listed and "case c3: expected label" in listed
+    assert not re.search("in 3|Ann|yes|Bo", listed)
+
+
+def test_gitlabs_recipe_accepts_only_what_was_shown(branch, monkeypatch):
+    (recipe,) = (yaml.safe_load(each) for each in blocks("yaml") if "CI_MERGE_REQUEST" in each)
+    script = "\n".join(['gate() { echo "$@"; }', *recipe["gate"]["script"][1:]])
+    monkeypatch.setenv("CI_MERGE_REQUEST_DIFF_BASE_SHA", "main")
+
+    def pipeline(*labels):
+        monkeypatch.setenv("CI_MERGE_REQUEST_LABELS", ",".join(labels))
+        words = subprocess.check_output(["sh", "-ec", script], text=True).split()
+        return branch.check(*words[1:])
+
+    branch.edit("thresholds.yaml", "0.9", "0.85")
+    run = pipeline().expect(1)
+    assert all(shown(run) in branch.read(report) for report in ("gate.xml", "gate.html"))
+    pipeline("gate:accept", "gate:accept:").expect(1)
+    pipeline("needs review", f"gate:accept:{shown(run)}", "gate:accept:0123456789ab").expect(0)
+    branch.edit("thresholds.yaml", "0.85", "0.1")
+    pipeline(f"gate:accept:{shown(run)}").expect(1)

@@ -2,6 +2,7 @@
 
 import shlex
 
+from gate.core.findings import BaseCheck
 from gate.core.result import Result
 from gate.reports.view.cases import to_fix
 
@@ -42,6 +43,11 @@ def _sources(command: str) -> list[str]:
         flag = word if word.startswith("--") else flag
         kept += [word] if flag in ("--config", "--outputs") else []
     return kept
+
+
+def accepting_option(base: BaseCheck) -> str:
+    """What accepts these weakenings and no others."""
+    return f"--accept-changes {base.id}".strip()  # an older result has no id
 
 
 def recording_command(result: Result) -> str:

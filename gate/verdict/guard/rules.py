@@ -1,7 +1,7 @@
 """A gate as one commit has it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from gate.config import Config
 from gate.core.cases import Case
 from gate.core.grades import Credit
 from gate.core.inputs import differs_only_in_files, input_hash
-from gate.core.lock import CaseRecord, FieldRecord, Lock
+from gate.core.lock import CaseRecord, FieldRecord, Lock, mean
 from gate.core.values import MISSING, digest, lookup
 from gate.graders.base import Grader
 from gate.verdict.baselines import with_merged_baselines
@@ -25,6 +25,8 @@ class Rules:
     cases: Mapping[str, Case]
     lock: Lock | None
     files: Mapping[str, str]
+    # On the base, by field: the new hash of each `python` grader's file that the change edits.
+    edited_code: Mapping[str, Mapping[str, str | None]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -45,6 +47,18 @@ class Rules:
 
     def passes(self, name: str) -> Mapping[str, list[Credit]]:
         return self.lock.passes(name) if self.lock else {}
+
+    def moved_from(self, base: "Rules", name: str) -> dict[str, float]:
+        """The recorded credit of each case that differs from the base's. A new case starts at 1.
+
+        Neither a rerun nor what the base gains changes this, so it can go into a weakening's key.
+        """
+        before = base.passes(name)
+        return {
+            case_id: float(mean(credits))
+            for case_id, credits in self.passes(name).items()
+            if mean(credits) != mean(before.get(case_id, [1]))
+        }
 
     @cached_property
     def records(self) -> dict[str, CaseRecord]:

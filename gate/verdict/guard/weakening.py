@@ -1,22 +1,25 @@
 """How a change makes the gate easier to pass than it was on the base."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from gate.config import FLOORS, Config
+from gate.core.cases import Case
 from gate.core.findings import Weakening
 from gate.core.inputs import has_input, shown_input
-from gate.core.lock import pin
+from gate.core.lock import CaseRecord, mean, pin
 from gate.core.values import MISSING, digest, lookup, show
 from gate.verdict.drift import grader_drift
 from gate.verdict.guard.rules import Rules
 from gate.verdict.slices import floor_of
 
+_LAXEST_FIRST = ("skip", None, "none")  # of `unlabelled`
 
-def weakening(what: str, old: Any, new: Any) -> Weakening:
+
+def weakening(what: str, old: Any, new: Any, extent: Any = None) -> Weakening:
+    """`extent` says how far the change goes, where `new` does not. It must survive a rerun."""
     old, new = ("none" if each is None else str(each) for each in (old, new))
-    return Weakening(what, old, new, digest([what, new]))
+    return Weakening(what, old, new, digest([what, new if extent is None else extent]))
 
 
 def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]:
@@ -31,10 +34,26 @@ def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]
         yield weakening("confirm", "true", "false")
     if own.control and not base.control:
         yield weakening("control", "false", "true")
+    if base.eval_set_sha256 and not own.eval_set_sha256:
+        yield weakening("eval_set_sha256", "present", "removed")
+    if own.private != base.private and (base.private or own.private is False):
+        yield weakening("private", _setting(base.private), _setting(own.private))
+    if base.mask_emails and not own.mask_emails:
+        yield weakening("mask_emails", "true", "false")
+    for name, old in base.output_keys:
+        if (new := getattr(own.output_keys, name)) != old:
+            yield weakening(f"output_keys.{name}", _setting(old), _setting(new))
+    # Outputs are refused as stale only if there is a system to hold them to.
+    if base.system and not own.system:
+        yield weakening("system", "present", "removed")
     for name, old in base.budgets:
         new = getattr(own.budgets, name)
         if old is not None and (new is None or new > old):
             yield weakening(f"budgets.{name}", old, new)
+
+
+def _setting(value: Any) -> str:
+    return "unset" if value is None else show(value)
 
 
 def changed_grader(name: str, base: Rules, own: Rules) -> Iterator[Weakening]:
@@ -46,9 +65,19 @@ def changed_grader(name: str, base: Rules, own: Rules) -> Iterator[Weakening]:
         changes = [c for c in changes if not (c[0].endswith("revision") and "null" in c[1:])]
         files = [file for check in after for file in check.files() if file in base.files]
         changes += [(f, "as it was", "edited") for f in files if base.files[f] != own.files[f]]
-    key = digest([name, [check.signed_settings() for check in after], *map(own.files.get, files)])
-    for setting, old, new in changes:
-        yield replace(weakening(f"{name}: {setting}", old, new), key=key)
+    code = base.edited_code.get(name, {})
+    changes += [(file, "as it was", "edited" if new else "unused") for file, new in code.items()]
+    if changes:
+        # The base cannot judge what another grader records, so the record is accepted with it.
+        settings = [check.signed_settings() for check in after]
+        extent = [settings, *map(own.files.get, files), code, own.moved_from(base, name)]
+        yield from (weakening(f"{name}: {what}", old, new, extent) for what, old, new in changes)
+
+
+def removed_field(name: str, base: Rules, own: Rules) -> Weakening:
+    """It may have been renamed, so the records of the new fields are accepted with it."""
+    added = {n: own.moved_from(base, n) for n in own.config.fields if n not in base.config.fields}
+    return weakening(f"field {name}", "present", "removed", added)
 
 
 def weakened_field(name: str, base: Rules, own: Rules) -> Iterator[Weakening]:
@@ -59,6 +88,8 @@ def weakened_field(name: str, base: Rules, own: Rules) -> Iterator[Weakening]:
         yield weakening(f"{name}: from", old.source or name, new.source or name)
     if new.missing_is_null and not old.missing_is_null:
         yield weakening(f"{name}: missing_is_null", "false", "true")
+    if _LAXEST_FIRST.index(new.unlabelled) < _LAXEST_FIRST.index(old.unlabelled):
+        yield weakening(f"{name}: unlabelled", _setting(old.unlabelled), _setting(new.unlabelled))
     if new.tolerance > old.tolerance:
         yield weakening(f"{name}: tolerance", old.tolerance, new.tolerance)
     if old.max_broken is not None and (new.max_broken is None or new.max_broken > old.max_broken):
@@ -74,33 +105,56 @@ def weakened_field(name: str, base: Rules, own: Rules) -> Iterator[Weakening]:
                 )
 
 
-def weakened_cases(base: Rules, own: Rules) -> list[Weakening]:
-    guarded_tags = {tag for rule in base.config.fields.values() for tag in rule.min_by_tag}
-    changes: list[tuple[str, Any, Any]] = []
+def edited_cases(base: Rules, own: Rules) -> dict[str, list[str]]:
+    """By case, the fields whose label is another or gone. An edited input counts for all."""
+    edited = {}
     for case_id, record in base.records.items():
-        old, new = base.cases.get(case_id), own.cases.get(case_id)
-        if new is None:
+        if case := own.cases.get(case_id):
+            is_same_input = has_input(case, record.input)
+            names = sorted(record.fields.keys() & own.config.fields.keys())
+            edited[case_id] = [
+                name for name in names if not (is_same_input and _has_label(case, record, name))
+            ]
+    return edited
+
+
+def _has_label(case: Case, record: CaseRecord, name: str) -> bool:
+    label = lookup(case.expected, name)
+    return label is not MISSING and digest(label) == record.fields[name].expected
+
+
+def weakened_cases(base: Rules, own: Rules, edited: dict[str, list[str]]) -> list[Weakening]:
+    """These show no input and no label, which may be private."""
+    guarded_tags = {tag for rule in base.config.fields.values() for tag in rule.min_by_tag}
+    changes: list[tuple[str, str, str]] = []
+    extent = []
+    for case_id, record in base.records.items():
+        if (case := own.cases.get(case_id)) is None:
             changes.append((f"case {case_id}", "present", "removed"))
             continue
-        if not has_input(new, record.input):
-            changes.append(
-                (f"case {case_id}: input", shown_input(old) if old else "other", shown_input(new))
-            )
-        for name in sorted(record.fields.keys() & own.config.fields.keys()):
-            value = lookup(new.expected, name)
-            if value is MISSING or digest(value) != record.fields[name].expected:
-                was = lookup(old.expected, name) if old else "other"
-                changes.append((f"case {case_id}: expected {name}", was, value))
-        if record.critical and not new.critical:
-            changes.append((f"case {case_id}: critical", True, False))
-        lost = set(record.tags or ()) - set(new.tags)
+        if not has_input(case, record.input):
+            changes.append((f"case {case_id}: input", "as it was", "edited"))
+            extent.append(digest([case_id, shown_input(case)]))
+        for name in edited[case_id]:
+            label = lookup(case.expected, name)
+            if not _has_label(case, record, name):
+                now = "removed" if label is MISSING else "edited"
+                changes.append((f"case {case_id}: expected {name}", "as it was", now))
+            # The base cannot judge this case, so its new record is accepted with the edit. The
+            # input keeps a short label from being guessed from the hash.
+            credit = float(mean(own.passes(name).get(case_id, [1])))
+            extent.append(digest([case_id, name, case.input, label is MISSING or [label], credit]))
+        if record.critical and not case.critical:
+            changes.append((f"case {case_id}: critical", "true", "false"))
+        lost = set(record.tags or ()) - set(case.tags)
         if lost if "*" in guarded_tags else lost & guarded_tags:
-            changes.append((f"case {case_id}: tags", list(record.tags or ()), list(new.tags)))
-    if guarded_tags and not changes and (now := _unknown_tags_changed(base, own)):
-        changes.append(("the cases' tags", "unrecorded", f"changed to {now[:8]}"))
+            tags = show(list(record.tags or ())), show(list(case.tags))
+            changes.append((f"case {case_id}: tags", *tags))
+    if guarded_tags and not changes and (pinned := _unknown_tags_changed(base, own)):
+        changes.append(("the cases' tags", "unrecorded", f"changed to {pinned[:8]}"))
     # One key for them all, or a thousand edits would need a thousand keys to be remembered.
-    key = digest([(what, new is MISSING or [new]) for what, _, new in changes])
-    return [Weakening(what, show(old), show(new), key) for what, old, new in changes]
+    key = digest([sorted(changes), sorted(extent)])
+    return [Weakening(*change, key) for change in changes]
 
 
 def _unknown_tags_changed(base: Rules, own: Rules) -> str | None:
