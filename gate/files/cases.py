@@ -136,10 +136,11 @@ def _mistyped(
 ) -> Iterator[Problem]:
     """The keys whose spelling or place would cost a case a label, a tag or being critical."""
     labelled, seen = [], set()
+    is_parquet = path.suffix.lower() in PARQUET
     has_tags = any(row.get("tags") for _, _, row in rows)
     for line, _, row in rows:
         labels, others = row["expected"], row[OTHERS]
-        if path.suffix.lower() in PARQUET:
+        if is_parquet:
             labels, others = _without_nulls(labels), _without_nulls(others)
         if FLAT in row:
             labelled.append(Labelled(line, labels | others, {}))

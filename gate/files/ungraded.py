@@ -7,8 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rapidfuzz.distance import OSA
-
 from gate.config import Config
 from gate.core.cases import Case
 from gate.core.errors import Problem, some
@@ -73,7 +71,9 @@ def _mistyped(
     fields: dict[tuple[str, str], str] = {}
     for name in names:
         for row in rows:
-            for pair in () if _has(row.labels, name) else _lookalikes(row.labels, name):
+            if _has(row.labels, name):
+                continue
+            for pair in _lookalikes(row.labels, name):
                 suspects[pair][row.line] = None
                 fields[pair] = name
     for (written, meant), lines in suspects.items():
@@ -140,6 +140,8 @@ def is_typo(written: str, meant: str) -> bool:
 
 def _is_slip(written: str, meant: str) -> bool:
     """The shorter a word, the likelier that a change makes another word: `rate` is not `date`."""
+    from rapidfuzz.distance import OSA
+
     if re.sub("ies$", "y", written) == re.sub("ies$", "y", meant):
         return True
     distance, starts_alike = OSA.distance(written, meant), written[:1] == meant[:1]

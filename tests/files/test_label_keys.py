@@ -246,3 +246,12 @@ def test_one_sheet_of_labels_and_answers_is_not_graded_against_itself(repo, kind
     rows += [{"id": "b", "input": "y", "shop": "Elm", "got_other": "z"}]
     run = check(repo, ["shop"], rows, rows, kind, output_keys={"output": "got_*"})
     assert passes(run, "shop") == [True, False]
+
+
+def test_init_takes_an_outputs_error_for_the_field_that_the_cases_label(repo):
+    labels = [{"id": n, "error": f"E{n % 2}"} for n in range(4)]
+    repo.rows("c.jsonl", [row | {"input": f"text {row['id']}"} for row in labels])
+    repo.rows("out.jsonl", labels)
+    repo.gate("init", "c.jsonl", "--outputs", "out.jsonl").expect(0)
+    repo.baseline().expect(0)
+    assert passes(repo.check(), "error") == [True] * 4
