@@ -13,13 +13,23 @@ from gate.files.thresholds import parse_thresholds
 from gate.graders.registry import grader_class
 from gate.runtime.disk import write_atomic
 from gate.stages.check import DEFAULT_CONFIG
+from gate.stages.project import load_project
 from gate.starter import draft
 from gate.starter.from_model import choose_from_model
 from gate.starter.plan import Plan, make_plan
+from gate.starter.trial import MOST_TRIED
 from gate.starter.workflow import write_workflow
 
 _PLACEHOLDER = "extractor:extract"
-_SHOWN = ("normalize", "date_order", "decimal", "from", "missing_is_null", "multilingual")
+_SHOWN = (
+    "normalize",
+    "date_order",
+    "decimal",
+    "from",
+    "missing_is_null",
+    "unlabelled",
+    "multilingual",
+)
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
@@ -50,8 +60,30 @@ def run(arguments: argparse.Namespace) -> int:
     write_atomic(config, text)
     workflow = write_workflow(config, [] if function else arguments.outputs)
     done = ["", f"Wrote {config}.", workflow, "", "Next:"]
-    common.say([*_summary(plan), *done, *_next_steps(arguments, cases, plan)])
+    common.say(
+        [
+            *_problems(plan, config, cases),
+            *_summary(plan),
+            *done,
+            *_next_steps(arguments, cases, plan),
+        ]
+    )
     return 0
+
+
+def _problems(plan: Plan, config: Path, cases: Path) -> list[str]:
+    problems = [
+        f"{choice.field}: {problem.text} {problem.example}".rstrip()
+        for choice in plan.choices
+        for problem in choice.problems
+    ]
+    problems += [f"{field}: Left out, since {why}." for field, why in plan.left_out.items()]
+    try:
+        if cases.exists():
+            load_project(config)
+    except GateError as error:
+        problems[:0] = [f"`gate baseline` will stop at {problem}" for problem in error.problems]
+    return ["To settle:", *(f"  {problem}" for problem in problems), ""] if problems else []
 
 
 def _summary(plan: Plan) -> list[str]:
@@ -59,17 +91,18 @@ def _summary(plan: Plan) -> list[str]:
     for choice in plan.choices:
         settings = [f"{key}: {choice.options[key]}" for key in _SHOWN if key in choice.options]
         lines += [f"{choice.field}: {', '.join([choice.options['grader'], *settings])}"]
-        lines += [f"  {text}" for text in (choice.why, choice.trial) if text]
-    if plan.left_out:
+        lines += [f"  {text}" for text in (choice.why, choice.trial, choice.note) if text]
+    if plan.cases > MOST_TRIED:
         lines += [
             "",
-            f"Left out, since nothing in the outputs is like them: {some(plan.left_out)}.",
+            f"Every label was read, but wrong and recorded answers were tried on a sample of "
+            f"{MOST_TRIED:,} of the {plan.cases:,} cases.",
         ]
     return lines
 
 
 def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[str]:
-    steps = [f"{choice.field}: {choice.question}" for choice in plan.choices if choice.question]
+    steps = []
     if not cases.exists():
         steps.append(f"Write your cases to {cases}.")
     if not arguments.system and not arguments.outputs:
@@ -81,7 +114,10 @@ def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[
         steps.append("Install Fieldgate's `compiled` extra, which grades free text.")
     command = f"gate baseline{_flag(arguments.config)}"
     if arguments.outputs and not arguments.system:
-        steps.append(f"{command} --outputs {shlex.join(map(str, arguments.outputs))}")
+        steps += [
+            f"{command} --outputs {shlex.join(map(str, arguments.outputs))}",
+            "In the workflow, give the command that produces the outputs. It fails until you do.",
+        ]
     else:
         steps += [
             f"{command} --repeats 5",

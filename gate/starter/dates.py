@@ -15,7 +15,9 @@ class Order(NamedTuple):
     """Without an order, either none is needed or the user has to be asked."""
 
     order: normalize.DateOrder | None = None
-    question: str = ""
+    doubt: str = ""
+    remedy: str = ""
+    example: str = ""  # it quotes the data
 
 
 def _read(value: Any, order: normalize.DateOrder | None) -> date | None:
@@ -39,16 +41,13 @@ def find_order(labels: Sequence[Any], pairs: Sequence[tuple[Any, Any]] = ()) -> 
     proofs = _only_one_reads(labels) or _only_one_reads(values) or _only_one_agrees(pairs)
     if len(proofs) == 1:
         return Order(next(iter(proofs)))
-    asked = f"Is {show(unsure[0])} day first or month first?"
+    asked = f"Which is {show(unsure[0])}?"
     if not proofs:
-        return Order(question=f"{asked} Both fit every date. Add `date_order: dmy` or `mdy`.")
-    return Order(
-        question=(
-            f"{asked} The orders are mixed: {show(proofs['dmy'])} is day first, and "
-            f"{show(proofs['mdy'])} month first. Write the {count(len(unsure), 'unclear date')} "
-            "like 2026-01-31, or set `date_order` and rewrite those in the other order."
-        )
-    )
+        doubt = "Is the day or the month first? Both fit every date."
+        return Order(None, doubt, "Add `date_order: dmy` or `mdy`.", asked)
+    remedy = f"Write the {count(len(unsure), 'unclear date')} like 2026-01-31."
+    example = f"{show(proofs['dmy'])} is day first, and {show(proofs['mdy'])} month first. {asked}"
+    return Order(None, "The orders are mixed.", remedy, example)
 
 
 def _only_one_reads(values: Sequence[Any]) -> dict[normalize.DateOrder, Any]:

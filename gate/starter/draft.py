@@ -1,8 +1,10 @@
 """The files that `gate init` writes."""
 
 import re
+import textwrap
 from collections.abc import Sequence
 from importlib import metadata
+from pathlib import PurePath
 from typing import Any
 
 import yaml
@@ -31,6 +33,11 @@ def _inline(value: Any) -> str:
     return text.strip()[1:-1]
 
 
+def _comment(text: str) -> str:
+    """The text of a comment above a field, wrapped."""
+    return "\n  # ".join(textwrap.wrap(one_line(text), 90))
+
+
 def _render(template: str, **values: Any) -> str:
     # Other delimiters, since workflows use {{ }} themselves.
     environment = Environment(
@@ -41,7 +48,7 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"inline": _inline, "one_line": one_line}
+    environment.filters |= {"inline": _inline, "one_line": one_line, "comment": _comment}
     return environment.get_template(template).render(repository=own_repository(), **values)
 
 
@@ -53,6 +60,11 @@ def draft_thresholds(eval_set: str, encoding: str, function: str | None, plan: P
 def draft_workflow(
     config: str, install: str, outputs: Sequence[str], name: str = "", folder: str = "."
 ) -> str:
-    """Without recorded `outputs`, the workflow runs the system, after `install` in `folder`."""
-    values = {"config": config, "install": install, "outputs": outputs, "folder": folder}
+    """After `install` in `folder`, the workflow runs the system, or a step that writes files
+    like the recorded `outputs`."""
+    suffixes = [re.sub(r"[^\w.]", "", PurePath(file).suffix) for file in outputs]
+    files = [f"outputs-{n}{suffix}" for n, suffix in enumerate(suffixes, 1)]
+    if len(files) == 1:
+        files = [f"outputs{suffixes[0]}"]
+    values = {"config": config, "install": install, "outputs": files, "folder": folder}
     return _render("workflow.yml.j2", name=name, suffix=name and f"-{name}", **values)

@@ -10,6 +10,11 @@ from gate.runtime.workers import IMPORT_SECONDS, Worker
 from gate.starter.from_cases import FREE_TEXT_NAME, Choice, crisp
 
 _DEEPEST = 4  # a model may contain itself
+_FORMATS = {
+    "date": ("date", "a date"),
+    "date-time": ("timestamp", "a date with a time of day"),
+    "uri": ("url", "a web address"),
+}
 
 
 def choose_from_model(name: str) -> list[Choice]:
@@ -53,16 +58,18 @@ def _properties(
 
 def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
     exact, kind = {"grader": "exact"}, schema.get("type")
-    if "enum" in schema or "const" in schema or kind == "boolean":
+    if "enum" in schema or "const" in schema:
         return exact, "one of a fixed set of values"
+    if kind == "boolean":
+        return exact | {"normalize": "boolean"}, "yes or no"
     if kind == "array":
         return {"grader": "set"}, "a list, with partial credit for overlap"
     if kind in ("number", "integer"):
         return exact | {"normalize": "number"}, "a number"
     if kind != "string":
         return exact, "compared as a whole"
-    if schema.get("format") == "date":
-        return exact | {"normalize": "date"}, "a date"
+    if known := _FORMATS.get(schema.get("format", "")):
+        return exact | {"normalize": known[0]}, known[1]
     for normaliser in ("email", "phone"):
         if schema.get("format") == normaliser or name.removesuffix("_number").endswith(normaliser):
             return exact | {"normalize": normaliser}, f"text named like {normaliser}"

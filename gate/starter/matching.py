@@ -22,7 +22,6 @@ _TRUE = {"true", "truth", "ground", "gold", "gt", "expected", "correct", "actual
 def find_paths(names: Sequence[str], samples: Sequence[Sample]) -> dict[str, str]:
     """Each field's path in the output. A field that nothing resembles is left out."""
     found = {n: n for n in names if any(lookup(answer, n) is not MISSING for _, answer in samples)}
-    samples = samples[:_MOST_SAMPLES]
     paths = dict.fromkeys(path for _, answer in samples for path in _paths(answer))
     # Outputs often carry the labels too, which graded against themselves could never fail.
     found |= {name: path for path in paths for name in names if is_prediction_of(name, path)}
@@ -61,6 +60,7 @@ def _agreement(name: str, path: str, samples: Sequence[Sample]) -> float:
     """How much more a label resembles its own answer than that of the next case."""
     pairs = [(lookup(labels, name), lookup(answer, path)) for labels, answer in samples]
     pairs = [pair for pair in pairs if not any(v is MISSING or is_blank(v) for v in pair)]
+    pairs = pairs[:_MOST_SAMPLES]
     if not pairs:
         return 0
     labels, answers = zip(*pairs, strict=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gate.core.cases import Case
 from gate.core.errors import GateError, some
@@ -14,26 +14,29 @@ from gate.files.outputs import read_outputs
 from gate.files.presets import case_preset, output_preset
 from gate.files.rows import raw_rows
 from gate.files.stamps import Origin
-from gate.graders.base import Context
+from gate.files.table import heading
 from gate.graders.registry import grader_class, newest
-from gate.models.scorer import Scorer
 from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
-from gate.starter.from_cases import Choice, choose_all
+from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
 from gate.starter.from_outputs import tried
 from gate.starter.keys import find_case_keys, find_output_keys
 from gate.starter.matching import Sample, find_paths, is_prediction_of
+from gate.starter.trial import sample
+from gate.starter.unlabelled import with_unlabelled
 from gate.text.language import plainly_not_english
 from gate.text.replies import structured
 
-_MOST_TRIED = 2000
+_RARE = 0.2  # a key in no more than this share of the cases may be a slip
+_OUR_KEY = "in the cases it is read as Fieldgate's own key. To grade it, add it to `fields`"
 
 
 class Plan(NamedTuple):
     choices: Sequence[Choice]
     case_keys: Mapping[str, str] = {}
     output_keys: Mapping[str, str] = {}
-    left_out: Sequence[str] = ()
+    left_out: Mapping[str, str] = {}  # fields, each with the reason
+    cases: int = 0
 
 
 def make_plan(
@@ -47,30 +50,83 @@ def make_plan(
     case_keys = find_case_keys(rows, answers) if rows and not case_preset(rows[0]) else {}
     layout = Layout(encoding, case_keys=case_keys)
     cases = parse_cases(read_bytes(path), path, layout)
-    choices = given or list(choose_all([case.expected for case in cases.values()]))
-    choices = [_versioned(choice, list(cases.values())) for choice in choices]
-    if not outputs:
-        return Plan(choices, case_keys)
+    if given is None:
+        names = list(field_names([case.expected for case in cases.values()]))
+        _refuse_mistyped_keys(path, layout, names, cases)
+    else:
+        names = [choice.field for choice in given]
+        cases = {i: _respelled(case, names) for i, case in cases.items()}
+    every = list(cases.values())
+    labels = {name: labels_of(name, [case.expected for case in every]) for name in names}
+    left_out = {name: "no case has a label for it" for name in names if not labels[name]}
+    names = [name for name in names if labels[name]]
 
-    every = [choice.field for choice in choices]  # one sheet may hold labels and answers
-    names = [name for name in every if not any(is_prediction_of(other, name) for other in every)]
-    is_known = not answers or output_preset(answers[0])
-    output_keys = {} if is_known else find_output_keys(answers, cases, names)
-    layout = replace(layout, output_keys=output_keys)
-    paths = find_paths(names, _samples(outputs, cases, layout))
-    if not paths:
-        there = some(list(answers[0]) if answers else ["none"], 20)
-        message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
-        raise GateError(message, outputs[0])
+    paths = {name: name for name in names}
+    samples: dict[str, Sample] = {}
+    if outputs and names:
+        # One sheet may hold labels and answers.
+        names = [n for n in names if not any(is_prediction_of(other, n) for other in names)]
+        is_known = not answers or output_preset(answers[0])
+        output_keys = {} if is_known else find_output_keys(answers, cases, names)
+        layout = replace(layout, output_keys=output_keys)
+        samples = _samples(outputs, cases, layout)
+        paths = find_paths(names, list(samples.values()))
+        if not paths:
+            there = some(list(answers[0]) if answers else ["none"], 20)
+            message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
+            raise GateError(message, outputs[0])
+        left_out |= {n: "nothing in the outputs is like it" for n in names if n not in paths}
+        left_out |= {key: _OUR_KEY for key in _answered_keys(every, samples) if key not in paths}
 
-    # Read again, now that it is known which cells of a table hold lists.
-    found = [choice for choice in choices if choice.field in paths]
-    lists = {choice.field: grader_class(choice.options).takes_list for choice in found}
-    layout = replace(layout, fields=lists, sources=paths)
-    samples = _samples(outputs, parse_cases(read_bytes(path), path, layout), layout)
-    context = Context(Path(), Scorer(Path()))
-    choices = [tried(choice, paths[choice.field], samples, context) for choice in found]
-    return Plan(choices, case_keys, output_keys, [name for name in names if name not in paths])
+    def column(name: str) -> Column:
+        return Column(name, labels[name], _pairs(name, paths[name], samples))
+
+    choices = [
+        choose(column(name), [choice for choice in given or () if choice.field == name])
+        for name in names
+        if name in paths
+    ]
+    if outputs and choices:
+        # Read again, now that it is known which cells of a table hold lists.
+        lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
+        layout = replace(layout, fields=lists, sources=paths)
+        samples = _samples(outputs, parse_cases(read_bytes(path), path, layout), layout)
+        choices = [tried(choice, column(choice.field), paths[choice.field]) for choice in choices]
+    finished = []
+    for choice in choices:
+        own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
+        finished.append(with_unlabelled(_versioned(choice, every), every, own))
+    return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
+
+
+def _refuse_mistyped_keys(
+    path: Path, layout: Layout, names: Sequence[str], cases: Mapping[str, Case]
+) -> None:
+    """Read the cases with only the common keys as fields, so that a rare `catgory` is an error."""
+    expected = [case.expected for case in cases.values()]
+    rare = max(1, len(cases) * _RARE)
+    common = [name for name in names if len(labels_of(name, expected)) > rare]
+    if 0 < len(common) < len(names):
+        parse_cases(read_bytes(path), path, replace(layout, fields=dict.fromkeys(common, False)))
+
+
+def _respelled(case: Case, names: Sequence[str]) -> Case:
+    """The case with its labels under a model's names: a table's `DUEDAY` is `dueDay`."""
+    spelled = {heading(name): name for name in names}
+    labels = {spelled.get(heading(key), key): label for key, label in case.expected.items()}
+    return case._replace(expected=labels | case.expected)
+
+
+def _answered_keys(cases: Sequence[Case], samples: Mapping[str, Sample]) -> list[str]:
+    """The keys of ours that the cases use and the answers hold too, so that they may be fields."""
+    used = {"tags": any(c.tags for c in cases), "critical": any(c.critical for c in cases)}
+    return [key for key in used if used[key] and any(key in a for _, a in samples.values())]
+
+
+def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[Any, Any]]:
+    """Each label that the field has, with its answer."""
+    pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in samples.values())
+    return [(label, answer) for label, answer in pairs if label is not MISSING]
 
 
 def _versioned(choice: Choice, cases: Sequence[Case]) -> Choice:
@@ -80,16 +136,17 @@ def _versioned(choice: Choice, cases: Sequence[Case]) -> Choice:
     options = choice.options | {"version": newest(choice.options["grader"])}
     labels = [lookup(case.expected, choice.field) for case in cases]
     texts = ([case.input for case in cases], [each for each in labels if each is not MISSING])
-    if not any(plainly_not_english(map(as_text, each[:_MOST_TRIED])) for each in texts):
+    if not any(plainly_not_english(map(as_text, sample(each))) for each in texts):
         return choice._replace(options=options)
     why = f"{choice.why}; not all in English"
     return choice._replace(options=options | {"multilingual": True}, why=why)
 
 
-def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> list[Sample]:
+def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> dict[str, Sample]:
+    """The labels and the first answer of each case that has one, by id."""
     origin = Origin(None, Path(), "Give the outputs of one system.")
     by_case = read_outputs(files, cases, cases, layout, origin).by_case
     redact = redactor()  # one answer of each field is shown
-    answers = ((cases[i], structured(own[0].output)) for i, own in by_case.items())
-    samples = [(c.expected, redact(a, c)) for c, a in answers if isinstance(a, dict)]
-    return samples[:_MOST_TRIED]
+    answers = [(cases[i], structured(own[0].output)) for i, own in by_case.items()]
+    objects = [(case, answer) for case, answer in answers if isinstance(answer, dict)]
+    return {case.id: (case.expected, redact(answer, case)) for case, answer in sample(objects)}

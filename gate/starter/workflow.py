@@ -35,7 +35,7 @@ def write_workflow(config: Path, outputs: Sequence[Path]) -> str:
         if (top / folder / file).exists()
     )
     install, folder = next(installs, ("", "."))
-    files = [Path(os.path.relpath(file, top)).as_posix() for file in outputs]
+    files = [file.name for file in outputs]
     write_atomic(path, draft.draft_workflow(from_top.as_posix(), install, files, name, folder))
     if draft.own_repository() == draft.UNKNOWN_REPOSITORY:
         return f"Wrote {path}. In it, replace OWNER with the account that hosts Fieldgate."

@@ -134,11 +134,31 @@ def test_the_workflow_is_one_step_unless_outputs_are_recorded(repo, program, rec
     repo.gate("init", "cases.jsonl", *source).expect(0)
     steps = yaml.safe_load(repo.read(".github/workflows/fieldgate.yml"))["jobs"]["gate"]["steps"]
     (gate,) = [step for step in steps if "/fieldgate" in step.get("uses", "")]
-    assert gate["uses"].endswith("/fieldgate@main" if recorded else "/fieldgate/host@main")
-    assert gate["with"].get("outputs") == ("out.jsonl" if recorded else None)
+    assert gate["uses"].endswith("/fieldgate/host@main")
+    fresh = "${{ runner.temp }}/outputs.jsonl\n"
+    assert gate["with"].get("outputs") == (fresh if recorded else None)
     assert "OPENAI_API_KEY" in gate["env"]
-    assert ({"run": "pip install -r requirements.txt"} in steps) != recorded
+    assert {"run": "pip install -r requirements.txt"} in steps
     assert subprocess.run([program("actionlint")]).returncode == 0
+
+
+def test_the_workflow_for_recorded_outputs_is_red_until_it_produces_them(repo, github, tmp_path):
+    repo.cases(4)
+    repo.answers(4)
+    repo.git("init", "-qb", "main")
+    repo.gate("init", "cases.jsonl", "--outputs", "out.jsonl").expect(0, "It fails until you do")
+    repo.baseline().expect(0)
+    repo.commit()
+    workflow = yaml.safe_load(repo.read(".github/workflows/fieldgate.yml"))
+    *_, produce, gate = workflow["jobs"]["gate"]["steps"]
+    assert subprocess.run(["bash", "-e", "-c", produce["run"]]).returncode == 1
+    # Nor does it help to delete that step, though the old answers are committed.
+    outputs = gate["with"]["outputs"].replace("${{ runner.temp }}", str(tmp_path)).strip()
+    repo.action(github, "push", {"ref": "refs/heads/main"}, outputs=outputs).expect(
+        2, "outputs.jsonl"
+    )
+    (tmp_path / "outputs.jsonl").write_text(repo.read("out.jsonl"))
+    repo.action(github, "push", {"ref": "refs/heads/main"}, outputs=outputs).expect(0)
 
 
 def test_each_gate_of_a_monorepo_gets_a_workflow_of_its_own(repo, program, monkeypatch):
@@ -164,8 +184,6 @@ def test_each_gate_of_a_monorepo_gets_a_workflow_of_its_own(repo, program, monke
         assert gate.get("name", "") == name
     assert {"run": "pip install .", "working-directory": "apps/bills"} in steps["apps/bills"]
     assert {"run": "pip install -r requirements.txt"} in steps["請求"]
-    assert steps["Apps Bills"][1]["with"]["outputs"] == "Apps Bills/out.jsonl"
-    assert steps["Apps Bills"][2]["with"]["path"] == "fieldgate-report/apps-bills-2"
     (repo.root / "thresholds.yaml").unlink()
     repo.gate("init", "cases.jsonl").expect(0, "Left .github/workflows/fieldgate-2.yml")
     assert subprocess.run([program("actionlint")]).returncode == 0
