@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from rapidfuzz.distance import Levenshtein
@@ -52,7 +53,7 @@ class Fuzzy(Grader):
                 [int(spare * len(text)) for text in wanted], [int(spare * len(t)) for t in got]
             )
             edits = cdist(wanted, got, scorer=Levenshtein.distance, score_cutoff=int(allowed.max()))
-            for near, to in zip(*np.nonzero(edits <= allowed), strict=True):
+            for near, to in np.argwhere(edits <= allowed).tolist():
                 if not self.threshold or _have_same_numbers(labels[near], actual[columns[to]]):
                     earned[rows[near], columns[to]] = True
         return Credits(earned, np.ones_like(earned))
@@ -96,16 +97,23 @@ class Fuzzy(Grader):
 
 def _have_same_numbers(label: str, actual: str) -> bool:
     """Whether they hold the same numbers in the same order, but for misreadings like `1O`."""
-    wanted, got = normalize.alnum(label), normalize.alnum(actual)
-    if _NUMBER.findall(wanted) == _NUMBER.findall(got):
+    (wanted, numbers), (got, got_numbers) = _with_numbers(label), _with_numbers(actual)
+    if numbers == got_numbers:
         return True
-    mended = list(got)
-    for edit in Levenshtein.editops(wanted, got):
-        if edit.tag == "replace":
-            digit, letter = sorted((wanted[edit.src_pos], got[edit.dest_pos]))
+    mended = got
+    for edit, source, place in Levenshtein.editops(wanted, got).as_list():
+        if edit == "replace":
+            digit, letter = sorted((wanted[source], got[place]))
             if letter in _MISREAD.get(digit, ""):
-                mended[edit.dest_pos] = wanted[edit.src_pos]
-    return _NUMBER.findall(wanted) == _NUMBER.findall("".join(mended))
+                mended = mended[:place] + wanted[source] + mended[place + 1 :]
+    return mended != got and numbers == _NUMBER.findall(mended)
+
+
+@lru_cache(maxsize=4096)
+def _with_numbers(text: str) -> tuple[str, list[str]]:
+    """The text as `alnum` spells it, and the numbers in that."""
+    spelled = normalize.alnum(text)
+    return spelled, _NUMBER.findall(spelled)
 
 
 def _likeness(first: str, second: str) -> Fraction:
