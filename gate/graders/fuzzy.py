@@ -101,8 +101,9 @@ def _have_same_numbers(label: str, actual: str) -> bool:
     if numbers == got_numbers:
         return True
     mended = got
-    for edit, source, place in Levenshtein.editops(wanted, got).as_list():
-        if edit == "replace":
+    for edit in Levenshtein.editops(wanted, got):
+        if edit.tag == "replace":
+            source, place = edit.src_pos, edit.dest_pos
             digit, letter = sorted((wanted[source], got[place]))
             if letter in _MISREAD.get(digit, ""):
                 mended = mended[:place] + wanted[source] + mended[place + 1 :]
