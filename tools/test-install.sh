@@ -16,7 +16,7 @@ esac
 
 "${PYTHON:-python3}" -m venv venv
 venv/bin/pip wheel -q --no-deps "$checkout"
-venv/bin/pip install -q --no-compile -c constraints.txt "$(echo fieldgate-*.whl)[compiled]"
+venv/bin/pip install -q --no-compile -c constraints.txt "$(echo fieldgate-*.whl)[compiled,parquet]"
 venv/bin/pip freeze
 
 # Copies, so that the checkout's code cannot stand in for the wheel's, nor cached scores for models.
@@ -24,3 +24,8 @@ cp -R "$checkout"/{examples,thresholds.yaml,thresholds.lock} .
 export FIELDGATE_CACHE=off
 venv/bin/gate check --markdown report.md --html report.html
 venv/bin/gate check --config examples/invoices/thresholds.yaml
+
+cp -R "$checkout/tests/released/format-2-repeats" tables
+venv/bin/python -c "from pyarrow import json, parquet
+parquet.write_table(json.read_json('tables/recorded.jsonl'), 'outputs.parquet')"
+venv/bin/gate check --config tables/thresholds.yaml --outputs outputs.parquet
