@@ -60,10 +60,11 @@ def check(
     base: str | None = None,
 ) -> Report:
     """Run the gate as `gate check` does. What cannot be judged is the verdict `error`."""
+    from gate.reports.private import for_this_machine
     from gate.stages import check as stage
     from gate.stages.base import git_base
 
     files = [outputs] if isinstance(outputs, str | PathLike) else outputs
     guard = None if base is None else git_base(Path(config), base)
     request = stage.Request(Path(config), list(map(Path, files)), repeats, base=guard)
-    return Report(stage.check(request))
+    return Report(for_this_machine(stage.check(request)))

@@ -8,6 +8,8 @@ from harness import Repo
 from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import settings
 
+IN_CI = bool(os.environ.get("CI"))
+
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("quick")
 
@@ -18,7 +20,9 @@ def own_environment(monkeypatch, tmp_path):
     # Under the Action's variables, each test would otherwise fetch the models anew.
     monkeypatch.setenv("FIELDGATE_MODELS", os.environ.get("FIELDGATE_MODELS", HF_HUB_CACHE))
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "INPUT_", "GH_", "OPENAI_", "FIELDGATE_COMPILED")):
+        if name == "CI" or name.startswith(
+            ("GITHUB_", "INPUT_", "GH_", "OPENAI_", "FIELDGATE_COMPILED")
+        ):
             monkeypatch.delenv(name)
 
 
@@ -44,6 +48,6 @@ def program():
     def find(name):
         if path := shutil.which(name):
             return path
-        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed")
 
     return find

@@ -7,6 +7,7 @@ from gate.cli import common
 from gate.core.errors import GateError, some
 from gate.core.lock import Lock
 from gate.files.lockfile import lock_path
+from gate.files.targets import require_writable
 from gate.reports.terminal import table
 from gate.reports.view.figures import NO_FIGURE
 from gate.reports.view.remarks import label_note
@@ -44,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.from_lock:
         common.say(settle_conflicts(arguments.config))
     project = load_project(arguments.config)
+    require_writable(lock_path(project.path))  # before any call is paid for
     names, remarks = list(project.config.fields), []
     if arguments.from_lock:
         lock = baseline.from_lock(project)
@@ -84,4 +86,4 @@ def _about_answers(project: Project, lock: Lock) -> list[str]:
         "The lock now keeps your system's answers, which will be committed with it. To keep them "
         "out, set `keep_answers: false` and run `gate baseline --from-lock`."
     )
-    return [said] if lock.has_answers else []
+    return [said] if lock.has_answers and project.keeps_answers else []

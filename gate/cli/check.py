@@ -12,6 +12,7 @@ from gate.files.targets import discard, protect_inputs
 from gate.github.event import Event, read_event
 from gate.github.secretless import with_advice
 from gate.reports.formats import RENDERERS, write_reports
+from gate.reports.private import for_this_machine
 from gate.reports.terminal import as_lines, render_terminal
 from gate.stages.check import Request, check
 
@@ -49,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
     request = Request(
         arguments.config, arguments.outputs, arguments.repeats, arguments.grades, base, event.commit
     )
-    result = with_advice(check(request), event)
+    result = for_this_machine(with_advice(check(request), event))
     if result.verdict == "error":
         sys.stderr.write(render_terminal(result))
     else:

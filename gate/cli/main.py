@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from gate import __version__
@@ -76,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         pass  # reported below, once the traceback has let go of the run's data
     except BaseException as error:
-        return _report(error)
+        return _report(error, getattr(arguments, "config", None))
     gc.collect()
     print("error: ran out of memory. Use a larger machine, or --shard.", file=sys.stderr)
     return _COULD_NOT_JUDGE
@@ -115,9 +116,15 @@ def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     return parser
 
 
-def _report(error: BaseException) -> int:
+def _report(error: BaseException, config: Path | None = None) -> int:
+    from gate.reports.private import withheld_problem
     from gate.reports.terminal import as_lines
+    from gate.runtime.log import is_in_ci
     from gate.runtime.secrets import explain
+    from gate.stages.privacy import is_private_gate
 
-    sys.stderr.write(as_lines([f"error: {problem}" for problem in explain(error)]))
+    problems = explain(error)
+    if config and is_in_ci() and is_private_gate(Path(config)):
+        problems = [withheld_problem(problem, str(config)) for problem in problems]
+    sys.stderr.write(as_lines([f"error: {problem}" for problem in problems]))
     return _COULD_NOT_JUDGE

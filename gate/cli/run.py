@@ -29,7 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     common.say([f"Wrote {count(len(rows), 'output')} to {arguments.out}."])
     errors = {row.id: row.error for row in rows if row.error is not None}
     if len(errors) > project.config.max_errors:
-        remedy = "Fix the causes below; --resume then repeats only those calls."
+        remedy = (
+            "Fix the causes below. If the system stays as it is, --resume repeats only those calls."
+        )
         raise GateError.of(explain_errors(errors, remedy))
     if errors:
         common.say([f"warning: no answer for {some(errors)}, within `max_errors`."])

@@ -92,7 +92,10 @@ class Config(Options):
 
     @property
     def places(self) -> dict[str, Place]:
-        return {n: Place(rule.source or n, rule.missing_is_null) for n, rule in self.fields.items()}
+        return {
+            name: Place(rule.source or name, rule.missing_is_null, rule.unlabelled == "none")
+            for name, rule in self.fields.items()
+        }
 
     def with_checks(self, checks: Mapping[str, list[Grader]]) -> Self:
         """The same rules, with the graders that are in force."""

@@ -1,5 +1,6 @@
 """The `system:` block."""
 
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, field_validator, model_validator
@@ -61,12 +62,27 @@ class System(Limits):
     command: Annotated[str | list[str], Field(min_length=1)] | None = None
     http: Endpoint | None = None
     chat: Prompted | None = None
+    files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
     output_path: str | None = None
     cost_path: str | None = None
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(data.get("files"), str):
+            data = data | {"files": [data["files"]]}
         return data | {"http": {"url": data["http"]}} if isinstance(data.get("http"), str) else data
+
+    @property
+    def prompt_files(self) -> list[str]:
+        prompt = self.chat.prompt if self.chat else []
+        return [prompt] if isinstance(prompt, str) else [each.file for each in prompt if each.file]
+
+    @field_validator("files")
+    @classmethod
+    def _relative(cls, patterns: list[str]) -> list[str]:
+        if any(PureWindowsPath(pattern.removeprefix("!")).anchor for pattern in patterns):
+            raise ValueError("write each pattern from the folder of the thresholds file.")
+        return patterns
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 from gate.core.values import MISSING, lookup
 
 
-class _Valid(str):
-    """A type of its own, so that a label spelled the same is not taken for it."""
+class Implied(str):
+    """What a case expects of a field whose graders need no label."""
 
 
 # What every case expects of a field that stands for the whole output.
-VALID = _Valid("valid")
+VALID = Implied("valid")
+SUPPORTED = Implied("whatever the input supports")
 
 
 class Attachment(NamedTuple):
@@ -56,10 +57,11 @@ class Output(NamedTuple):
 
 
 class Stamp(NamedTuple):
-    """The system that answered: hashes of its settings, and of each variable in its URL."""
+    """The system that answered: hashes of its settings, its URL's variables and its files."""
 
     system_hash: str
     url_hashes: dict[str, str]
+    file_hashes: Mapping[str, str | None] = {}
 
 
 class Place(NamedTuple):
@@ -67,6 +69,7 @@ class Place(NamedTuple):
 
     path: str
     missing_is_null: bool = False
+    blanks_match: bool = False  # whether any blank or missing answer meets a blank label
 
     def read(self, answer: Any) -> Any:
         value = lookup(answer, self.path)

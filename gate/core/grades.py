@@ -67,6 +67,8 @@ class Run(NamedTuple):
     error: str | None = None
     latency_ms: float | None = None
     cost: float | None = None
+    unlabelled: tuple[str, ...] = ()  # the fields that it answers, and the case has no label for
+    other_keys: tuple[str, ...] = ()  # the output's keys that no field reads
 
 
 class GradedCase(NamedTuple):

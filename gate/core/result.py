@@ -89,6 +89,15 @@ class Before:
 
 
 @dataclass(frozen=True, slots=True)
+class Gap:
+    """How many values were missed, invented, or given without a label, in an average run."""
+
+    now: float
+    before: float | None
+    rose_in: list[str]  # the cases behind a rise that is beyond chance
+
+
+@dataclass(frozen=True, slots=True)
 class Part:
     """Some of a field's cases, and the credit that they earned in an average repeat."""
 
@@ -139,6 +148,7 @@ class FieldResult:
     graders: list[str] = field(default_factory=list)
     threshold: float | None = None  # the last check's
     records: RecordCounts | None = None
+    gaps: dict[str, Gap] = field(default_factory=dict)
     faults: dict[str, int] = field(default_factory=dict)  # failing cases of free text, by kind
     lengths: tuple[float, float] | None = None  # of free text in characters, before and now
     interval: tuple[float, float] | None = None
@@ -171,6 +181,8 @@ class Result:
     confirmed: bool  # whether cases that changed were rerun
     mask_emails: bool
     version: str
+    private: bool = False  # whether the cases' text must stay out of what is posted
+    untested: str | None = None  # why this run says nothing about the change
     # Only the HTML report asks the graders anything, so a stored result has none.
     checks: Mapping[str, Sequence["Grader"]] = field(default_factory=dict)
 

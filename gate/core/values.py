@@ -86,5 +86,10 @@ def score_text(score: float, bar: float, fewest: int = 2) -> str:
     return next((text for text in texts if (float(text) < bar) == (score < bar)), str(score))
 
 
+def is_plain_name(key: str) -> bool:
+    """Whether a key reads as a programmer's name for a field, and not as data."""
+    return re.fullmatch(r"_?[a-z][A-Za-z_]*[0-9]?", key) is not None
+
+
 def quoted(text: str) -> str:
     return f'"{shorten(text, _SHOWN_LENGTH)}"'

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from gate.config import Config
-from gate.core.cases import VALID, Case
+from gate.config import Config, FieldRule
+from gate.core.cases import SUPPORTED, VALID, Case
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, Problem
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
@@ -14,7 +14,7 @@ from gate.files.keys import REMARKS, letters
 from gate.files.mapping import FIELD, Record, find
 from gate.files.rows import PARQUET, derived_id, headers_for, read_rows, row_id
 from gate.files.ungraded import Labelled, is_typo, mistyped_labels
-from gate.graders.base import Grader
+from gate.graders.base import Grader, is_blank
 
 _YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)
 _YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "", "nan"), False)
@@ -54,6 +54,8 @@ def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
         if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
             for case in cases.values():
                 _drop_null(case.expected, name)
+        if not all(check.whole_output for check in rule.checks):
+            _fill_in_unlabelled(cases.values(), name, rule)
     # Every case expects its whole output to be valid, unless other checks have labels to read.
     valid = {
         name: VALID
@@ -67,6 +69,28 @@ def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
     if not valid:
         return cases
     return {case.id: case._replace(expected=case.expected | valid) for case in cases.values()}
+
+
+def _fill_in_unlabelled(cases: Iterable[Case], name: str, rule: FieldRule) -> None:
+    """Give each missing or blank label the meaning that the field's rule gives it."""
+    needs_no_label = not any(map(_reads_label, rule.checks))
+    for case in cases if rule.unlabelled or needs_no_label else ():
+        label = lookup(case.expected, name)
+        if label is not MISSING and not (isinstance(label, str) and is_blank(label)):
+            continue
+        if rule.unlabelled == "none":
+            case.expected[name] = None
+        elif rule.unlabelled == "skip":
+            _drop_label(case.expected, name)
+        elif label is MISSING:
+            case.expected[name] = SUPPORTED
+
+
+def _drop_label(labels: Record, name: str) -> None:
+    labels.pop(name, None)
+    for head in prefixes(name)[:-1]:
+        if isinstance(labels.get(head), dict):
+            _drop_label(labels[head], name[len(head) + 1 :])
 
 
 def _read_nan_as_null(cases: Iterable[Case], name: str, check: Grader) -> None:

@@ -21,7 +21,7 @@ from gate.text.replies import structured
 FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
 OTHERS = "\0others"  # on a case's row: what stood at its top and is neither ours nor graded
 _INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # pandas' row numbers
-_OUTPUT_ROW_KEYS = (*OUTPUT_KEYS, "input", "url_hashes", "shard", "inputs_hash")
+_OUTPUT_ROW_KEYS = (*OUTPUT_KEYS, "input", "url_hashes", "file_hashes", "shard", "inputs_hash")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from gate.core.errors import GateError
 from gate.core.inputs import input_hash
 from gate.core.shards import WHOLE, Shard
 from gate.core.values import to_json
+from gate.files.dependencies import Dependencies, FileHashes
 from gate.files.jsonl import json_lines
 from gate.files.outputs import UNFINISHED, parse_output
 from gate.files.seals import SEAL, seal_of
@@ -83,6 +84,8 @@ def finished_calls(
         case = cases.get(output.id)
         if case and output.error is None and row.get("input_hash") == input_hash(case):
             finished.append(output)
+    if finished:  # otherwise the code may well have been fixed since
+        origin.require_same_files()
     return finished
 
 
@@ -97,35 +100,71 @@ def _line(output: Output, case: Case, stamps: Mapping[str, Any]) -> bytes:
     return text.encode(errors="replace") + b"\n"
 
 
+def _with_files(stamps: Mapping[str, Any], files: FileHashes) -> Mapping[str, Any]:
+    return {**stamps, "file_hashes": files} if files else stamps
+
+
+def _write(
+    path: Path,
+    cases: Mapping[str, Case],
+    stamps: Mapping[str, Any],
+    files: FileHashes,
+    outputs: Sequence[Output],
+) -> None:
+    """The first row names the system's files."""
+    first = _with_files(stamps, files)
+    write_atomic(
+        path, (_line(o, cases[o.id], stamps if n else first) for n, o in enumerate(outputs))
+    )
+
+
 def write_sealed(
-    path: Path, cases: Mapping[str, Case], stamps: Mapping[str, Any], outputs: Sequence[Output]
+    path: Path,
+    cases: Mapping[str, Case],
+    stamps: Mapping[str, Any],
+    files: FileHashes,
+    outputs: Sequence[Output],
 ) -> None:
     as_read = (json.loads(_line(each, cases[each.id], {})) for each in outputs if each.repeat)
     stamps = {**stamps, SEAL: seal_of(parse_output(row, path, 0) for row in as_read)}
-    write_atomic(path, (_line(each, cases[each.id], stamps) for each in outputs))
+    _write(path, cases, stamps, files, outputs)
 
 
 @contextlib.contextmanager
 def journal(
-    path: Path, cases: Mapping[str, Case], stamps: Mapping[str, Any], kept: list[Output]
+    path: Path,
+    cases: Mapping[str, Case],
+    stamps: Mapping[str, Any],
+    dependencies: Dependencies,
+    kept: list[Output],
 ) -> Iterator[Callable[[Output], None]]:
     """Replace the file with the kept answers, and give a function that appends one."""
+    outputs = list(kept)
+    stamped = len(dependencies.history) if kept else 0
 
     def append(output: Output) -> None:
+        nonlocal stamped
+        news = dependencies.history[stamped:]
         with _writing(path):
-            file.write(_line(output, cases[output.id], stamps))
+            file.write(_line(output, cases[output.id], _with_files(stamps, dict(news))))
             file.flush()
+        outputs.append(output)
+        stamped += len(news)
 
-    write_atomic(path, (_line(each, cases[each.id], stamps) for each in kept))
+    _write(path, cases, stamps, dependencies.hashes, kept)
     with _writing(path):
         file = path.open("ab")
     try:
-        yield append
+        try:
+            yield append
+        finally:
+            with contextlib.suppress(OSError):  # only what `append` has reported is left to flush
+                file.close()
+            # A worker may use a file after its last answer, as when it saves a cache on exit.
+            if stamped < len(dependencies.history) and path.is_file() and not is_stream(path):
+                _write(path, cases, stamps, dependencies.hashes, outputs)
     except Exception:
         if kept:  # they may be a whole earlier run
             with contextlib.suppress(GateError):
                 mark_unfinished(path)
         raise
-    finally:
-        with contextlib.suppress(OSError):  # only what `append` has reported is left to flush
-            file.close()

@@ -1,6 +1,7 @@
 """thresholds.lock on disk: JSON Lines, sorted, one field or case a line."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from gate.core.values import show, to_json
 from gate.files.conflicts import first_conflict
 from gate.files.jsonl import json_lines
 
-FORMAT = 2
+FORMAT = 3
 # What an editor takes for a line end, what reorders text on screen, and half a character.
 _UNSAFE = re.compile("[\x85\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _WHOLE = frozenset((0, 1))
@@ -25,6 +26,10 @@ def lock_path(config: Path) -> Path:
 
 def format_lock(lock: Lock) -> str:
     rows: list[dict[str, Any]] = [{"format": FORMAT}]
+    if lock.is_unfinished:
+        rows[0]["unfinished"] = True
+    if lock.other_keys is not None:
+        rows.append({"other_keys": lock.other_keys})
     for name, signatures in sorted(lock.signatures.items()):
         # The line of checks keeps the lines that change apart, so that git can merge them.
         if name in lock.baselines:
@@ -39,6 +44,8 @@ def format_lock(lock: Lock) -> str:
             row["critical"] = True
         if case.tags:
             row["tags"] = sorted(case.tags)
+        if case.unlabelled:
+            row["unlabelled"] = dict(sorted(case.unlabelled.items()))
         rows.append(row | {"fields": fields})
     return _UNSAFE.sub(_escaped, "".join(to_json(row) + "\n" for row in rows))
 
@@ -49,6 +56,8 @@ def _escaped(found: re.Match[str]) -> str:
 
 def _stored(record: FieldRecord) -> dict[str, Any]:
     row: dict[str, Any] = {"expected": record.expected, "passes": list(map(_spell, record.passes))}
+    gaps = {"missed": record.missed, "invented": record.invented}
+    row |= {key: runs for key, runs in gaps.items() if runs != 0}
     if answers := record.answers:
         kept = {"answers": answers.distinct, "runs": answers.runs, "cell": answers.cell}
         row |= {key: value for key, value in kept.items() if value is not None}
@@ -73,10 +82,15 @@ def parse_lock(text: str, path: Path) -> Lock:
     line = 1
     try:
         rows = json_lines(text, path)
-        if (version := next(rows)[1]["format"]) <= FORMAT:
+        header = next(rows)[1]
+        if (version := header["format"]) <= FORMAT:
+            other_keys = None
             for line, row in rows:  # noqa: B007 (the handler below reports `line`)
-                _add(lock, row, version)
-            return lock
+                if "other_keys" in row:
+                    other_keys = sorted({*(other_keys or ()), *map(str, row["other_keys"])})
+                else:
+                    _add(lock, row, version)
+            return replace(lock, other_keys=other_keys, is_unfinished="unfinished" in header)
     except GateError as error:
         line = error.problems[0].line or line
     except (ArithmeticError, AttributeError, KeyError, StopIteration, TypeError, ValueError):
@@ -114,8 +128,16 @@ def _add(lock: Lock, row: dict[str, Any], version: int) -> None:
             answers = Answers(record["answers"], record.get("runs"), record.get("cell"))
             if not answers.fits(len(passes)):
                 raise ValueError(name)
-        fields[name] = FieldRecord(record["expected"], passes, answers)
+        missed, invented = record.get("missed", 0), record.get("invented", 0)
+        if version < 3 and min(passes) < 1:
+            missed = invented = None
+        if any(runs not in (None, *range(len(passes) + 1)) for runs in (missed, invented)):
+            raise ValueError(name)
+        fields[name] = FieldRecord(str(record["expected"]), passes, answers, missed, invented)
     if row["id"] in lock.cases:
         raise ValueError(row["id"])
     tags = tuple(row.get("tags", ())) if version > 1 else None
-    lock.cases[str(row["id"])] = CaseRecord(row["input"], row.get("critical", False), fields, tags)
+    unlabelled = {name: list(map(int, runs)) for name, runs in row.get("unlabelled", {}).items()}
+    lock.cases[str(row["id"])] = CaseRecord(
+        row["input"], row.get("critical", False), fields, tags, unlabelled
+    )

@@ -45,6 +45,8 @@ class _Stored:
     confirmed: bool = False
     mask_emails: bool = True
     version: str = ""
+    private: bool = False
+    untested: str | None = None
     reruns: list[RunRow] = field(default_factory=list)
     controls: list[RunRow] = field(default_factory=list)
     cases: list[RunRow] = field(default_factory=list)  # last, so that rows can be streamed

@@ -22,6 +22,8 @@ class RunRow:
     error: str | None = None
     latency_ms: float | None = None
     cost: float | None = None
+    unlabelled: tuple[str, ...] = ()
+    other_keys: tuple[str, ...] = ()
 
 
 def as_rows(cases: Iterable[GradedCase], kind: Kind = "runs") -> Iterator[RunRow]:
@@ -29,7 +31,7 @@ def as_rows(cases: Iterable[GradedCase], kind: Kind = "runs") -> Iterator[RunRow
         for run in getattr(case, kind):
             yield RunRow(
                 case.id, run.repeat, run.grades, case.input, run.expected, run.actual, case.tags,
-                case.critical, run.error, run.latency_ms, run.cost,
+                case.critical, run.error, run.latency_ms, run.cost, run.unlabelled, run.other_keys,
             )  # fmt: skip
 
 
@@ -55,7 +57,7 @@ def from_rows(rows: Iterable[RunRow]) -> list[GradedCase]:
         own.append(
             Run(
                 row.repeat, row.grades, row.expected, row.actual, row.error, row.latency_ms,
-                row.cost,
+                row.cost, row.unlabelled, row.other_keys,
             )
         )  # fmt: skip
     return list(cases.values())

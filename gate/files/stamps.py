@@ -8,8 +8,9 @@ from typing import Any
 
 from gate.config.system import System
 from gate.core.cases import Stamp
-from gate.core.errors import GateError
+from gate.core.errors import GateError, some
 from gate.core.values import as_text, digest
+from gate.files.dependencies import changed_files
 from gate.remote.settings import CREDENTIAL, is_credential
 from gate.runtime.disk import read_text
 
@@ -20,28 +21,65 @@ _VARIABLE = re.compile(r"\$\{?(\w+)")
 def stamp_of(row: dict[str, Any]) -> Stamp | None:
     if not (system := row.get("system_hash")):
         return None
-    urls = row.get("url_hashes")
-    return Stamp(as_text(system), urls if isinstance(urls, dict) else {})
+    urls, files = row.get("url_hashes"), row.get("file_hashes")
+    return Stamp(
+        as_text(system),
+        urls if isinstance(urls, dict) else {},
+        files if isinstance(files, dict) else {},
+    )
 
 
 class Origin:
-    """Admits stamps that agree with the configured system, if there is one, and with each other."""
+    """Admits stamps that agree with the configured system, if there is one, and with each other.
+
+    A row names only the files that no row before it has, so `require_same_files` comes last.
+    """
 
     def __init__(self, system: System | None, root: Path, remedy: str) -> None:
         self._system, self._root, self._remedy = system, root, remedy
-        self.admitted: Stamp | None = None
-        self._first: Path | None = None
+        self._agreed: Stamp | None = None  # without its files
+        self._files: dict[str, str | None] = {}
+        self._in_two_versions: set[str] = set()
+        self._paths: list[Path] = []
+
+    @property
+    def admitted(self) -> Stamp | None:
+        """All the admitted stamps in one."""
+        return self._agreed and self._agreed._replace(file_hashes=self._files)
 
     def own_stamp(self) -> Stamp:
-        """For answers that the configured system gives now."""
-        earlier = self.admitted.url_hashes if self.admitted else {}
+        """For answers that the configured system gives now. Its files are known only after them."""
+        earlier = self._agreed.url_hashes if self._agreed else {}
         return Stamp(self._hashes[0], earlier | self._urls)
 
-    def admit(self, stamp: Stamp | None, path: Path, line: int | None = None) -> None:
-        if stamp is None or stamp == self.admitted:
+    def require_same_files(self) -> None:
+        """Refuse the admitted answers if a file that they depend on has changed."""
+        if not self._agreed:
             return
-        earlier, self._first = self.admitted or stamp, self._first or path
-        other = "its earlier rows" if path == self._first else self._first
+        mixed = sorted(name for name in self._in_two_versions if self._files[name] is not None)
+        system = self._system
+        if system and (changed := changed_files(self._files, system, self._root, self._paths)):
+            message = f"is from before a change to {some(changed)}, which the system depends on."
+        elif mixed:
+            message = f"is among answers from different versions of {some(mixed)}."
+        else:
+            return
+        raise GateError(f"{message} {self._remedy}", self._paths[0])
+
+    def admit(self, stamp: Stamp | None, path: Path, line: int | None = None) -> None:
+        if stamp is None:
+            return
+        if path not in self._paths:
+            self._paths.append(path)
+        for file, hashed in stamp.file_hashes.items():
+            if self._files.setdefault(file, hashed) != hashed:
+                self._in_two_versions.add(file)
+            if hashed is None:
+                self._files[file] = None
+        if self._agreed and stamp[:2] == self._agreed[:2]:
+            return
+        earlier = self._agreed or stamp
+        other = "its earlier rows" if path == self._paths[0] else self._paths[0]
         if self._system and stamp.system_hash not in self._hashes:
             cause = "than the one configured: `system` or the prompt has changed"
         elif name := _differing(stamp.url_hashes, self._urls):
@@ -51,7 +89,7 @@ class Origin:
         elif not self._system and stamp.system_hash != earlier.system_hash:
             cause = f"than {other}"
         else:
-            self.admitted = Stamp(stamp.system_hash, earlier.url_hashes | stamp.url_hashes)
+            self._agreed = Stamp(stamp.system_hash, earlier.url_hashes | stamp.url_hashes)
             return
         raise GateError(f"is from another system {cause}. {self._remedy}", path, line)
 
@@ -62,7 +100,7 @@ class Origin:
         as_saved = self._prompt_files()
         prompt = as_saved and as_saved.replace("\r\n", "\n")
         settings = self._system.model_dump(
-            exclude_unset=True, exclude={"timeout", "retries", "concurrency"}
+            exclude_unset=True, exclude={"timeout", "retries", "concurrency", "files"}
         )
         on_windows = prompt and prompt.replace("\n", "\r\n")
         earlier = [digest([settings, text]) for text in (prompt, on_windows, as_saved)]
@@ -75,10 +113,9 @@ class Origin:
         return [digest([settings, prompt]), *earlier]
 
     def _prompt_files(self) -> str | None:
-        if not (chat := self._system and self._system.chat):
+        if not (self._system and self._system.chat):
             return None
-        names = [chat.prompt] if isinstance(chat.prompt, str) else [m.file for m in chat.prompt]
-        return "\0".join(read_text(self._root / name) for name in names if name)
+        return "\0".join(read_text(self._root / name) for name in self._system.prompt_files)
 
     @cached_property
     def _urls(self) -> dict[str, str]:

@@ -24,6 +24,7 @@ from gate.github.secretless import with_advice
 from gate.reports.escape import EmailMask
 from gate.reports.formats import write_reports
 from gate.reports.markdown import render_markdown
+from gate.reports.private import published
 from gate.reports.terminal import render_terminal
 from gate.runtime.cache import cache_folder
 from gate.runtime.secrets import redactor
@@ -57,12 +58,12 @@ def run_action() -> int:
             result = _check(inputs, event, keep)
     except Exception as error:
         result = unjudged(Request(inputs.config, commit=event.commit), error)
-    result = with_advice(result, event)
+    result = published(with_advice(result, event))
 
     try:
         _write(result, paths)
     except GateError as error:  # the outputs and the comment must not say "pass" on exit 2
-        result = unjudged(Request(inputs.config, commit=event.commit), error)
+        result = published(unjudged(Request(inputs.config, commit=event.commit), error))
         with contextlib.suppress(GateError):
             discard(paths.values())
             _write(result, paths)

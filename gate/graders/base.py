@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from gate.core.cases import Case
 from gate.core.grades import Grade
 from gate.core.options import Options
-from gate.core.values import show
+from gate.core.values import MISSING, show
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -87,6 +87,10 @@ class Grader(Options):
         """Both values, with the untyped cells of tables read as the other side's type."""
         return expected, actual
 
+    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
+        """This grader, applying its field's rules on missing keys to the keys inside a value."""
+        return self
+
     def validate_expected(self, expected: Any) -> None:
         for answer in self.acceptable(expected):
             if not is_blank(answer):
@@ -154,6 +158,10 @@ def is_blank(value: Any) -> bool:
     if isinstance(value, str):
         return not value or value.isspace()
     return value is None or (isinstance(value, list | dict) and not value)
+
+
+def has_no_value(answer: Any) -> bool:
+    return answer is MISSING or is_blank(answer)
 
 
 def fail(reason: str) -> Grade:

@@ -85,8 +85,6 @@ class Records(Grader):
     def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
         fields = {
             name: own.with_gap_rules(missing_is_null, unlabelled_is_none)
-            if isinstance(own, Exact | Records)
-            else own
             for name, own in self.fields.items()
         }
         grader = self.model_copy(update={"fields": fields})

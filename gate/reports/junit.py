@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 from gate.core.findings import Budget
 from gate.core.result import Result
 from gate.reports.escape import EmailMask, one_line
+from gate.reports.private import published
 from gate.reports.terminal import command_lines, field_details
 from gate.reports.view.figures import field_rows
 
@@ -19,6 +20,7 @@ class _Test(NamedTuple):
 
 
 def render_junit(result: Result) -> bytes:
+    result = published(result)
     mask = EmailMask(result.mask_emails)
     tests, ending = list(_tests(result)), command_lines(result)
     totals = {
@@ -51,4 +53,5 @@ def _tests(result: Result) -> Iterator[_Test]:
         yield _Test(group, each.name, "failure" if each.level == "failed" else None, [each.message])
     if result.base:
         changes = [f"{each.what}: {each.old} -> {each.new}" for each in result.base.weakenings]
+        changes += [f"id: {result.base.id}"] if result.base.id else []
         yield _Test("gate", "not weakened", "failure" if result.is_weakened else None, changes)

@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from gate.core.result import Result
 from gate.reports.escape import EmailMask, code_span
+from gate.reports.private import published
 from gate.reports.templating import templates
 from gate.reports.view.causes import at_issue, failures
 from gate.reports.view.figures import field_rows
@@ -25,6 +26,7 @@ _OWN_CODE = re.compile(r"(\(?)`([^`\n]+)`|(\S+)")
 
 
 def render_markdown(result: Result, report_url: str = "") -> str:
+    result = published(result)
     environment = templates()
     mask = EmailMask(result.mask_emails)
 

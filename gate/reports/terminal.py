@@ -8,7 +8,7 @@ from gate.core.values import shorten, show
 from gate.reports.escape import EmailMask, one_line
 from gate.reports.view.cases import case_rows, to_fix
 from gate.reports.view.causes import failures
-from gate.reports.view.commands import commands
+from gate.reports.view.commands import accepting_option, commands
 from gate.reports.view.figures import STATUS_WORDS, FieldRow, collapses, field_rows, headline
 from gate.reports.view.remarks import drift_lines, field_lines, notes, suspect_labels
 from gate.verdict.accuracy import percent
@@ -19,7 +19,7 @@ _ASCII = str.maketrans("\N{EN DASH}\N{MINUS SIGN}", "--")
 
 
 def render_terminal(result: Result, mask_emails: bool = False) -> str:
-    lines = [headline(result), *drift_lines(result)]
+    lines = [headline(result), *filter(None, [result.untested]), *drift_lines(result)]
     lines += [f"error: {problem}" for problem in result.errors]
     if rows := field_rows(result):
         cells = [
@@ -35,7 +35,8 @@ def render_terminal(result: Result, mask_emails: bool = False) -> str:
     if result.rulings:
         lines += ["", *(each.message for each in result.rulings)]
     if result.base and (weakenings := result.base.weakenings):
-        state = "accepted" if result.base.accepted else "to accept them, add --accept-changes"
+        lead = "accepted, as by" if result.base.accepted else "to accept them, add"
+        state = f"{lead} {accepting_option(result.base)}"
         lines += ["", f"Changes that weaken the base's gate ({state}):"]
         lines += [f"  - {w.what}: {w.old} -> {w.new}" for w in weakenings[:_MOST_CASES]]
         lines += _left_out(len(weakenings))

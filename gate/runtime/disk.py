@@ -4,12 +4,15 @@ import errno
 import os
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 import webencodings
 
 from gate.core.errors import GateError
+
+Content: TypeAlias = str | bytes | Iterable[bytes]
 
 MAX_BYTES = 512 * 2**20
 _NOT_ALLOWED = "Give this user the right to write there, or choose another folder."
@@ -68,27 +71,36 @@ def cannot_write(path: Path, error: OSError) -> GateError:
     return GateError(f"cannot be written: {error.strerror}. {remedy}", path)
 
 
-def write_atomic(path: Path, content: str | bytes | Iterable[bytes]) -> None:
-    """Content that comes in chunks is never held whole."""
-    data = content.encode() if isinstance(content, str) else content
-    chunks = [data] if isinstance(data, bytes) else data
+def write_atomic(path: Path, content: Content) -> None:
+    """Replace a file at once. Content that comes in chunks is never held whole."""
+    write_in_order([(path, content)])
+
+
+def write_in_order(files: Sequence[tuple[Path, Content]]) -> None:
+    """Replace files one after another. If one cannot be written, none is touched."""
+    drafts: list[tuple[Path, Path]] = []
     try:
-        if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
-            with path.open("wb") as file:
-                file.writelines(chunks)
-            return
-        target = path.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
-        try:
+        for path, content in files:
+            data = content.encode() if isinstance(content, str) else content
+            chunks = [data] if isinstance(data, bytes) else data
+            if path.exists() and not path.is_file():  # /dev/stdout or a pipe cannot be replaced
+                with path.open("wb") as file:
+                    file.writelines(chunks)
+                continue
+            target = path.resolve()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.tmp")
             with draft.open("xb") as file:
+                drafts.append((path, draft))
                 file.writelines(chunks)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
                 shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        for path, draft in drafts:
+            draft.replace(path.resolve())
     except OSError as error:
         raise cannot_write(path, error) from None
+    finally:
+        for _, draft in drafts:
+            draft.unlink(missing_ok=True)

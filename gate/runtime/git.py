@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.core.errors import GateError
+from gate.runtime.disk import checkout_top
 
 
 def git(
@@ -33,6 +34,26 @@ def head_commit(folder: Path) -> str | None:
         return git(folder, "rev-parse", "--verify", "HEAD").decode().strip()
     except GateError:
         return None
+
+
+def is_kept_out_of_git(file: Path, folder: Path, must_be_tracked: bool) -> bool:
+    """Whether the checkout that holds `folder` ignores the file, or does not contain it."""
+    top, file = checkout_top(folder), file.resolve()
+    if not (top / ".git").exists():
+        return False
+    if checkout_top(file.parent) != top:
+        return True
+    if must_be_tracked:
+        return not _succeeds(top, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", file)
+    return _succeeds(top, "check-ignore", "--quiet", "--", file)
+
+
+def _succeeds(top: Path, *arguments: str | Path) -> bool:
+    try:
+        git(top, *map(str, arguments), trust=True)
+    except GateError:
+        return False
+    return True
 
 
 def tracked_files(top: Path) -> list[str]:

@@ -4,8 +4,10 @@ Such text may quote a key or a case. So errors, which are stored and posted, nev
 """
 
 import contextlib
+import os
 import re
 import sys
+import threading
 from collections.abc import Iterable
 
 from gate.runtime.secrets import masked_for_log
@@ -13,10 +15,26 @@ from gate.runtime.secrets import masked_for_log
 SEE_LOG = "(the log has its message)"
 # The Actions runner would obey these.
 _COMMAND = re.compile(r"(?:^|(?<=\r))[^\S\r\n]*(?=::)|##(?=\[)", re.MULTILINE)
+_is_withheld = threading.Event()
+
+
+def is_in_ci() -> bool:
+    """Whether the log, and any file written, may be read by people who cannot see the cases."""
+    return any(os.environ.get(name) for name in ("CI", "GITHUB_ACTIONS", "TF_BUILD"))
+
+
+def set_private(is_private: bool) -> None:
+    """In CI, such text is dropped while the cases are private."""
+    if is_private and is_in_ci():
+        _is_withheld.set()
+    else:
+        _is_withheld.clear()
 
 
 def log_text(text: str, secrets: Iterable[str] = ()) -> None:
     """Write `text` to standard error, with these secrets and all known ones masked."""
+    if _is_withheld.is_set():
+        return
     masked = _COMMAND.sub("\\g<0>>", masked_for_log(text, secrets))
     with contextlib.suppress(OSError, ValueError):  # a closed log must not cost an answer
         sys.stderr.write(masked if masked.endswith(("\n", "\r")) else f"{masked}\n")

@@ -59,6 +59,7 @@ _ASSIGNMENT = re.compile(
 _ESCAPES = {"n": "\n", '"': '"', "\\": "\\"}
 # Shorter values (`true`, `1`) are settings, and hiding them would garble ordinary text.
 _SHORTEST_SECRET = 8
+_SHORTEST_KEY = 16
 _SHORTEST_IN_LOG = 6
 _LONGEST_HARMLESS_PART = 5
 _marked: set[str] = set()
@@ -85,11 +86,13 @@ def note_env_files(root: Path) -> None:
 
 
 def is_env_file(path: Path) -> bool:
-    return bool(_ENV_FILE.fullmatch(path.name)) and path.suffix != ".py" and os.path.isfile(path)
+    return bool(_ENV_FILE.fullmatch(path.name)) and path.suffix != ".py"
 
 
 def env_file(path: Path) -> dict[str, str]:
     """The variables that a `.env` file sets. One that cannot be read sets none."""
+    if not os.path.isfile(path):  # a pipe's content is for the team's code
+        return {}
     variables = {}
     with contextlib.suppress(GateError):
         for name, double, single, bare in _ASSIGNMENT.findall(read_text(path).replace("\r", "")):
@@ -168,6 +171,14 @@ def masked_for_log(text: str, also: Iterable[str] = ()) -> str:
     pieces = {piece for key in keys for piece in _pieces(key)}
     return _KEY_TEXT.sub(
         lambda word: word[0] if pieces.isdisjoint(_pieces(word[0].lower())) else "***", text
+    )
+
+
+def without_keys(text: str) -> str:
+    """With every word that looks like a key masked, for text whose secrets cannot be known."""
+    return _KEY_TEXT.sub(
+        lambda word: "***" if len(word[0]) >= _SHORTEST_KEY and _looks_random(word[0]) else word[0],
+        text,
     )
 
 

@@ -5,19 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 from gate.core.answers import Answers
 from gate.core.cases import Case, Outputs
-from gate.core.errors import GateError, Problem
+from gate.core.errors import GateError, Problem, some
 from gate.core.grades import GradedCase, all_runs
 from gate.core.inputs import input_hash
-from gate.core.lock import CaseRecord, FieldRecord, Lock, Signature
-from gate.core.values import digest, lookup
+from gate.core.lock import CaseRecord, FieldRecord, Lock, Signature, private_hash
+from gate.core.values import as_text, digest, identity, is_plain_name, lookup, quoted, to_json
 from gate.files.lockfile import format_lock, lock_path
 from gate.files.yamledit import set_values
 from gate.files.yamltree import KeyPath
-from gate.runtime.disk import read_text, write_atomic
+from gate.graders.base import Grader, has_no_value
+from gate.runtime.disk import read_text, write_in_order
 from gate.runtime.secrets import redactor
 from gate.stages.attachments import with_files
 from gate.stages.grade import expected_values, grade_outputs
@@ -27,9 +29,11 @@ from gate.stages.regrade import answers_to_keep
 from gate.stages.run import obtain_outputs
 from gate.verdict.accuracy import accuracy, as_baseline, below, exact
 from gate.verdict.drift import case_drift, sign
+from gate.verdict.gaps import gap_in
 from gate.verdict.unanswered import errors_by_case, explain_errors
 
 _NOTHING_WRITTEN = "No baseline was recorded."
+_FEWEST_FOUND = 3  # fewer may all be lost by chance
 
 
 def measure(project: Project, files: Sequence[Path], repeats: int | None, new_only: bool) -> Lock:
@@ -37,11 +41,12 @@ def measure(project: Project, files: Sequence[Path], repeats: int | None, new_on
     old = _present_lock(project, may_lack=True) if new_only else Lock()
     project = with_files(project, old)
     checks = checks_in_force(project, old, is_recording=True)
-    records = carried_over(project, old)
+    records, keys = carried_over(project, old), old.other_keys
     wanted = {
         case.id: case
         for case in project.cases.values()
-        if not new_only or expected_values(case, checks).keys() - records[case.id].fields.keys()
+        if case.id not in old.cases
+        or expected_values(case, checks).keys() - records[case.id].fields.keys()
     }
     if new_only and not files and not repeats:  # fewer runs would switch the noise test off
         repeats = old.repeats or None
@@ -53,9 +58,27 @@ def measure(project: Project, files: Sequence[Path], repeats: int | None, new_on
         keeps = old.has_answers or not new_only
         for case_id, fields in fresh_records(project, checks, fresh, outputs, keeps).items():
             records[case_id].fields.update(fields)
+        note_unlabelled(records, graded, checks)
+        if not new_only or keys is not None:
+            seen = {key for _, run in all_runs(graded) for key in run.other_keys}
+            keys = sorted(seen.union(keys or ()))
     own = signatures(project, checks)
     kept = {name: old.signatures.get(name) or own[name] for name in own}
-    return Lock(kept, records, sources=sources(project, old))
+    return Lock(kept, records, sources=sources(project, old), other_keys=keys)
+
+
+def note_unlabelled(
+    records: dict[str, CaseRecord], graded: Sequence[GradedCase], names: Collection[str]
+) -> None:
+    """Note in each record which runs answered the fields that its case has no label for."""
+    for case in graded:
+        answered = {
+            name: [int(name in run.unlabelled) for run in case.runs]
+            for name in names
+            if name not in case.runs[0].grades
+        }
+        record = records[case.id]
+        records[case.id] = record._replace(unlabelled={**record.unlabelled, **answered})
 
 
 def signatures(project: Project, checks: Checks) -> dict[str, list[Signature]]:
@@ -80,24 +103,31 @@ def fresh_records(
     for each in graded:
         case = project.cases[each.id]
         answers = {}
-        if keeps and project.config.keep_answers:
+        if keeps:
             answers = answers_to_keep(case, outputs.by_case[case.id], checks, project, redact)
         records[case.id] = {
-            name: _field_record(case, each, name, answers.get(name)) for name in each.runs[0].grades
+            name: _field_record(
+                case, each, name, project.config.fields[name].main_check, answers.get(name)
+            )
+            for name in each.runs[0].grades
         }
     return records
 
 
-def _field_record(case: Case, graded: GradedCase, name: str, kept: Answers | None) -> FieldRecord:
+def _field_record(
+    case: Case, graded: GradedCase, name: str, check: Grader, kept: Answers | None
+) -> FieldRecord:
     credits = [run.grades[name].credit for run in graded.runs]
-    return FieldRecord(digest(lookup(case.expected, name)), credits, kept)
+    gaps = [gap_in(run, name, check) for run in graded.runs]
+    label = digest(lookup(case.expected, name))
+    return FieldRecord(label, credits, kept, gaps.count("missed"), gaps.count("invented"))
 
 
 def from_lock(project: Project) -> Lock:
     old = _present_lock(project, may_lack=False)
     checks_in_force(project, old)
     kept = {name: old.signatures[name] for name in project.config.fields}
-    return Lock(kept, carried_over(project, old), sources=sources(project, old))
+    return Lock(kept, carried_over(project, old), {}, sources(project, old), old.other_keys)
 
 
 def require_lock(project: Project) -> Lock:
@@ -126,9 +156,11 @@ def carried_over(project: Project, old: Lock) -> dict[str, CaseRecord]:
     for case in project.cases.values():
         known = old.cases[case.id].fields if case.id in old.cases else {}
         fields = {name: known[name] for name in project.config.fields if name in known}
-        if not project.config.keep_answers:
-            fields = {name: each._replace(answers=None) for name, each in fields.items()}
-        records[case.id] = CaseRecord(input_hash(case), case.critical, fields, case.tags)
+        before = old.cases[case.id].unlabelled if case.id in old.cases else {}
+        unlabelled = {name: before[name] for name in project.config.fields if name in before}
+        records[case.id] = CaseRecord(
+            input_hash(case), case.critical, fields, case.tags, unlabelled
+        )
     return records
 
 
@@ -148,7 +180,10 @@ def refuse_faults(cases: Sequence[GradedCase]) -> None:
 
 def record(project: Project, lock: Lock, names: Collection[str]) -> list[str]:
     """Write both files, with new baselines for the fields `names`. Returns warnings."""
-    values: dict[KeyPath, str] = {("eval_set_sha256",): with_files(project, lock).fresh_pin}
+    project = with_files(project, lock)
+    _refuse_failing_critical(lock)
+    _refuse_unguarded(project, lock, names)
+    values: dict[KeyPath, str] = {("eval_set_sha256",): project.fresh_pin}
     warnings = project.warnings()
     with contextlib.suppress(GateError):  # a damaged lock is simply replaced
         if project.lock and lock.repeats < (before := project.lock.repeats):
@@ -162,18 +197,97 @@ def record(project: Project, lock: Lock, names: Collection[str]) -> list[str]:
         rule, passes = project.config.fields[name], lock.passes(name)
         baselines[name] = float(as_baseline(passes))
         values["fields", name, "baseline"] = spell(as_baseline(passes))
-        if not accuracy(passes):
-            warnings.append(
-                f"No answer for {name} is right, so its baseline guards nothing. Does the output "
-                "have that key, in the expected form? `gate check --json` shows each reason."
-            )
         if rule.min is not None and accuracy(passes) < exact(rule.min):
             shortfall = below(accuracy(passes), "its minimum", exact(rule.min))
             warnings.append(f"{name} will fail `gate check`: {shortfall}.")
     text = set_values(read_text(project.path), project.path, values)
-    write_atomic(lock_path(project.path), format_lock(replace(lock, baselines=baselines)))
-    write_atomic(project.path, text)
+    lock = replace(_as_stored(project, lock), baselines=baselines, is_unfinished=False)
+    # Two files cannot be replaced at once, so the lock says until then that its baselines are due.
+    path, unfinished = lock_path(project.path), replace(lock, is_unfinished=True)
+    write_in_order(
+        [(path, format_lock(unfinished)), (project.path, text), (path, format_lock(lock))]
+    )
     return warnings
+
+
+def _as_stored(project: Project, lock: Lock) -> Lock:
+    """The lock with only the answers, hashes and names that this gate may commit."""
+    records = {}
+    for case_id, record in lock.cases.items():
+        case, fields = project.cases[case_id], {}
+        hashed = partial(private_hash, case) if project.is_private else digest
+        for name, each in record.fields.items():
+            answers = each.answers if project.keeps_answers else None
+            label = hashed(lookup(case.expected, name))
+            fields[name] = each._replace(expected=label, answers=answers)
+        tags = tuple(map(hashed, case.tags)) if project.is_private else case.tags
+        unlabelled = {n: runs for n, runs in record.unlabelled.items() if n not in fields}
+        records[case_id] = record._replace(fields=fields, tags=tags, unlabelled=unlabelled)
+    keys = lock.other_keys
+    if project.is_private and not all(map(is_plain_name, keys or ())):
+        keys = None
+    return replace(lock, cases=records, other_keys=keys)
+
+
+def _refuse_failing_critical(lock: Lock) -> None:
+    failing = [
+        f"{case_id} ({name})"
+        for case_id, record in lock.cases.items()
+        for name, each in record.fields.items()
+        if record.critical and min(each.passes) < 1
+    ]
+    if failing:
+        raise GateError(
+            f"these critical cases fail on record: {some(failing)}. {_NOTHING_WRITTEN} Fix the "
+            "system and run `gate baseline`, or drop `critical` from them."
+        )
+
+
+def _refuse_unguarded(project: Project, lock: Lock, names: Collection[str]) -> None:
+    """A field with no right answer would pass every later check."""
+    before = Lock()
+    with contextlib.suppress(GateError):
+        before = project.lock or before
+    problems = []
+    for name in names:
+        if project.config.fields[name].baseline == 0:
+            continue
+        if not accuracy(lock.passes(name)):
+            what = f"no answer for {name} is right"
+        elif not _found(project, lock, name) and _found(project, before, name) >= _FEWEST_FOUND:
+            what = f"{name} is now right only where no value is expected"
+        else:
+            continue
+        message = (
+            f"{what}, so its baseline would guard nothing. {_likely_cause(lock, name)} If that is "
+            "how it stands, write `baseline: 0` and run this again."
+        )
+        problems += project.error(message, "fields", name).problems
+    if problems:
+        raise GateError.of([*problems, Problem(_NOTHING_WRITTEN)])
+
+
+def _found(project: Project, lock: Lock, name: str) -> int:
+    """How many cases that expect a value earn any credit."""
+    passes = lock.passes(name)
+    labels = zip(project.cases, project.columns[name], strict=True)
+    return sum(any(passes.get(i, ())) and not has_no_value(label) for i, label in labels)
+
+
+def _likely_cause(lock: Lock, name: str) -> str:
+    kept = [record.fields[name].answers for record in lock.cases.values() if name in record.fields]
+    answers = [each for own in kept if own for each in own.distinct]
+    if all(kept) and not answers:
+        keys = some([to_json(key) for key in lock.other_keys or ()], 10)
+        if keys:
+            return f"No output has that key. If it is one of {keys}, name it with `from`."
+        return "No output is an object with that key. Is the system falling back after an error?"
+    if len(set(map(identity, answers))) == 1:
+        return (
+            f"Every answer is {quoted(as_text(answers[0]))}, as if the system were falling back. "
+            "Is its API key set?"
+        )
+    return "Are the answers spelled as the labels are? `gate try --case ID` shows one in full."
 
 
 def _new_versions(old: Lock, new: Lock) -> list[str]:

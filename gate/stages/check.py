@@ -1,7 +1,7 @@
 """The main job: every stage from the thresholds file to a result."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,17 +12,25 @@ from gate.core.findings import BaseCheck, Finding, as_errors, note, warning
 from gate.core.grades import usual_repeats
 from gate.core.result import Result
 from gate.core.shards import WHOLE
+from gate.files.lockfile import lock_path
+from gate.runtime.disk import read_bytes
 from gate.runtime.git import head_commit
 from gate.runtime.secrets import explain
 from gate.stages.confirm import Graded, answer_and_grade, why_unconfirmed
 from gate.stages.pins import Checks, checks_in_force, verify_eval_set
+from gate.stages.privacy import is_private_gate
 from gate.stages.project import Project, load_project
 from gate.verdict.decide import Decision, decide
 
 if TYPE_CHECKING:
     from gate.stages.base import Base
+    from gate.stages.base_gate import Commit
 
 DEFAULT_CONFIG = Path("thresholds.yaml")
+_SAME_OUTPUTS = (
+    "The outputs are the very ones that the base has committed. Unless this job produced them "
+    "anew, they say nothing about a change to the system."
+)
 
 
 @dataclass(frozen=True)
@@ -84,11 +92,18 @@ def _result(
         confirmed=graded.is_confirmed,
         mask_emails=project.config.mask_emails if project else True,
         version=__version__,
+        private=project.is_private if project else is_private_gate(request.config),
+        untested=decision.untested,
         checks=checks,
     )
 
 
 def _judge(project: Project, request: Request) -> tuple[Checks, Graded, Decision]:
+    if project.lock and project.lock.is_unfinished:
+        message = "is from a `gate baseline` that was cut short. Run `gate baseline --from-lock`."
+        raise GateError(message, lock_path(project.path), 1)
+    if project.is_private:  # the Action uploads that file to a cache
+        request = replace(request, keep=None)
     _require_baselines(project)
     verify_eval_set(project)
     checks = checks_in_force(project, project.lock)
@@ -110,7 +125,24 @@ def _judge(project: Project, request: Request) -> tuple[Checks, Graded, Decision
     if unknown := sorted(set(graded.unknown_ids)):
         ignored = f"Outputs for {count(len(unknown), 'unknown id')} were ignored: {some(unknown)}."
         decision = decision.adding(warning(ignored))
-    return checks, graded, decision.adding(*remarks, *why_unconfirmed(project, graded))
+    decision = decision.adding(*remarks, *why_unconfirmed(project, graded))
+    if (
+        guard
+        and guard.gate
+        and not (graded.stamp and config.system)
+        and _are_on_base(request.outputs, guard.commit)
+    ):
+        decision = decision._replace(untested=_SAME_OUTPUTS)
+    return checks, graded, decision
+
+
+def _are_on_base(files: Sequence[Path], base: "Commit") -> bool:
+    top = base.top.resolve()
+    for file in map(Path.resolve, files):
+        theirs = base.read(file.relative_to(top).as_posix()) if file.is_relative_to(top) else None
+        if theirs is None or theirs.splitlines() != read_bytes(file).splitlines():
+            return False
+    return bool(files)
 
 
 def _graded(project: Project, checks: Checks, request: Request) -> Graded:
@@ -146,10 +178,15 @@ def _require_baselines(project: Project) -> None:
         raise GateError.of(problems)
 
 
-def _missing_records(project: Project) -> list[Finding]:
+def _missing_records(project: Project) -> Iterator[Finding]:
     notes = []
     if project.config.eval_set_sha256 is None:
         notes.append("The eval set has no pin. `gate baseline` writes one.")
+    if project.is_private and project.lock and project.lock.has_answers:
+        yield warning(
+            "The cases are private, but the lock holds their answers. `gate baseline --from-lock` "
+            "takes them out; they remain in git's history."
+        )
     if project.lock is None:
         notes.append(
             "There is no lock, so newly failing cases cannot be told from old failures. "
@@ -157,4 +194,4 @@ def _missing_records(project: Project) -> list[Finding]:
         )
     elif new := [name for name in project.config.fields if name not in project.lock.signatures]:
         notes.append(f"The lock has no record of {some(new)}. `gate baseline --new-only` adds it.")
-    return list(map(note, notes))
+    yield from map(note, notes)

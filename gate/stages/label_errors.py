@@ -1,6 +1,5 @@
 """Labels that a field's graders cannot read: how many, why, and which setting would read them."""
 
-import contextlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,6 +10,7 @@ from gate.core.cases import Case
 from gate.core.errors import Problem, count, some
 from gate.core.values import MISSING, show, to_json
 from gate.graders.base import Grader
+from gate.graders.exact import UnreadableLabel
 from gate.text.amounts import DecimalMark
 from gate.text.dates import DateOrder
 
@@ -27,6 +27,8 @@ def label_errors(
     given = [
         (case, label) for case, label in zip(cases, labels, strict=True) if label is not MISSING
     ]
+    if _can_match_as_typed(checks, [label for _, label in given]):
+        return
     by_cause: dict[str, list[tuple[Case, Any, str]]] = defaultdict(list)
     for case, label in given:
         if error := _error(checks, label):
@@ -47,6 +49,25 @@ def label_errors(
         yield Problem(message + (f" With {settings}, all can." if settings else ""), str(path))
 
 
+def _can_match_as_typed(checks: Sequence[Grader], labels: Sequence[Any]) -> bool:
+    """Whether the labels that cannot be read are odd ones out, and no sign of a wrong setting."""
+    odd = set()
+    for check in checks:
+        for number, label in enumerate(labels):
+            try:
+                check.validate_expected(label)
+            except UnreadableLabel:
+                odd.add(number)
+            except ValueError:
+                return False
+    if len(odd) > max(1, len(labels) / 2):
+        return False
+    return not odd or not any(
+        {number for number, label in enumerate(labels) if _error(tried, label)} < odd
+        for _, tried in _other_readings(checks)
+    )
+
+
 def _error(checks: Sequence[Grader], label: Any) -> str | None:
     try:
         for check in checks:
@@ -64,12 +85,21 @@ def _cause(error: str, label: Any) -> str:
 
 
 def _settings_that_read(checks: Sequence[Grader], labels: Sequence[Any]) -> Iterator[str]:
-    for index, check in enumerate(checks):
-        for option in sorted(_READINGS.keys() & type(check).model_fields.keys()):
-            for choice in _READINGS[option]:
-                with contextlib.suppress(ValueError):  # it does not go with the other options
-                    stated = check.model_dump(exclude_unset=True, by_alias=True)
-                    changed = type(check).model_validate(stated | {option: choice})
-                    tried = [*checks[:index], changed, *checks[index + 1 :]]
-                    if not any(_error(tried, label) for label in labels):
-                        yield f"`{option}: {choice if choice.isalpha() else to_json(choice)}`"
+    for setting, tried in _other_readings(checks):
+        if not any(_error(tried, label) for label in labels):
+            yield setting
+
+
+def _other_readings(checks: Sequence[Grader]) -> Iterator[tuple[str, list[Grader]]]:
+    """Each setting as it is written, and the checks with it."""
+    for option, choices in _READINGS.items():
+        for choice in choices:
+            tried = [_with_setting(check, option, choice) for check in checks]
+            yield f"`{option}: {choice if choice.isalpha() else to_json(choice)}`", tried
+
+
+def _with_setting(check: Grader, option: str, choice: str) -> Grader:
+    if subfields := getattr(check, "fields", None):
+        changed = {name: _with_setting(each, option, choice) for name, each in subfields.items()}
+        return check.model_copy(update={"fields": changed})
+    return check.model_copy(update={option: choice}) if hasattr(check, option) else check

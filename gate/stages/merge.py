@@ -9,8 +9,8 @@ from typing import TypeVar
 from gate.core.cases import Case
 from gate.core.errors import GateError, Problem, some
 from gate.core.inputs import has_input
-from gate.core.lock import CaseRecord, FieldRecord, Lock
-from gate.core.values import MISSING, digest, lookup
+from gate.core.lock import FieldRecord, Lock, is_hash_of
+from gate.core.values import MISSING, lookup
 from gate.files import conflicts
 from gate.files.lockfile import format_lock, lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
@@ -71,7 +71,14 @@ def _merged(text: str, path: Path, cases: Mapping[str, Case]) -> tuple[Lock, lis
         or ours.signatures[name]
         for name in ours.signatures | theirs.signatures
     }
-    merged = Lock(signatures, {}, theirs.baselines | ours.baselines, theirs.sources | ours.sources)
+    keys = [lock.other_keys for lock in (ours, theirs) if lock.other_keys is not None]
+    merged = Lock(
+        signatures,
+        {},
+        theirs.baselines | ours.baselines,
+        theirs.sources | ours.sources,
+        sorted(set().union(*keys)) if keys else None,
+    )
     lost = []
     for case in cases.values():
         if not (records := [r for lock in (ours, theirs) if (r := lock.cases.get(case.id))]):
@@ -90,7 +97,7 @@ def _merged(text: str, path: Path, cases: Mapping[str, Case]) -> tuple[Lock, lis
             elif lookup(case.expected, name) is not MISSING:
                 lost.append(case.id)
         for record in [each for each in records if has_input(case, each.input)][:1]:
-            merged.cases[case.id] = CaseRecord(record.input, case.critical, fields, case.tags)
+            merged.cases[case.id] = record._replace(critical=case.critical, fields=fields)
     return merged, list(dict.fromkeys(lost))
 
 
@@ -110,7 +117,7 @@ def _record(lock: Lock, case: Case, name: str, merged: Lock) -> FieldRecord | No
     if not (found := _for_input(lock, case, name)):
         return None
     expected = lookup(case.expected, name)
-    is_current = expected is not MISSING and found.expected == digest(expected)
+    is_current = is_hash_of(found.expected, case, expected)
     return found if is_current and lock.signatures[name] == merged.signatures[name] else None
 
 

@@ -1,6 +1,5 @@
 """A thresholds file, with the eval set and lock that belong to it."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,19 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from gate.config import FLOORS, Config
-from gate.core.cases import VALID, Case
+from gate.core.cases import Case, Implied
 from gate.core.errors import GateError, Problem, count, did_you_mean, some
 from gate.core.lock import Lock, pin
-from gate.core.values import MISSING, as_text, lookup, prefixes, show
+from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.files.cases import cases_for, key_remarks
 from gate.files.lockfile import lock_path, parse_lock
 from gate.files.thresholds import parse_thresholds
+from gate.files.ungraded import ungraded_labels
 from gate.files.yamltree import Tree
 from gate.graders.base import Context
 from gate.models.scorer import Scorer
 from gate.runtime.disk import read_bytes, read_text
+from gate.runtime.log import set_private
 from gate.stages.attachments import with_recorded_files
 from gate.stages.label_errors import label_errors
+from gate.stages.privacy import is_private
 from gate.text import normalize
 from gate.verdict.slices import expected_classes
 
@@ -43,6 +45,14 @@ class Project:
         return self.root / self.config.eval_set
 
     @cached_property
+    def is_private(self) -> bool:
+        return is_private(self.config, self.path)
+
+    @property
+    def keeps_answers(self) -> bool:
+        return self.config.keep_answers and not self.is_private
+
+    @cached_property
     def fresh_pin(self) -> str:
         return pin(self._without(self._unlabelled))
 
@@ -57,14 +67,23 @@ class Project:
 
     @property
     def _unlabelled(self) -> set[str]:
-        first = next(iter(self.cases.values()))
-        return {name for name, expected in first.expected.items() if expected is VALID}
+        rules = self.config.fields.items()
+        names = (
+            n for n, r in rules if any(c.whole_output or not c.reads_reference for c in r.checks)
+        )
+        return {name for name in names if Implied in map(type, self.columns[name])}
 
     def _without(self, names: set[str]) -> Iterable[Case]:
         if not names:
             return self.cases.values()
         return (
-            case._replace(expected={k: v for k, v in case.expected.items() if k not in names})
+            case._replace(
+                expected={
+                    k: v
+                    for k, v in case.expected.items()
+                    if k not in names or type(v) is not Implied
+                }
+            )
             for case in self.cases.values()
         )
 
@@ -86,6 +105,11 @@ class Project:
             for name in self.config.fields
         }
 
+    @cached_property
+    def ungraded_labels(self) -> list[str]:
+        """The labelled fields that no rule grades."""
+        return ungraded_labels(self.cases.values(), self.config)
+
     def line(self, *keys: str) -> int | None:
         return self.tree.locate(*keys)[1]
 
@@ -96,15 +120,12 @@ class Project:
         """Signs that a case is not graded as its author meant."""
         names = list(self.config.fields)
         heads = {prefix for name in names for prefix in prefixes(name)}
-        odd = (case for case in self.cases.values() if not heads.issuperset(case.expected))
-        unused = {key: case for case in odd for key in case.expected.keys() - heads}
-        warnings = [
-            f"Case {show(case.id)} expects {show(key)}, which is not graded. Did you mean "
-            f'"{meant}"?'
-            for key, case in sorted(unused.items())
-            for meant in difflib.get_close_matches(key.lower(), heads, n=1, cutoff=0.8)
-            if meant not in case.expected
-        ]
+        warnings = []
+        if ungraded := self.ungraded_labels:
+            warnings.append(
+                f"The eval set has labels that no rule grades: {some(ungraded, 20)}. To grade "
+                "one, add it to `fields`."
+            )
         if idle := [case.id for case in self.cases.values() if heads.isdisjoint(case.expected)]:
             warnings.append(f"No field is graded in {count(len(idle), 'case')}: {some(idle)}.")
         warnings += key_remarks(self.cases.values())
@@ -118,8 +139,8 @@ class Project:
         for value in sorted(labels) if len(labels) <= _MOST_LABELS else ():
             if first.setdefault(key := normalize.text(value).rstrip("."), value) != value:
                 yield (
-                    f"{name} expects both {show(first[key])} and {show(value)}. If they are one "
-                    "label, correct the cases, or set `normalize: text`."
+                    f"{name} expects both {to_json(first[key])} and {to_json(value)}. If they are "
+                    "one label, correct the cases, or set `normalize: text`."
                 )
                 return
 
@@ -132,6 +153,7 @@ def load_project(path: Path, text: str | None = None) -> Project:
     project = Project(path, config, tree, cases)
     if problems := [p for name in config.fields for p in _ungradable(project, name)]:
         raise GateError.of(problems)
+    set_private(project.is_private)
     return with_recorded_files(project)
 
 

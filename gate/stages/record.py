@@ -20,7 +20,7 @@ from gate.stages.run import first_runs, own_calls
 def record_outputs(
     project: Project, path: Path, shard: Shard, repeats: int | None, resume: bool
 ) -> list[Output]:
-    calls = own_calls(project, cases := shard.pick(project.cases))
+    calls = own_calls(project, cases := shard.pick(project.cases), path)
     repeats = repeats or project.config.repeats
     origin = Origin(calls.system, project.root, "Undo that, or drop --resume to start again.")
     kept = finished_calls(path, cases, repeats, shard, origin) if resume else []
@@ -28,18 +28,20 @@ def record_outputs(
     if shard != WHOLE:
         stamps |= {"shard": str(shard), "inputs_hash": inputs_hash(project.cases)}
     if not (checks := _checks_to_confirm_with(project, repeats)):
-        with calls.recorded_in(path, stamps, [each for each in kept if each.repeat < repeats]):
+        kept = [each for each in kept if each.repeat < repeats]
+        with calls.recorded_in(path, stamps, kept, origin.admitted):
             by_case = first_runs(project, calls, repeats).by_case
         return [output for own in by_case.values() for output in own]
 
     if path.exists() and not path.is_file():
         raise GateError("is not a file, and `confirm` writes its outputs twice. Name one.", path)
-    with calls.recorded_in(path, stamps | {SEAL: PENDING}, kept):
+    with calls.recorded_in(path, stamps | {SEAL: PENDING}, kept, origin.admitted):
         first = first_runs(project, calls, repeats)
         graded = grade_outputs(cases.values(), first, checks, project.context)
         graded = confirm(project, checks, graded, shard, calls)
     made = calls.up_to({case.id: 1 + len(case.reruns) for case in graded})
-    write_sealed(path, cases, stamps, outputs := [each for own in made.values() for each in own])
+    outputs = [each for own in made.values() for each in own]
+    write_sealed(path, cases, stamps, calls.dependencies.hashes, outputs)
     return outputs
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from gate.core.errors import GateError, some
-from gate.core.lock import Lock
-from gate.core.values import MISSING, digest, lookup
+from gate.core.lock import Lock, is_hash_of
+from gate.core.values import MISSING, lookup
 from gate.files.lockfile import lock_path
 from gate.stages import baseline
 from gate.stages.grade import grade_outputs
@@ -23,15 +23,10 @@ def regraded(project: Project) -> tuple[Lock, list[str]]:
     """The lock under today's labels and graders, and the cases that it has nothing for."""
     old, path = baseline.require_lock(project), lock_path(project.path)
     if not old.has_answers:
-        raise GateError(
-            "keeps no answers to grade again. Run `gate baseline` once without options"
-            + (
-                ", after removing `keep_answers: false`."
-                if not project.config.keep_answers
-                else "."
-            ),
-            path,
-        )
+        message = "keeps no answers to grade again. Run `gate baseline` once without options."
+        if not project.keeps_answers:
+            message += " Private cases and `keep_answers: false` keep none."
+        raise GateError(message, path)
     if edited := case_drift(old, project.cases, ()).input_edited:
         message = f"holds answers to other inputs for {some(edited)}. Run `gate baseline`."
         raise GateError(message, path)
@@ -48,16 +43,16 @@ def regraded(project: Project) -> tuple[Lock, list[str]]:
             known, expected = records[case.id].fields.pop(name, None), lookup(case.expected, name)
             if case.id in fresh:
                 records[case.id].fields.update(fresh[case.id])
-            elif (
-                known and expected is not MISSING and is_same and known.expected == digest(expected)
-            ):
+            elif known and is_same and is_hash_of(known.expected, case, expected):
                 records[case.id].fields[name] = known
             elif expected is not MISSING:
                 lacking[case.id] = None
         if fresh:
             renewed.append(name)
     sources = baseline.sources(project, old, renewed)
-    lock = Lock(baseline.signatures(project, checks), records, old.baselines, sources)
+    lock = Lock(
+        baseline.signatures(project, checks), records, old.baselines, sources, old.other_keys
+    )
     if empty := [name for name in project.config.fields if not lock.passes(name)]:
         message = f"keeps no answers that {some(empty)} can be graded on. Run `gate baseline`."
         raise GateError(message, path)
@@ -100,4 +95,5 @@ def ratcheted(
         project, checks, fresh, outputs, old.has_answers
     ).items():
         records[case_id].fields.update(new)
+    baseline.note_unlabelled(records, graded, risen)
     return replace(old, cases=records, sources=baseline.sources(project, old, risen)), risen

@@ -1,7 +1,7 @@
 """Calling a Python function. It runs in a worker process, so a time-out can end it."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,14 @@ class PythonCaller(Caller):
     keeps_time = True
 
     def __init__(
-        self, function: str, root: Path, timeout: float, variables: Mapping[str, str]
+        self,
+        function: str,
+        root: Path,
+        timeout: float,
+        variables: Mapping[str, str],
+        on_file: Callable[[Path, bool], None],
     ) -> None:
+        self.on_file = on_file
         self.variables = variables
         self.function = function
         self.root = root
@@ -30,7 +36,13 @@ class PythonCaller(Caller):
     async def prepare(self) -> None:
         if self.worker and self.worker.is_alive:
             return
-        self.worker = Worker(self.root, parse_json, extends_gate=False, variables=self.variables)
+        self.worker = Worker(
+            self.root,
+            parse_json,
+            extends_gate=False,
+            variables=self.variables,
+            on_file=self.on_file,
+        )
         try:
             await self._ask("load", timeout=IMPORT_SECONDS)
         except CallFailed as error:

@@ -31,12 +31,17 @@ def run_system(
     max_errors: int,
     on_output: Callable[[Output], None],
     variables: Mapping[str, str],
+    on_file: Callable[[Path, bool], None],
 ) -> None:
-    """Hand each output, or error, to `on_output` as it arrives, masked and fit to store."""
+    """Hand each output, or error, to `on_output` as it arrives, masked and fit to store.
+
+    `on_file` is told of each file that Python code opens, and whether for writing.
+    """
     endpoint = system.http or system.chat
     mark_secret(secrets := endpoint.secrets() if endpoint else [])
     note_env_files(root)
-    new_caller = _callers(system, root, {case.id: case for case, _ in calls}.values(), variables)
+    cases = {case.id: case for case, _ in calls}.values()
+    new_caller = _callers(system, root, cases, variables, on_file)
     answered: set[str] = set()
     failed: set[str] = set()
 
@@ -66,13 +71,17 @@ def run_system(
 
 
 def _callers(
-    system: System, root: Path, cases: Collection[Case], variables: Mapping[str, str]
+    system: System,
+    root: Path,
+    cases: Collection[Case],
+    variables: Mapping[str, str],
+    on_file: Callable[[Path, bool], None],
 ) -> Callable[[], Caller]:
     """What makes a lane's caller. A case that cannot be sent is found before any is paid for."""
     if system.python:
         from gate.systems.python import PythonCaller
 
-        return partial(PythonCaller, system.python, root, system.timeout, variables)
+        return partial(PythonCaller, system.python, root, system.timeout, variables, on_file)
     if system.command:
         from gate.systems.command import CommandCaller
 

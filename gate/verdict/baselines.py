@@ -23,7 +23,7 @@ def with_merged_baselines(config: Config, lock: Lock | None) -> tuple[Config, li
     for name, stated, recorded in _disagreements(config, lock):
         assert lock
         was, now = (percent(each, digits_to_tell(stated, recorded)) for each in (stated, recorded))
-        if lock.baselines.get(name) == stated:
+        if lock.baselines.get(name) == stated or lock.is_unfinished:
             fields[name] = fields[name].model_copy(update={"baseline": recorded})
             notes.append(
                 f"A merge has outdated the baseline of `{name}`: it says {was}, and the lock's "

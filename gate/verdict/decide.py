@@ -6,9 +6,10 @@ from typing import NamedTuple
 from gate.config import Config
 from gate.core.errors import GateError, some
 from gate.core.findings import Finding, as_errors, warning
-from gate.core.grades import GradedCase
+from gate.core.grades import GradedCase, all_runs
 from gate.core.lock import Lock
 from gate.core.result import FieldResult
+from gate.core.values import to_json
 from gate.verdict.baselines import with_merged_baselines
 from gate.verdict.fields import judge_fields
 from gate.verdict.rules import RULES
@@ -22,9 +23,10 @@ class Decision(NamedTuple):
 
     fields: Mapping[str, FieldResult]
     findings: Sequence[Finding]
+    untested: str | None = None
 
     def adding(self, *findings: Finding) -> "Decision":
-        return Decision(self.fields, [*self.findings, *findings])
+        return self._replace(findings=[*self.findings, *findings])
 
 
 def decide(config: Config, cases: Sequence[GradedCase], lock: Lock | None) -> Decision:
@@ -39,7 +41,15 @@ def decide(config: Config, cases: Sequence[GradedCase], lock: Lock | None) -> De
         findings.append(
             warning(f"No answer is right for {some(idle)}, so nothing is guarded there.")
         )
-    return Decision(fields, [*findings, *_churn(config, fields)])
+    return Decision(fields, [*findings, *_churn(config, fields), *_gained_keys(cases, lock)])
+
+
+def _gained_keys(cases: Sequence[GradedCase], lock: Lock | None) -> Iterator[Finding]:
+    if lock and lock.other_keys is not None:
+        keys = {key for _, run in all_runs(cases) for key in run.other_keys}
+        if gained := sorted(keys.difference(lock.other_keys)):
+            names = some([to_json(key) for key in gained])
+            yield warning(f"The outputs have gained keys that no field grades: {names}.")
 
 
 def _churn(config: Config, fields: Mapping[str, FieldResult]) -> Iterator[Finding]:

@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from gate.core.cases import Case
 from gate.core.errors import some
 from gate.core.inputs import differs_only_in_files, has_input
-from gate.core.lock import Lock, Signature
-from gate.core.values import MISSING, digest, lookup, show
+from gate.core.lock import Lock, Signature, is_hash_of
+from gate.core.values import MISSING, lookup, show
 from gate.graders.base import Grader
 from gate.graders.registry import parse_grader
 
@@ -49,7 +49,7 @@ def case_drift(lock: Lock, cases: Mapping[str, Case], names: Collection[str]) ->
                     drift.expected_added.append(f"{case.id} ({name})")
             elif isinstance(expected, str) and hashes.get(known.expected) == expected:
                 continue
-            elif expected is MISSING or digest(expected) != known.expected:
+            elif not is_hash_of(known.expected, case, expected):
                 drift.expected_edited.append(f"{case.id} ({name})")
             else:
                 hashes[known.expected] = expected

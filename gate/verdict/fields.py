@@ -7,13 +7,14 @@ from gate.config import FieldRule
 from gate.core.errors import count, some
 from gate.core.grades import GradedCase
 from gate.core.lock import Lock, mean
-from gate.core.result import FieldResult, Status
+from gate.core.result import FieldResult, Gap, Status
 from gate.verdict.accuracy import as_baseline, below, exact
 from gate.verdict.before import changed_cases, has_answers
 from gate.verdict.causes import find_causes
 from gate.verdict.column import Column
 from gate.verdict.control import drifted, without_drift
 from gate.verdict.evidence import Evidence, weigh_changes
+from gate.verdict.gaps import find_gaps
 from gate.verdict.labels import suspect_labels
 from gate.verdict.patterns import find_pattern
 from gate.verdict.prose import count_faults, mean_lengths
@@ -28,13 +29,20 @@ def judge_fields(
     columns = [Column.of(name, rule, cases, lock) for name, rule in rules.items()]
     own = {column.name: without_drift(column) for column in columns}
     tests = weigh_changes([column for column in own.values() if column.rule.baseline is not None])
+    gaps = find_gaps(columns, cases, lock)
     return {
-        c.name: _judge(c, own[c.name], tests.get(c.name, Evidence()), cases, lock) for c in columns
+        c.name: _judge(c, own[c.name], tests.get(c.name, Evidence()), gaps[c.name], cases, lock)
+        for c in columns
     }
 
 
 def _judge(
-    column: Column, own: Column, test: Evidence, everyone: Sequence[GradedCase], lock: Lock | None
+    column: Column,
+    own: Column,
+    test: Evidence,
+    gaps: tuple[dict[str, Gap], list[str]],
+    everyone: Sequence[GradedCase],
+    lock: Lock | None,
 ) -> FieldResult:
     """`own` is the column without what the provider's drift did to it."""
     rule, now, total = column.rule, column.accuracy, len(column.passes)
@@ -52,6 +60,7 @@ def _judge(
     reasons = _reasons(column, own, test, critical) + under_tags + under_classes
     lost = [i for i, credit in drifted(column).items() if credit < mean(column.recorded[i])]
 
+    reasons += [] if lost else gaps[1]
     status: Status = "ok"
     suggested = None
     may_be_luck = test.noise and interval and interval[0] <= 0
@@ -86,6 +95,7 @@ def _judge(
         graders=[check.grader for check in rule.checks],
         threshold=getattr(rule.checks[-1], "threshold", None),
         records=count_records(column),
+        gaps=gaps[0],
         faults=count_faults(column),
         lengths=mean_lengths(column, lock),
         interval=interval,

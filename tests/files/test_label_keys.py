@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+from gate.core.cases import SUPPORTED
 from gate.core.errors import GateError
 from gate.files.cases import cases_for
 from gate.files.thresholds import parse_thresholds
@@ -165,12 +166,14 @@ def test_labels_without_a_rule_are_named(kind):
 def test_a_label_that_is_left_out_is_absent(kind, is_nested):
     rows = [{"expected": {"shop": "Ash"}} if is_nested else {"shop": "Ash"}, {}]
     fields = {"shop": EXACT | {"unlabelled": "skip"}, "gist": {"grader": "faithfulness"}}
-    assert [case.expected for case in load(fields, rows, kind)] == [{"shop": "Ash"}, {}]
+    labels = [case.expected for case in load(fields, rows, kind)]
+    assert labels == [{"shop": "Ash", "gist": SUPPORTED}, {"gist": SUPPORTED}]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_cases_need_no_label_if_no_rule_reads_one(kind):
-    assert load({"gist": {"grader": "faithfulness"}}, [{}], kind)[0].expected == {}
+    (case,) = load({"gist": {"grader": "faithfulness"}}, [{}], kind)
+    assert case.expected == {"gist": SUPPORTED}
     with pytest.raises(GateError, match="expected: gold"):
         load({"shop": EXACT | {"unlabelled": "none"}}, [{"gold": {"shop": "Ash"}}], kind)
 

@@ -209,7 +209,7 @@ def test_ids_exported_as_floats_match_and_a_label_typed_two_ways_is_pointed_out(
     repo.write("c.csv", "id,input,label\n1.0,a,Billing.\n2.0,b,billing")
     repo.config({"label": {"grader": "exact", "min": 0}}, eval_set="c.csv")
     repo.rows("out.jsonl", [{"id": n, "output": {"label": "billing"}} for n in (1, 2)])
-    repo.check().expect(0, "expects both Billing. and billing")
+    repo.check().expect(0, 'expects both "Billing." and "billing"')
 
 
 def test_quotes_in_an_unquoted_tsv_do_not_swallow_rows():

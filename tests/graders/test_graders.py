@@ -121,6 +121,40 @@ def test_a_set_takes_its_own_label_whatever_its_shape(repo):
     assert repo.passes({"grader": "set"}, *right, *wrong) == [True] * 3 + [False] * 2
 
 
+@pytest.mark.parametrize(
+    ("options", "labels"),
+    [
+        (NUMBER, ["1", "2", "X"]),
+        (NUMBER, ["N/A"]),
+        (DATE, ["21/09/2017", "4/22/2018", "22 MAR 18", "02/01/2019"]),
+        (DMY, ["21/09/2017", "02/01/2019", "4/22/2018"]),
+        ({"grader": "fuzzy"}, ["Mill Lane", 7]),
+    ],
+)
+def test_an_odd_label_matches_only_as_typed(repo, options, labels):
+    pairs = [(label, label) for label in labels]
+    assert all(repo.passes({"grader": "exact", **options}, *pairs))
+    assert not repo.passes({"grader": "exact", **options}, *pairs[:-1], (labels[-1], "3"))[-1]
+
+
+@pytest.mark.parametrize("in_records", [False, True])
+@pytest.mark.parametrize(
+    ("labels", "said"),
+    [
+        (["21/09/2017", "22/09/2017", "23/09/2017", "02/01/2019", "soon"], "date_order"),
+        (["21/09/2017", "soon", "later"], "2 of 3 labels"),
+    ],
+)
+def test_labels_that_show_a_wrong_setting_are_refused(repo, labels, said, in_records):
+    rule = {"grader": "exact", **DATE}
+    if in_records:
+        rule, labels = {"grader": "records", "fields": {"v": rule}}, [[{"v": v}] for v in labels]
+    repo.config({"f": rule | {"min": 0}})
+    rows = [{"id": n, "input": n, "expected": {"f": label}} for n, label in enumerate(labels)]
+    repo.rows("cases.jsonl", rows)
+    repo.check().expect(2, said)
+
+
 def test_an_ambiguous_expected_date_asks_for_the_option(repo):
     repo.simple(baseline=1, normalize="date")
     repo.edit("cases.jsonl", "yes", "03/04/2026")

@@ -250,6 +250,14 @@ def test_a_gap_inside_a_record(
     assert passes_with_gaps(rule, label, answer, False, True) == unlabelled_is_none
 
 
+def test_missing_is_null_reaches_into_records_and_objects(repo):
+    pair = [{"sku": "a", "note": None}], [{"sku": "a"}]
+    assert repo.passes(NOTED, pair) == [False]
+    assert repo.passes(NOTED | {"missing_is_null": True}, pair) == [True]
+    pairs = [({"a": None}, {}), ({"a": 1, "b": None}, {"a": 1}), ({"a": 1, "b": 2}, {"a": 1})]
+    assert repo.passes({"grader": "exact", "missing_is_null": True}, *pairs) == [True, True, False]
+
+
 def test_named_subfields_are_compared_whole_against_a_lock_too(repo):
     label = [{"sku": "a", "days": DAYS}]
     repo.grade(NAMED, (label, label))

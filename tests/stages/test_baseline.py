@@ -19,7 +19,8 @@ from gate.graders.rouge import Rouge
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_baseline_keeps_comments_and_layout(repo, fields, newline):
     repo.simple(wrong=[0])
-    repo.edit("cases.jsonl", '"label"', '"other": 1, "label"')
+    for file in ("cases.jsonl", "out.jsonl"):
+        repo.edit(file, '"label"', '"other": 1, "label"')
     text = f"# café\neval_set: cases.jsonl  # pinned\nfields:\n{fields}".replace("\n", newline)
     repo.write("thresholds.yaml", text.encode())
     repo.baseline().expect(0)
@@ -59,10 +60,10 @@ def test_the_pin_ignores_row_order_line_ends_and_encoding(repo, encoding):
         ("cases.jsonl", '"c3"', '"c3", "critical": true', "--from-lock"),
         ("thresholds.yaml", "exact", "exact\n    normalize: text", "normalize was null, is text"),
         ("thresholds.yaml", "exact", "rouge", "grader was exact, is rouge"),
-        ("thresholds.lock", '"format": 2', '"format": 3', "newer Fieldgate"),
+        ("thresholds.lock", '"format": 3', '"format": 4', "newer Fieldgate"),
         ("thresholds.lock", '"version": 1', '"version": 9', "does not know"),
         ("thresholds.lock", '{"id": "c3"', '<<<<<<< HEAD\n{"id": "c3"', "merge conflict"),
-        ("thresholds.lock", "[1]", "[7]", "thresholds.lock:4: is damaged"),
+        ("thresholds.lock", "[1]", "[7]", "thresholds.lock:5: is damaged"),
     ],
 )
 def test_drift_from_the_record_is_exit_2(repo, file, old, new, said):

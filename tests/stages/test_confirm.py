@@ -172,7 +172,7 @@ def test_a_baseline_takes_no_reruns_and_an_outdated_lock_stops_no_run(repo, mode
     repo.gate("run", "--out", "out.jsonl").expect(0)
     repo.baseline().expect(0)
     assert {
-        len(row["fields"]["label"]["passes"]) for row in repo.read_rows("thresholds.lock")[3:]
+        len(row["fields"]["label"]["passes"]) for row in repo.read_rows("thresholds.lock")[4:]
     } == {1}
     repo.cases(CASES + 1)
     repo.gate("run", "--out", "out.jsonl").expect(0, "61 outputs")

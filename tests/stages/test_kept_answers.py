@@ -29,7 +29,7 @@ def test_each_distinct_answer_is_kept_once_and_secrets_never(repo, monkeypatch):
     repo.gate("baseline", "--regrade").expect(0)
     assert files(repo) == before
     repo.edit("thresholds.lock", '"runs": [0,', '"runs": [7,')
-    repo.check().expect(2, "thresholds.lock:4: is damaged")
+    repo.check().expect(2, "thresholds.lock:5: is damaged")
 
 
 def test_only_a_full_baseline_starts_keeping_them_and_they_can_be_declined(repo):
@@ -85,7 +85,7 @@ def test_regrading_gives_what_a_new_run_on_the_same_answers_would(repo, before, 
 
 
 def test_a_tables_cells_are_regraded_as_cells(repo):
-    repo.config({"n": {"grader": "exact"}})
+    repo.config({"n": {"grader": "exact", "baseline": 0}})
     repo.rows("cases.jsonl", [{"id": "a", "input": "x", "n": None}])
     repo.write("out.csv", "id,n\na,12\n")
     repo.gate("baseline", "--outputs", "out.csv").expect(0)

@@ -64,6 +64,7 @@ COLUMNS = [
     ("host", False, [*right("192.168.100.200"), ("110.200.100.101", "110200100101", False)]),
     ("item_no", False, right(*map(str, range(1, 25)), "X")),
     ("total", False, right(*range(1, 25), "unknown")),
+    ("price", True, [("$5.50", 5.5, True), ("1,200", 1200, True), ("7", 70, False), *right("TBD")]),
     ("error", False, [*right("E1", "E2"), ("E3", "E1", False)]),
     ("issued", True, right(*(f"2026-01-{n:02}" for n in range(1, 25)), "n/a")),
     ("date", False, [*right("21/09/2017", "4/22/2018", "02/01/2019"),

@@ -105,6 +105,13 @@ def test_a_key_that_only_the_worker_has_is_masked_everywhere(repo, number, load)
     assert repo.read_rows("o.jsonl")[0]["output"] == {"label": "***"}
 
 
+def test_an_unknown_key_in_a_recorded_error_is_masked(repo):
+    repo.simple(1, baseline=1)
+    repo.rows("out.jsonl", [{"id": "c0", "error": "Incorrect key: sk-proj-Ab3dEf-gH1jKl_mN0p."}])
+    run = check(repo, ("--outputs", "out.jsonl")).expect(2, "Incorrect key: ***.")
+    assert "Ab3dEf" not in kept(repo, run)
+
+
 def test_settings_in_an_env_file_stay_in_answers(repo):
     answer = {"label": "yes", "by": "gpt-4o-2024-08-06", "team": "Harbour Books"}
     repo.write(".env", "MODEL=gpt-4o-2024-08-06\nTEAM='Harbour Books'\n")

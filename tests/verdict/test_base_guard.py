@@ -95,12 +95,12 @@ def accept(repo, *ids):
             "output_keys: {id: id}\nfields:",
             ("output_keys.id", "unset", "id"),
         ),
-        ("cases.jsonl", "in 3", "easy", ("case c3: input", "as it was", "edited")),
+        ("cases.jsonl", "in 3", "easy", ("case c3: input", '"in 3"', "easy")),
         (
             "cases.jsonl",
             '9", "expected": {"label": "yes',
             '9", "expected": {"label": "no',
-            ("case c9: expected label", "as it was", "edited"),
+            ("case c9: expected label", "yes", "no"),
         ),
         (
             "cases.jsonl",
@@ -537,16 +537,6 @@ def test_an_id_outlasts_reruns_of_a_flaky_system(flaky):
     assert len(ids) == 1
 
 
-def test_a_weakening_shows_no_input_or_label(branch):
-    branch.edit(
-        "cases.jsonl", 'in 3", "expected": {"label": "yes', 'Ann", "expected": {"label": "Bo'
-    )
-    branch.baseline().expect(0)
-    listed = str(weakenings(accept(branch).expect(1)))
-    assert "case c3: input" in listed and "case c3: expected label" in listed
-    assert not re.search("in 3|Ann|yes|Bo", listed)
-
-
 def test_gitlabs_recipe_accepts_only_what_was_shown(branch, monkeypatch):
     (recipe,) = (yaml.safe_load(each) for each in blocks("yaml") if "CI_MERGE_REQUEST" in each)
     script = "\n".join(['gate() { echo "$@"; }', *recipe["gate"]["script"][1:]])
@@ -564,3 +554,29 @@ def test_gitlabs_recipe_accepts_only_what_was_shown(branch, monkeypatch):
     pipeline("needs review", f"gate:accept:{shown(run)}", "gate:accept:0123456789ab").expect(0)
     branch.edit("thresholds.yaml", "0.85", "0.1")
     pipeline(f"gate:accept:{shown(run)}").expect(1)
+
+
+def test_a_pattern_dropped_from_the_systems_files_is_a_weakening(repo):
+    system = {"command": "true", "files": ["out.jsonl", "cases.jsonl"]}
+    repo.simple(baseline=1, top={"system": system})
+    repo.commit()
+    repo.edit("thresholds.yaml", "  - out.jsonl\n", "")
+    assert weakenings(accept(repo).expect(1)) == [("system.files: out.jsonl", "present", "removed")]
+
+
+def test_an_acceptance_does_not_cover_more_answers_where_there_is_no_label(repo):
+    def record(invented):
+        outputs = ({"label": "yes", "born": 1 if n < 10 + invented else None} for n in range(60))
+        repo.rows("out.jsonl", [{"id": n, "output": each} for n, each in enumerate(outputs)])
+        repo.baseline().expect(0)
+
+    repo.config({"label": {"grader": "exact"}, "born": {"grader": "exact"}})
+    labels = ({"label": "yes"} | ({"born": 1} if n < 10 else {}) for n in range(60))
+    repo.rows("cases.jsonl", [{"id": n, "input": n, "expected": e} for n, e in enumerate(labels)])
+    record(0)
+    repo.commit()
+    record(15)
+    run = accept(repo).expect(1, "born: the base's cases")
+    accept(repo, shown(run)).expect(0)
+    record(40)
+    accept(repo, shown(run)).expect(1)

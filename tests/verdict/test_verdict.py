@@ -37,8 +37,8 @@ def test_one_fields_rise_does_not_pay_for_anothers_drop(repo):
 
 def test_a_field_that_a_case_does_not_expect_is_not_graded(repo):
     repo.simple(wrong=[0], baseline=1)
-    repo.edit("cases.jsonl", '0", "expected": {"label"', '0", "expected": {"lable"')
-    assert repo.check().expect(0, 'Did you mean "label"').result["fields"]["label"]["total"] == 9
+    repo.edit("cases.jsonl", '0", "expected": {"label"', '0", "expected": {"other"')
+    assert repo.check().expect(0, "no rule grades: other").result["fields"]["label"]["total"] == 9
 
 
 def test_moves_are_listed_when_accuracy_is_flat(repo):
@@ -165,4 +165,7 @@ def test_a_report_that_cannot_be_written_does_not_keep_an_older_result(repo):
     repo.simple(baseline=1)
     repo.check().expect(0)
     repo.answers(10, [1])
-    assert repo.check("--markdown", "cases.jsonl/r.md").expect(2).result["verdict"] == "regression"
+    repo.gate(
+        "check", "--outputs", "out.jsonl", "--json", "r.json", "--markdown", "cases.jsonl/r.md"
+    ).expect(2)
+    assert not (repo.root / "r.json").exists()

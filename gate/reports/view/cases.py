@@ -47,6 +47,8 @@ def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     field = result.fields[name]
     own = field.against_base.broke_own_lock if field.against_base else []
     ids = list(dict.fromkeys([*field.critical_failures, *own, *field.newly_failing]))
+    for kind in field.gaps.keys() - {"unlabelled"}:
+        ids = list(dict.fromkeys([*ids, *field.gaps[kind].rose_in]))
     if field.status == "regressed" and not (field.in_lock and (ids or field.flaky)):
         failing = (
             c.id

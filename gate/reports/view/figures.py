@@ -41,6 +41,8 @@ def headline(result: Result) -> str:
         causes |= failed_rules(result)
         said = (f"{', '.join(names)} {title}".strip() for title, names in causes.items())
         return f"FAIL: {'; '.join(said)}"
+    if result.untested:
+        return "PASS, but this change was not tested"
     return f"PASS: no field regressed on {count(result.case_count, 'case')}"
 
 

@@ -17,12 +17,22 @@ def field_lines(result: Result, field: FieldResult) -> list[str]:
 
 
 def status_lines(field: FieldResult) -> list[str]:
-    return [*field.reasons, *_noise_lines(field), *_base_lines(field), *_length_lines(field)]
+    return [
+        *field.reasons,
+        *_unlabelled_lines(field),
+        *_noise_lines(field),
+        *_base_lines(field),
+        *_length_lines(field),
+    ]
 
 
 def detail_lines(result: Result, field: FieldResult) -> list[str]:
     kinds = ", ".join(count(n, kind) for kind, n in field.faults.items())
-    return [*_record_lines(field, result.repeats), *([f"failures: {kinds}"] if kinds else [])]
+    return [
+        *_gap_lines(field),
+        *_record_lines(field, result.repeats),
+        *([f"failures: {kinds}"] if kinds else []),
+    ]
 
 
 def broken_lines(field: FieldResult) -> list[str]:
@@ -51,6 +61,29 @@ def _base_lines(field: FieldResult) -> list[str]:
 def _effect(effect: Effect) -> str:
     moves = f"{effect.broke} broke, {effect.fixed} fixed"
     return f"{percent(effect.before)} to {percent(effect.after)} ({moves})"
+
+
+def _gap_lines(field: FieldResult) -> list[str]:
+    """The failures, with missed and invented values counted apart from wrong ones."""
+    gaps = {kind: gap for kind, gap in field.gaps.items() if kind != "unlabelled"}
+    if not gaps:
+        return []
+    counts = [
+        f"{gap.now:.4g} {kind}"
+        + ("" if gap.before in (None, gap.now) else f" (was {gap.before:.4g})")
+        for kind, gap in gaps.items()
+    ]
+    wrong = field.total - field.correct - sum(gap.now for gap in gaps.values())
+    return [f"values: {', '.join(counts)}, {max(0, round(wrong, 1)):.4g} wrong"]
+
+
+def _unlabelled_lines(field: FieldResult) -> list[str]:
+    if not ((gap := field.gaps.get("unlabelled")) and gap.rose_in):
+        return []
+    return [
+        f"newly answered: {some(gap.rose_in)}. If those answers are right, label the cases, or set "
+        "`unlabelled: skip`"
+    ]
 
 
 def _record_lines(field: FieldResult, repeats: int) -> list[str]:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from gate.config import Config
 from gate.core.findings import Weakening
 from gate.core.grades import GradedCase, usual_repeats
-from gate.core.lock import mean
+from gate.core.lock import mean, plain_tags
 from gate.core.result import FieldResult
 from gate.core.values import digest
 from gate.verdict.accuracy import as_baseline, exact
@@ -36,7 +36,7 @@ class Comparison:
 
 def compare(base: Rules, own: Rules, cases: Sequence[GradedCase], fields: Fields) -> Comparison:
     edited = edited_cases(base, own)
-    shared_cases = _shared_cases(base, cases)
+    shared_cases = _shared_cases(base, own, cases)
     shared = _on_shared_cases(base, own, shared_cases, edited)
     kept = [name for name in base.config.fields if name in own.config.fields]
     regraded = {name: list(changed_grader(name, base, own)) for name in kept}
@@ -53,15 +53,16 @@ def compare(base: Rules, own: Rules, cases: Sequence[GradedCase], fields: Fields
         # To accept a change to a field is to accept its record, so a further fall is a new change.
         before, moved = shared.passes(name), own.moved_from(shared, name)
         fallen = {i: credit for i, credit in moved.items() if credit < mean(before.get(i, [0]))}
+        gaps = sorted(gap for gap in own.gaps(name) - base.gaps(name) if gap[0] in base.records)
         if (seen := judged.get(name)) and seen.reasons and fields[name].status != "regressed":
             failures[name] = [f"by the base's rules, {reason}" for reason in seen.reasons]
             if not changes:  # only this run shows the fall, or a rule other than the baseline
-                extent = fallen or (sorted(seen.newly_failing) if before else seen.accuracy)
-                changes = [failing_base_cases(name, seen.accuracy, extent)]
+                in_this_run = sorted(seen.newly_failing) if before else seen.accuracy
+                changes = [failing_base_cases(name, seen.accuracy, fallen or gaps or in_this_run)]
         if base.passes(name) and not own.passes(name):
             changes.append(weakening(f"{name}: record in the lock", "present", "removed"))
         weakenings += [
-            replace(each, key=digest([each.key, fallen]), line=fields[name].line)
+            replace(each, key=digest([each.key, fallen, gaps]), line=fields[name].line)
             for each in changes
         ]
     weakenings += _diluted_budgets(base.config, own.config, cases, shared_cases)
@@ -79,14 +80,18 @@ def _diluted_budgets(
                 yield weakening(f"budgets.{old.name}: the base's cases", "within", "over")
 
 
-def _shared_cases(base: Rules, cases: Sequence[GradedCase]) -> list[GradedCase]:
+def _shared_cases(base: Rules, own: Rules, cases: Sequence[GradedCase]) -> list[GradedCase]:
     """Each with the fields and tags that both sides give it. A lost one is listed by itself."""
     if not base.records:  # nothing says which cases the base had
         return list(cases)
     return [
         case.only(record.fields)._replace(
             critical=case.critical and record.critical,
-            tags=tuple(tag for tag in case.tags if record.tags is None or tag in record.tags),
+            tags=tuple(
+                tag
+                for tag in case.tags
+                if record.tags is None or tag in plain_tags(record, own.cases[case.id], ())
+            ),
         )
         for case in cases
         if (record := base.records.get(case.id))

@@ -6,9 +6,9 @@ from dataclasses import replace
 from gate.config import FieldRule
 from gate.core.grades import GradedCase, graded_for
 from gate.core.inputs import has_input
-from gate.core.lock import Lock, mean
+from gate.core.lock import Lock, is_hash_of, mean
 from gate.core.result import AgainstBase, Effect, FieldResult, Part
-from gate.core.values import digest, lookup
+from gate.core.values import lookup
 from gate.verdict.accuracy import Passes, accuracy, as_baseline, passes_of
 from gate.verdict.column import Column
 from gate.verdict.fields import judge_fields
@@ -33,7 +33,7 @@ def is_recorded_anew(name: str, base: Rules, own: Rules) -> bool:
 
 def is_regraded(name: str, base: Rules, own: Rules) -> bool:
     return any(changed_grader(name, base, own)) or any(
-        record.fields[name].expected != digest(lookup(case.expected, name))
+        not is_hash_of(record.fields[name].expected, case, lookup(case.expected, name))
         for case in own.cases.values()
         if case.id in base.passes(name) and case.id in own.passes(name)
         if base.lock and has_input(case, (record := base.lock.cases[case.id]).input)
@@ -56,8 +56,8 @@ def against_base(
         record, now = base.lock.cases.get(case.id), own.cases[case.id]
         if record is None or name not in record.fields:
             added.append(case)
-        elif has_input(now, record.input) and record.fields[name].expected == digest(
-            lookup(now.expected, name)
+        elif has_input(now, record.input) and is_hash_of(
+            record.fields[name].expected, now, lookup(now.expected, name)
         ):
             shared.append(case)
         else:

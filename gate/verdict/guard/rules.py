@@ -60,6 +60,17 @@ class Rules:
             if mean(credits) != mean(before.get(case_id, [1]))
         }
 
+    def gaps(self, name: str) -> set[tuple[str, str, float]]:
+        """Each recorded miss, invention and answer without a label: case, kind, share of runs."""
+        found = set()
+        for case_id, case in self.lock.cases.items() if self.lock else ():
+            if record := case.fields.get(name):
+                counts = {"missed": record.missed, "invented": record.invented}
+                found |= {(case_id, k, n / len(record.passes)) for k, n in counts.items() if n}
+            elif any(runs := case.unlabelled.get(name, [])):
+                found.add((case_id, "unlabelled", sum(runs) / len(runs)))
+        return found
+
     @cached_property
     def records(self) -> dict[str, CaseRecord]:
         """What each case is, from the cases themselves or else from the lock."""

@@ -7,7 +7,7 @@ from gate.config import FLOORS, Config
 from gate.core.cases import Case
 from gate.core.findings import Weakening
 from gate.core.inputs import has_input, shown_input
-from gate.core.lock import CaseRecord, mean, pin
+from gate.core.lock import CaseRecord, is_hash_of, mean, pin, plain_tags
 from gate.core.values import MISSING, digest, lookup, show
 from gate.verdict.drift import grader_drift
 from gate.verdict.guard.rules import Rules
@@ -46,6 +46,9 @@ def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]
     # Outputs are refused as stale only if there is a system to hold them to.
     if base.system and not own.system:
         yield weakening("system", "present", "removed")
+    for pattern in base.system.files if base.system else ():
+        if own.system and pattern not in own.system.files:
+            yield weakening(f"system.files: {pattern}", "present", "removed")
     for name, old in base.budgets:
         new = getattr(own.budgets, name)
         if old is not None and (new is None or new > old):
@@ -119,12 +122,10 @@ def edited_cases(base: Rules, own: Rules) -> dict[str, list[str]]:
 
 
 def _has_label(case: Case, record: CaseRecord, name: str) -> bool:
-    label = lookup(case.expected, name)
-    return label is not MISSING and digest(label) == record.fields[name].expected
+    return is_hash_of(record.fields[name].expected, case, lookup(case.expected, name))
 
 
 def weakened_cases(base: Rules, own: Rules, edited: dict[str, list[str]]) -> list[Weakening]:
-    """These show no input and no label, which may be private."""
     guarded_tags = {tag for rule in base.config.fields.values() for tag in rule.min_by_tag}
     changes: list[tuple[str, str, str]] = []
     extent = []
@@ -132,28 +133,33 @@ def weakened_cases(base: Rules, own: Rules, edited: dict[str, list[str]]) -> lis
         if (case := own.cases.get(case_id)) is None:
             changes.append((f"case {case_id}", "present", "removed"))
             continue
+        old = base.cases.get(case_id)
         if not has_input(case, record.input):
-            changes.append((f"case {case_id}: input", "as it was", "edited"))
+            was = shown_input(old) if old else "other"
+            changes.append((f"case {case_id}: input", show(was), show(shown_input(case))))
             extent.append(digest([case_id, shown_input(case)]))
         for name in edited[case_id]:
             label = lookup(case.expected, name)
             if not _has_label(case, record, name):
-                now = "removed" if label is MISSING else "edited"
-                changes.append((f"case {case_id}: expected {name}", "as it was", now))
+                was = lookup(old.expected, name) if old else "other"
+                changes.append((f"case {case_id}: expected {name}", show(was), show(label)))
             # The base cannot judge this case, so its new record is accepted with the edit. The
             # input keeps a short label from being guessed from the hash.
             credit = float(mean(own.passes(name).get(case_id, [1])))
             extent.append(digest([case_id, name, case.input, label is MISSING or [label], credit]))
         if record.critical and not case.critical:
             changes.append((f"case {case_id}: critical", "true", "false"))
-        lost = set(record.tags or ()) - set(case.tags)
+        before = plain_tags(record, case, guarded_tags)
+        lost = set(before) - set(case.tags)
         if lost if "*" in guarded_tags else lost & guarded_tags:
-            tags = show(list(record.tags or ())), show(list(case.tags))
+            tags = show(list(before)), show(list(case.tags))
             changes.append((f"case {case_id}: tags", *tags))
+            extent.append(digest([case_id, case.input, sorted(case.tags)]))
     if guarded_tags and not changes and (pinned := _unknown_tags_changed(base, own)):
         changes.append(("the cases' tags", "unrecorded", f"changed to {pinned[:8]}"))
+        extent.append(pinned)
     # One key for them all, or a thousand edits would need a thousand keys to be remembered.
-    key = digest([sorted(changes), sorted(extent)])
+    key = digest([sorted(what for what, _, _ in changes), sorted(extent)])
     return [Weakening(*change, key) for change in changes]
 
 

@@ -1,0 +1,199 @@
+"""A result without its cases' text: only ids, counts and the names of classes remain."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gate.core.errors import Problem
+from gate.core.findings import BaseCheck, Finding, Weakening
+from gate.core.grades import Grade, GradedCase, Run, graded_for
+from gate.core.result import Cause, FieldResult, Result
+from gate.core.values import MISSING, as_text, is_plain_name, shorten
+from gate.graders.apply import LACKS_FIELD
+from gate.graders.base import is_blank, mismatch
+from gate.runtime.log import is_in_ci
+
+WITHHELD = "(private)"
+_FEWEST_IN_CLASS = 3
+_LIKE_DATA = re.compile(r"@|\d\D?\d\D?\d|^.{61}", re.DOTALL)
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
+_CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
+_CLASS_FLOOR = re.compile(r"(?<=recall of ).*(?=: )|(?<=precision of ).*(?=: )")
+# The start of an error, if it tells only what kind it is and where it came from.
+_KIND_OF_ERROR = re.compile(
+    r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
+    r"|the outputs have no row|no answer (?:in|within) [\d.]+ s|exit (?:status|code) \d+"
+)
+
+
+def for_this_machine(result: Result) -> Result:
+    """All of a result on a developer's machine; in CI, what may be published."""
+    return published(result) if is_in_ci() else result
+
+
+def published(result: Result) -> Result:
+    if not result.private:
+        return result
+    classes = {}
+    for name, field in result.fields.items():
+        labelled = ((c.runs[0].expected[name], c.input) for c in graded_for(result.cases, name))
+        classes[name] = class_names(field.classes, labelled)
+    # Errors are quoted in findings, in the form that `explain_errors` gives them.
+    causes = {
+        shorten(text, 400): withheld_error(cause)
+        for case in result.cases
+        for run in (*case.runs, *case.reruns)
+        for name, grade in run.grades.items()
+        if grade.score is None
+        for cause in [run.error or grade.reason]
+        for text in [cause, f"{name}: {cause}"]
+    }
+    known = {*result.fields, *(case.id for case in result.cases)}
+    return replace(
+        result,
+        fields={name: _field(field, classes[name]) for name, field in result.fields.items()},
+        findings=[_finding(each, result.config, causes, known) for each in result.findings],
+        cases=[withheld_case(case, classes) for case in result.cases],
+    )
+
+
+def class_names(candidates: Collection[str], labelled: Iterable[tuple[Any, Any]]) -> set[str]:
+    """The labels that name a class, unlike a person or a number that several cases share.
+
+    `labelled` has each case's label and input.
+    """
+    inputs: dict[str, list[Any]] = defaultdict(list)
+    for label, source in labelled if candidates else ():
+        for each in label if isinstance(label, list) else [label]:
+            inputs[as_text(each)].append(source)
+
+    def is_extracted(label: str) -> bool:
+        is_word = label.isascii() and label.islower() and " " not in label
+        return not is_word and all(label.lower() in as_text(i).lower() for i in inputs[label])
+
+    return {
+        label
+        for label in candidates
+        if len(inputs[label]) >= _FEWEST_IN_CLASS
+        and not (_LIKE_DATA.search(label) or is_extracted(label))
+    }
+
+
+def withheld_case(case: GradedCase, classes: Mapping[str, Collection[str]]) -> GradedCase:
+    def withheld(runs: Sequence[Run]) -> list[Run]:
+        return [_run(run, classes) for run in runs]
+
+    runs, reruns, controls = map(withheld, (case.runs, case.reruns, case.controls))
+    return GradedCase(case.id, WITHHELD, (), case.critical, runs, reruns, controls)
+
+
+def withheld_error(error: str) -> str:
+    kind = _KIND_OF_ERROR.match(error)
+    return kind[0] if kind else "an error whose text is private"
+
+
+def withheld_problem(problem: Problem, config: str) -> Problem:
+    finding = Finding("error", problem.message, file=problem.file, line=problem.line)
+    return replace(problem, message=_finding(finding, config, {}, ()).message)
+
+
+def _value(value: Any, classes: Collection[str]) -> Any:
+    if isinstance(value, list):
+        return [_value(member, classes) for member in value]
+    return value if is_blank(value) or as_text(value) in classes else WITHHELD
+
+
+def _run(run: Run, classes: Mapping[str, Collection[str]]) -> Run:
+    expected, actual = (
+        {name: _value(value, classes.get(name, ())) for name, value in side.items()}
+        for side in (run.expected, run.actual)
+    )
+    grades = {
+        name: _grade(grade, expected[name], actual.get(name, MISSING))
+        for name, grade in run.grades.items()
+    }
+    return run._replace(
+        grades=grades,
+        expected=expected,
+        actual=actual,
+        error=run.error and withheld_error(run.error),
+        other_keys=tuple(key if is_plain_name(key) else WITHHELD for key in run.other_keys),
+    )
+
+
+def _grade(grade: Grade, expected: Any, actual: Any) -> Grade:
+    if grade.score is None:
+        reason = withheld_error(grade.reason)
+    elif grade.passed:
+        reason = ""
+    elif actual is MISSING:
+        reason = LACKS_FIELD if grade.reason == LACKS_FIELD else "the reply cannot be read"
+    elif WITHHELD in as_text([expected, actual]) or expected == actual:
+        reason = "the answer is wrong"
+    else:
+        reason = mismatch(actual, [expected])
+    records = grade.records and replace(
+        grade.records,
+        expected=_named(grade.records.expected),
+        correct=_named(grade.records.correct),
+    )
+    fault = grade.fault and replace(grade.fault, clause="", nearest="")
+    return replace(grade, reason=reason, records=records, paired=None, fault=fault)
+
+
+def _named(by_subfield: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: each for key, each in by_subfield.items() if is_plain_name(key.replace(".", "_"))}
+
+
+def _field(field: FieldResult, classes: Collection[str]) -> FieldResult:
+    def floored(found: re.Match[str]) -> str:
+        return found[0] if found[0].strip('"') in classes else WITHHELD
+
+    records = field.records and replace(
+        field.records,
+        expected=_named(field.records.expected),
+        correct=_named(field.records.correct),
+    )
+    return replace(
+        field,
+        before={i: replace(each, answers=None) for i, each in field.before.items()},
+        answers_in_lock=False,
+        records=records,
+        tags={},
+        classes={label: each for label, each in field.classes.items() if label in classes},
+        reasons=[_CLASS_FLOOR.sub(floored, reason) for reason in field.reasons],
+        pattern=None,
+        causes=[cause for cause in field.causes if _is_public(cause, classes)],
+    )
+
+
+def _is_public(cause: Cause, classes: Collection[str]) -> bool:
+    if cause.kind == "confusion":
+        return all(label in classes for label in cause.names)
+    return is_plain_name(cause.names[0]) if cause.kind == "subfield" else cause.kind != "reason"
+
+
+def _finding(
+    finding: Finding, config: str, causes: Mapping[str, str], known: Collection[str]
+) -> Finding:
+    if isinstance(base := finding.detail, BaseCheck):
+        weakenings = tuple(map(_weakening, base.weakenings))
+        return replace(finding, detail=replace(base, weakenings=weakenings))
+    message = finding.message
+    is_in_own_file = os.path.splitext(finding.file or config)[0] == os.path.splitext(config)[0]
+    if not (is_in_own_file or message.startswith("cannot be ")):
+        message = "cannot be used. The cause may quote private text: run this locally to see it."
+    for cause in sorted(causes, key=len, reverse=True):
+        if message.endswith(f": {cause}"):
+            message = message.removesuffix(cause) + causes[cause]
+    message = _QUOTED.sub(lambda found: found[0] if found[1] in known else WITHHELD, message)
+    return replace(finding, message=_CHOICES.sub("", message))
+
+
+def _weakening(change: Weakening) -> Weakening:
+    if re.match(r"case .*: (?:input|expected |tags)", change.what):
+        return replace(change, old=WITHHELD, new="edited")
+    return change

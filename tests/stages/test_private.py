@@ -1,0 +1,146 @@
+"""Private cases: their text reaches neither git nor anything that CI publishes."""
+
+import json
+
+import pytest
+
+from gate.core.values import digest
+
+PEOPLE = [f"Zelda Quux{letter}" for letter in "abcdefghijkl"]
+CARDS = [f"4111 1111 1111 11{n:02}" for n in range(12)]
+TEXT = ("Quux", "4111", "vip-list", "complains")
+FIELDS = {name: {"grader": "exact"} for name in ("category", "name", "card")}
+
+
+def label(n):
+    return {"category": ("billing", "outage")[n % 2], "name": PEOPLE[n], "card": CARDS[n]}
+
+
+def answers(repo, broken=()):
+    wrong = {"category": "outage", "name": "Yuri Quuxov", "card": "4111 0000"}
+    rows = [{"id": f"c{n}", "output": wrong if n in broken else label(n)} for n in range(12)]
+    repo.rows("out.jsonl", rows)
+
+
+@pytest.fixture
+def gate(repo):
+    repo.commit()
+    repo.write(".gitignore", "r.*\nfieldgate-report\ncases.jsonl\nout.jsonl\n")
+    repo.config(FIELDS)
+    rows = [
+        {"id": f"c{n}", "input": f"{PEOPLE[n]} complains: {CARDS[n]}", "expected": label(n)}
+        for n in range(12)
+    ]
+    repo.rows("cases.jsonl", [row | {"tags": ["vip-list"]} for row in rows])
+    answers(repo)
+    repo.baseline().expect(0)
+    return repo
+
+
+def leaks(*texts):
+    return [word for word in TEXT for text in texts if word in text]
+
+
+def test_the_lock_of_an_ignored_eval_set_has_no_text_and_no_hash_to_guess_from(gate):
+    lock = gate.read("thresholds.lock")
+    assert not leaks(lock) and "billing" not in lock and digest("billing") not in lock
+    hashes = [
+        row["fields"]["category"]["expected"]
+        for row in gate.read_rows("thresholds.lock")
+        if "id" in row
+    ]
+    assert len(set(hashes)) == 12
+    gate.check().expect(0)
+
+
+def test_a_private_lock_still_names_an_edited_label(gate):
+    gate.edit("cases.jsonl", f'"name": "{PEOPLE[3]}"', '"name": "Other"')
+    gate.check().expect(2, "expected edited: c3 (name)")
+
+
+def test_the_terminal_shows_everything_and_what_is_posted_only_ids_counts_and_classes(gate):
+    answers(gate, broken=(0, 2, 4))
+    run = gate.check("--junit", "r.xml", "--html", "r.html").expect(1, "Yuri Quuxov")
+    assert leaks(gate.read("r.html")) and leaks(gate.read("r.json"))
+    assert not leaks(run.summary, gate.read("r.xml"))
+    assert "`c2`" in run.summary and "`billing` is answered as `outage`" in run.summary
+
+
+def test_in_ci_no_report_and_no_log_has_text(gate, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    answers(gate, broken=(0, 2, 4))
+    run = gate.check("--html", "r.html").expect(1, "c2: got outage, wanted billing")
+    assert not leaks(run.text, gate.read("r.html"), gate.read("r.json"))
+
+
+def test_the_action_publishes_no_text(gate, github):
+    answers(gate, broken=(0, 2, 4))
+    run = gate.action(github).expect(1)
+    files = [path.read_text() for path in (gate.root / "fieldgate-report").iterdir()]
+    assert len(files) == 4 and not leaks(run.text, run.summary, json.dumps(github.comments), *files)
+
+
+@pytest.mark.parametrize("command", [["check"], ["baseline"], ["run", "--out", "o.jsonl"]])
+def test_what_the_system_prints_or_raises_stays_out_of_the_log(gate, monkeypatch, command):
+    monkeypatch.setenv("CI", "true")
+    gate.write("app.py", "def extract(text):\n    print(text)\n    raise ValueError(text)\n")
+    gate.edit("thresholds.yaml", "fields:", "system: {python: 'app:extract'}\nfields:")
+    assert not leaks(gate.gate(*command).expect(2, "ValueError").text)
+
+
+def test_a_label_that_cannot_be_read_is_not_quoted(gate, monkeypatch):
+    gate.config({"name": {"grader": "exact", "normalize": "number", "min": 0}})
+    assert not leaks(gate.check().expect(2, "Quux").summary)
+    monkeypatch.setenv("CI", "true")
+    assert not leaks(gate.baseline().expect(2, "cases.jsonl:1").text)
+
+
+def test_shards_carry_no_text_and_give_the_same_verdict(gate):
+    answers(gate, broken=(0, 2, 4))
+    for n in (1, 2):
+        gate.gate("grade", "--outputs", "out.jsonl", "--shard", f"{n}/2", "--out", f"g{n}").expect(
+            0
+        )
+    assert not leaks(gate.read("g1"), gate.read("g2"))
+    joined = gate.check(outputs=("--grades", "g1", "g2")).expect(1).result["fields"]
+    whole = gate.check().result["fields"]
+    for key in ("accuracy", "newly_failing", "classes", "tags"):
+        assert [f[key] for f in joined.values()] == [f[key] for f in whole.values()]
+
+
+def test_a_name_that_many_cases_share_is_no_class(gate):
+    for person in PEOPLE[1:]:
+        gate.edit("cases.jsonl", person, PEOPLE[0])
+        gate.edit("out.jsonl", person, PEOPLE[0])
+    gate.baseline().expect(0)
+    answers(gate, broken=(0, 2, 4))
+    assert not leaks(gate.check().expect(1).summary)
+
+
+def test_the_setting_overrules_git(gate):
+    gate.edit("thresholds.yaml", "fields:", "private: false\nfields:")
+    gate.baseline().expect(0)
+    assert leaks(gate.read("thresholds.lock"))
+    gate.edit("thresholds.yaml", "private: false", "private: true")
+    gate.check().expect(0, "the lock holds their answers")
+    gate.gate("baseline", "--from-lock").expect(0)
+    assert not leaks(gate.read("thresholds.lock"))
+
+
+def test_an_eval_set_outside_the_checkout_is_private(gate):
+    (gate.root / "cases.jsonl").rename(gate.root.parent / "cases.jsonl")
+    gate.config(FIELDS, eval_set="../cases.jsonl")
+    gate.baseline().expect(0)
+    assert not leaks(gate.read("thresholds.lock"))
+
+
+def test_the_guard_sees_a_dropped_tag_and_an_edited_label_without_showing_them(gate):
+    gate.edit("thresholds.yaml", "  name:\n", "  name:\n    min_by_tag: {'*': 0.1}\n")
+    gate.commit()
+    gate.check("--base", "main").expect(0)
+    rows = gate.read_rows("cases.jsonl")
+    rows[0]["tags"], rows[1]["expected"]["name"] = [], "Xena Quux"
+    gate.rows("cases.jsonl", rows)
+    gate.baseline().expect(0)
+    run = gate.check("--base", "main").expect(1, "case c0: tags", "case c1: expected name")
+    assert not leaks(run.summary)
