@@ -11,11 +11,11 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.labelled import CONTEXT, answers, load
-from gate.graders.clausal import weights
-from gate.graders.clausal.reading import Reading
-from gate.graders.clausal.semantic import point_signals
 from gate.graders.registry import parse_grader
 from gate.graders.semantic import Weights
+from gate.graders.summary import weights
+from gate.graders.summary.reading import Reading
+from gate.graders.summary.semantic import point_signals
 
 # Each set's weight, how much more an honest row counts than a false one, and the rows used.
 # A gate that rejects honest answers gets switched off.

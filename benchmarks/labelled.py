@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gate.graders.base import Context
-from gate.graders.textual import Answer
+from gate.graders.text import Answer
 from gate.models.scorer import Scorer
 
 ROOT = Path(__file__).parent.parent

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.grades import Grade, GradedCase, Run
 from gate.core.lock import CaseRecord, FieldRecord, Lock
 from gate.verdict.accuracy import as_baseline

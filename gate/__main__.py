@@ -1,5 +1,5 @@
 import sys
 
-from gate.cli.main import script
+from gate.commands.main import script
 
 sys.exit(script())

@@ -29,7 +29,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """What `gate check --json` writes."""
-        from gate.files.results import format_result
+        from gate.formats.results import format_result
 
         return dict(json.loads(b"".join(format_result(self._result))))
 

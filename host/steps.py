@@ -7,7 +7,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from gate.cli.main import script
+from gate.commands.main import script
 from gate.core.values import digest
 from gate.github.inputs import read_inputs
 from gate.github.runner import set_outputs

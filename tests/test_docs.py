@@ -10,8 +10,8 @@ import yaml
 from harness import ROOT
 from manual import CONFIGURATIONS, PAGES, blocks
 
-from gate.cli.main import _parser
-from gate.files.thresholds import parse_thresholds
+from gate.commands.main import _parser
+from gate.config.load import parse_thresholds
 from gate.starter.draft import draft_workflow
 
 OWN = [path.read_text() for path in (ROOT / ".github/workflows").glob("*.yml")]

@@ -27,7 +27,7 @@ WITHOUT = """
 import sys
 sys.path.insert(0, "site")
 sys.modules.update(dict.fromkeys(sys.argv.pop(1).split(",")))
-from gate.cli import main
+from gate.commands import main
 assert "site" in main.__file__.split("/")
 sys.exit(main.main())
 """

@@ -11,7 +11,7 @@ from pathlib import Path
 from gate.core.errors import GateError, Problem, count
 from gate.core.result import Result
 from gate.core.shards import parse_shard
-from gate.files.targets import discard
+from gate.formats.targets import discard
 from gate.github import runner
 from gate.github.acceptance import Acceptance
 from gate.github.api import GitHub

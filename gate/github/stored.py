@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from gate.core.errors import GateError
-from gate.files.results import read_result
+from gate.formats.results import read_result
 from gate.github.api import GitHub, GitHubError
 from gate.github.comment import Mode, Thread, why_not_posted
 from gate.github.event import read_workflow_run

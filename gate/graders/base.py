@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from gate.models.names import Kind, Model
     from gate.models.scorer import Scorer
-    from gate.text.marks import Contrast
+    from gate.normalize.highlight import Contrast
 
 PASS = Grade(passed=True, score=1.0)
 _HOW_TO_CALL = ("api_key_env", "concurrency", "headers", "max_tokens", "retries", "timeout")

@@ -13,12 +13,13 @@ from gate.core.grades import Grade
 from gate.core.options import Share, invalid
 from gate.core.values import as_text, identity, show
 from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch
-from gate.text import normalize, spelling
-from gate.text.amounts import Amount, amount
-from gate.text.normalize import DateOrder, DecimalMark
+from gate.normalize import normalizers as normalize
+from gate.normalize import spelling
+from gate.normalize.amounts import Amount, amount
+from gate.normalize.normalizers import DateOrder, DecimalMark
 
 if TYPE_CHECKING:
-    from gate.text.marks import Contrast
+    from gate.normalize.highlight import Contrast
 
 _NEEDS = {
     "decimal": ["number"],
@@ -186,7 +187,7 @@ class Exact(Normalizing):
         return [self._grade(item.actual, item.expected) for item in items]
 
     def contrast(self, answer: Any, actual: Any) -> "Contrast":
-        from gate.text.marks import Contrast, differing_words
+        from gate.normalize.highlight import Contrast, differing_words
 
         if self.normalize in (None, *normalize.OF_TEXT):
             return differing_words(answer, actual, self.normalize)

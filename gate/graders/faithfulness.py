@@ -7,10 +7,10 @@ from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import quoted
 from gate.graders.base import Context, fail, ungraded
-from gate.graders.textual import Answer, ModelGrader, at_threshold
+from gate.graders.summary.facts import Facts
+from gate.graders.text import Answer, ModelGrader, at_threshold
 from gate.models.names import LARGE_ENTAILER, Pair
-from gate.text.claims import Source, input_text, sentences
-from gate.text.facts import Facts
+from gate.normalize.claims import Source, input_text, sentences
 
 
 class Faithfulness(ModelGrader):

@@ -13,10 +13,10 @@ from gate.core.options import Share
 from gate.core.values import show
 from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch, scored
 from gate.graders.exact import UnreadableLabel, are_equal_as_typed, holds_cell
-from gate.text import normalize
+from gate.normalize import normalizers as normalize
 
 if TYPE_CHECKING:
-    from gate.text.marks import Contrast
+    from gate.normalize.highlight import Contrast
 
 _NUMBER = re.compile(r"(?:(?<!\d)-)?\d+")
 # The digits that a scanner takes for letters, and letters for.
@@ -59,7 +59,7 @@ class Fuzzy(Grader):
         return Credits(earned, np.ones_like(earned))
 
     def contrast(self, answer: Any, actual: Any) -> "Contrast":
-        from gate.text.marks import differing_words
+        from gate.normalize.highlight import differing_words
 
         return differing_words(answer, actual, self.normalize)
 

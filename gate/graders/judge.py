@@ -11,11 +11,11 @@ from gate.core.grades import Grade
 from gate.core.options import Positive
 from gate.core.values import as_text, shorten, show, to_json
 from gate.graders.base import PASS, Context, Grader, Item, fail, ungraded
-from gate.remote.settings import ChatModel, Limits, expand
+from gate.normalize.replies import structured
+from gate.normalize.words import words
+from gate.runtime.endpoints import ChatModel, Limits, expand
 from gate.runtime.progress import progress
 from gate.runtime.secrets import Redactor, redactor
-from gate.text.replies import structured
-from gate.text.words import words
 
 _RUBRIC = (
     "Pass the answer if it makes the main point of at least one reference, in any words, and the "
@@ -59,9 +59,9 @@ class JudgeSettings(ChatModel, Limits):
 
     def ask(self, questions: Sequence[dict[str, Any]], context: Context) -> list[Grade]:
         """Each distinct question once."""
-        from gate.remote.chat import Chat
-        from gate.remote.pace import Pace
+        from gate.models.chat import Chat
         from gate.runtime.concurrency import in_lanes
+        from gate.runtime.http import Pace
 
         redact = redactor(self.secrets())
         questions = [_masked(each, redact) for each in questions]

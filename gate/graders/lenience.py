@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.core.values import as_text
 from gate.graders.exact import Exact, Normalizing
-from gate.text.typography import plain
+from gate.normalize.typography import plain
 
 # The mildest first.
 _TRIED = [

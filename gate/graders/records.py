@@ -21,9 +21,9 @@ from gate.core.values import MISSING, digest, in_full, lookup, show
 from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ungraded
 from gate.graders.exact import Exact, UnreadableLabel
 from gate.graders.grid import Grid, fill
-from gate.graders.overlap import acceptable_lists
 from gate.graders.pairing import Pair, Pairing, best_pairs
 from gate.graders.registry import AnyGrader
+from gate.graders.set import acceptable_lists
 from gate.models.names import Kind, Model
 
 _EXACT = Exact(grader="exact")

@@ -14,7 +14,7 @@ from gate.graders.base import Grader
 GRADERS = {
     "exact": {1: "gate.graders.exact:Exact"},
     "fuzzy": {1: "gate.graders.fuzzy:Fuzzy"},
-    "set": {1: "gate.graders.overlap:Overlap"},
+    "set": {1: "gate.graders.set:Overlap"},
     "records": {1: "gate.graders.records:Records"},
     "schema": {1: "gate.graders.schema:Schema"},
     "rouge": {1: "gate.graders.rouge:Rouge"},
@@ -22,11 +22,11 @@ GRADERS = {
     "paraphrase": {1: "gate.graders.similarity:Paraphrase"},
     "faithfulness": {
         1: "gate.graders.faithfulness:Faithfulness",
-        2: "gate.graders.clausal.faithfulness:Faithfulness2",
+        2: "gate.graders.summary.faithfulness:Faithfulness2",
     },
-    "semantic": {1: "gate.graders.semantic:Semantic", 2: "gate.graders.clausal.semantic:Semantic2"},
+    "semantic": {1: "gate.graders.semantic:Semantic", 2: "gate.graders.summary.semantic:Semantic2"},
     "judge": {1: "gate.graders.judge:Judge"},
-    "python": {1: "gate.graders.custom:Custom"},
+    "python": {1: "gate.graders.python:Custom"},
 }
 
 

@@ -9,9 +9,9 @@ from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import as_text, score_text
 from gate.graders.base import Context, scored
-from gate.graders.textual import Answer, TextGrader
-from gate.text.marks import Contrast, unshared_words
-from gate.text.overlap import rouge
+from gate.graders.summary.overlap import rouge
+from gate.graders.text import Answer, TextGrader
+from gate.normalize.highlight import Contrast, unshared_words
 
 Variant = Annotated[Literal["1", "2", "L"], BeforeValidator(lambda value: str(value).upper())]
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Self
 
 from gate.core.errors import GateError
 from gate.core.grades import Grade
+from gate.core.strict_json import parse_json
 from gate.core.values import digest, shorten
 from gate.graders.base import PASS, Context, Grader, Item, fail
 from gate.runtime.disk import read_text
-from gate.text.strict_json import parse_json
 
 
 class Schema(Grader):

@@ -11,7 +11,7 @@ from gate.core.values import quoted
 from gate.graders.base import Context
 from gate.graders.judge import JudgeSettings, question
 from gate.graders.signals import Claim, Reading, misses_the_point, read_answers
-from gate.graders.textual import Answer, ModelGrader, at_threshold
+from gate.graders.text import Answer, ModelGrader, at_threshold
 from gate.models.names import EMBEDDER, LARGE_ENTAILER, Kind, Model
 
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from gate.core.grades import Grade
 from gate.core.values import quoted
 from gate.graders.base import PASS, fail
-from gate.graders.textual import Answer
+from gate.graders.summary.facts import Facts
+from gate.graders.summary.overlap import rouge
+from gate.graders.summary.shape import is_pasted, is_word_list
+from gate.graders.text import Answer
 from gate.models.names import Model, Pair
-from gate.text.claims import Source, has_prose, input_text, sentences
-from gate.text.facts import Facts
-from gate.text.overlap import rouge
-from gate.text.shape import is_pasted, is_word_list
-from gate.text.words import content_stems
+from gate.normalize.claims import Source, has_prose, input_text, sentences
+from gate.normalize.words import content_stems
 
 if TYPE_CHECKING:
     from gate.models.scorer import Scorer

@@ -9,7 +9,7 @@ from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import score_text
 from gate.graders.base import Context
-from gate.graders.textual import Answer, ModelGrader, at_threshold
+from gate.graders.text import Answer, ModelGrader, at_threshold
 from gate.models.names import EMBEDDER, ENTAILER, Kind, Model, Pair
 
 

@@ -12,7 +12,7 @@ RENDERERS = {
     "markdown": "gate.reports.markdown:render_markdown",
     "html": "gate.reports.page.render:render_html",
     "junit": "gate.reports.junit:render_junit",
-    "json": "gate.files.results:format_result",
+    "json": "gate.formats.results:format_result",
 }
 
 

@@ -9,15 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from gate.config import Config
+from gate.config.load import parse_thresholds
+from gate.config.schema import Config
 from gate.core.cases import Attachment, Case
 from gate.core.errors import GateError, some
 from gate.core.inputs import covers_files, input_hash
 from gate.core.lock import Lock
 from gate.core.values import digest
-from gate.files.cases import cases_for
-from gate.files.lockfile import lock_path, parse_lock
-from gate.files.thresholds import parse_thresholds
+from gate.formats.cases import cases_for
+from gate.formats.lock import lock_path, parse_lock
 from gate.runtime.attachments import content_hash
 from gate.runtime.disk import decode, read_bytes
 from gate.runtime.git import tracked_files

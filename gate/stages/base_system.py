@@ -9,7 +9,7 @@ import os
 from fnmatch import fnmatch
 from pathlib import Path
 
-from gate.config.system import System
+from gate.config.schema import System
 from gate.core.errors import GateError, some
 from gate.runtime.environment import without_github
 from gate.runtime.git import tracked_files

@@ -8,6 +8,7 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
+from gate.config.yaml import KeyPath, set_values
 from gate.core.answers import Answers
 from gate.core.cases import Case, Outputs
 from gate.core.errors import GateError, Problem, some
@@ -15,9 +16,7 @@ from gate.core.grades import GradedCase, all_runs
 from gate.core.inputs import input_hash
 from gate.core.lock import CaseRecord, FieldRecord, Lock, Signature, private_hash
 from gate.core.values import as_text, digest, identity, is_plain_name, lookup, quoted, to_json
-from gate.files.lockfile import format_lock, lock_path
-from gate.files.yamledit import set_values
-from gate.files.yamltree import KeyPath
+from gate.formats.lock import format_lock, lock_path
 from gate.graders.base import Grader, has_no_value
 from gate.runtime.disk import read_text, write_in_order
 from gate.runtime.secrets import redactor

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from gate.config.system import System
+from gate.config.schema import System
 from gate.core.cases import Case, Output, Stamp
 from gate.core.errors import GateError
 from gate.core.shards import WHOLE
-from gate.files.dependencies import Dependencies
-from gate.files.stamps import Origin
+from gate.systems.dependencies import Dependencies
+from gate.systems.stamps import Origin
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Calls:
         self, path: Path, stamps: Mapping[str, object], kept: list[Output], earlier: Stamp | None
     ) -> Iterator[None]:
         """`earlier` is the stamp of the `kept` answers."""
-        from gate.files.journal import journal
+        from gate.formats.journal import journal
 
         self._done |= {(output.id, output.repeat): output for output in kept}
         if kept and earlier:
@@ -71,8 +71,8 @@ class Calls:
         """Use the answers that a private file still holds, and add the new ones to it."""
         if path is None:
             return contextlib.nullcontext()
-        from gate.files.journal import finished_calls
-        from gate.files.outputs import MAX_REPEATS
+        from gate.formats.journal import finished_calls
+        from gate.formats.outputs import MAX_REPEATS
 
         kept, origin = [], Origin(self.system, self.root, "")
         with contextlib.suppress(GateError):

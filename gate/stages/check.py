@@ -12,7 +12,7 @@ from gate.core.findings import BaseCheck, Finding, as_errors, note, warning
 from gate.core.grades import usual_repeats
 from gate.core.result import Result
 from gate.core.shards import WHOLE
-from gate.files.lockfile import lock_path
+from gate.formats.lock import lock_path
 from gate.runtime.disk import read_bytes
 from gate.runtime.git import head_commit
 from gate.runtime.secrets import explain

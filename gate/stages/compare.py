@@ -12,14 +12,14 @@ from gate.core.errors import GateError, count, some
 from gate.core.grades import GradedCase, all_runs, usual_repeats
 from gate.core.lock import CaseRecord, FieldRecord, Lock
 from gate.core.values import shorten
-from gate.files.cases import layout_of
-from gate.files.outputs import read_outputs
-from gate.files.stamps import Origin
+from gate.formats.cases import layout_of
+from gate.formats.outputs import read_outputs
 from gate.runtime.secrets import redactor
 from gate.stages.grade import grade_outputs
 from gate.stages.pins import Checks, checks_in_force
 from gate.stages.project import Project
 from gate.stages.regrade import answers_to_keep
+from gate.systems.stamps import Origin
 from gate.verdict.comparison import compare_fields, shared_suspects, usage
 from gate.verdict.unanswered import errors_by_case
 

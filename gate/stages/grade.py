@@ -10,9 +10,9 @@ from gate.core.grades import Grade, GradedCase, Run
 from gate.core.values import MISSING, lookup, prefixes, show
 from gate.graders.apply import apply_checks
 from gate.graders.base import PASS, Context, Item, fail, has_no_value, is_blank, mismatch, ungraded
+from gate.normalize.replies import fault, structured
 from gate.runtime.secrets import Redactor, redactor
 from gate.stages.pins import Checks
-from gate.text.replies import fault, structured
 
 
 def grade_outputs(

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from gate.core.conflicts import first_conflict
 from gate.core.errors import GateError, count
 from gate.core.history import Entry, History
 from gate.core.lock import Lock
-from gate.files.conflicts import first_conflict
-from gate.files.lockfile import lock_path, parse_lock
+from gate.formats.lock import lock_path, parse_lock
 from gate.runtime.disk import decode
 from gate.runtime.git import Revision, git, is_shallow, revisions
 from gate.verdict.accuracy import accuracy

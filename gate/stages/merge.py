@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from gate.config.load import parse_thresholds
+from gate.core import conflicts
 from gate.core.cases import Case
 from gate.core.errors import GateError, Problem, some
 from gate.core.inputs import has_input
 from gate.core.lock import FieldRecord, Lock, is_hash_of
 from gate.core.values import MISSING, lookup
-from gate.files import conflicts
-from gate.files.lockfile import format_lock, lock_path, parse_lock
-from gate.files.thresholds import parse_thresholds
+from gate.formats.lock import format_lock, lock_path, parse_lock
 from gate.runtime.disk import decode, read_bytes, read_text, write_atomic
 from gate.runtime.git import git
 from gate.stages.project import load_project

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from gate.core.errors import GateError
 from gate.core.lock import Lock
-from gate.files.cases import key_remarks
-from gate.files.lockfile import lock_path
+from gate.formats.cases import key_remarks
+from gate.formats.lock import lock_path
 from gate.graders.base import Grader
 from gate.stages.project import Project
 from gate.verdict.drift import (
@@ -19,7 +19,6 @@ from gate.verdict.drift import (
     recorded_graders,
     with_recorded_defaults,
 )
-from gate.verdict.versions import with_versions
 
 Checks: TypeAlias = Mapping[str, list[Grader]]
 
@@ -43,8 +42,7 @@ def checks_in_force(
             if [check.grader for check in before] == [check.grader for check in rule.checks]:
                 checks = with_recorded_defaults(rule.checks, recorded)
             else:
-                earlier = _on_disk(project).signatures.get(name, []) if is_recording else []
-                checks = with_versions(rule, earlier, is_recording)
+                checks = rule.checks
             in_force[name] = [check.pinned(project.context) for check in checks]
         except GateError as error:
             raise project.error(f"{name}: {error}", "fields", name) from None

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from gate.config import Config
+from gate.config.load import parse_thresholds
+from gate.config.schema import Config
 from gate.core.errors import GateError
-from gate.files.thresholds import parse_thresholds
 from gate.runtime.disk import read_text
 from gate.runtime.git import is_kept_out_of_git
 

@@ -6,24 +6,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gate.config import FLOORS, Config
+from gate.config.load import parse_thresholds
+from gate.config.schema import FLOORS, Config
+from gate.config.yaml import Tree
 from gate.core.cases import Case, Implied
 from gate.core.errors import GateError, Problem, count, did_you_mean, some
 from gate.core.lock import Lock, pin
 from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
-from gate.files.cases import cases_for, key_remarks
-from gate.files.lockfile import lock_path, parse_lock
-from gate.files.thresholds import parse_thresholds
-from gate.files.ungraded import ungraded_labels
-from gate.files.yamltree import Tree
+from gate.formats.cases import cases_for, key_remarks
+from gate.formats.label_keys import ungraded_labels
+from gate.formats.lock import lock_path, parse_lock
 from gate.graders.base import Context
+from gate.graders.label_errors import label_errors
 from gate.models.scorer import Scorer
+from gate.normalize import normalizers as normalize
 from gate.runtime.disk import read_bytes, read_text
 from gate.runtime.log import set_private
 from gate.stages.attachments import with_recorded_files
-from gate.stages.label_errors import label_errors
 from gate.stages.privacy import is_private
-from gate.text import normalize
 from gate.verdict.slices import expected_classes
 
 _MOST_LABELS = 500

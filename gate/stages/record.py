@@ -6,15 +6,15 @@ from typing import Any
 from gate.core.cases import Output
 from gate.core.errors import GateError
 from gate.core.shards import WHOLE, Shard
-from gate.files.journal import finished_calls, write_sealed
-from gate.files.outputs import inputs_hash
-from gate.files.seals import PENDING, SEAL
-from gate.files.stamps import Origin
+from gate.formats.journal import finished_calls, write_sealed
+from gate.formats.outputs import inputs_hash
+from gate.formats.seals import PENDING, SEAL
 from gate.stages.confirm import can_confirm, confirm
 from gate.stages.grade import grade_outputs
 from gate.stages.pins import Checks, checks_in_force, verify_eval_set
 from gate.stages.project import Project
 from gate.stages.run import first_runs, own_calls
+from gate.systems.stamps import Origin
 
 
 def record_outputs(

@@ -11,11 +11,11 @@ from gate.core.lock import FieldRecord, Lock
 from gate.core.values import MISSING, lookup
 from gate.graders.base import Grader
 from gate.graders.registry import grader_class
+from gate.normalize.replies import structured
 from gate.runtime.secrets import Redactor
 from gate.stages.grade import grade_outputs
 from gate.stages.pins import Checks
 from gate.stages.project import Project
-from gate.text.replies import structured
 
 
 def answers_to_keep(

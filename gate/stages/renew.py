@@ -7,7 +7,7 @@ from pathlib import Path
 from gate.core.errors import GateError, some
 from gate.core.lock import Lock, is_hash_of
 from gate.core.values import MISSING, lookup
-from gate.files.lockfile import lock_path
+from gate.formats.lock import lock_path
 from gate.stages import baseline
 from gate.stages.grade import grade_outputs
 from gate.stages.pins import Checks, checks_in_force, verify_eval_set

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from gate.core.cases import Case, Outputs
 from gate.core.errors import GateError
-from gate.files.cases import layout_of
-from gate.files.lockfile import lock_path
-from gate.files.outputs import read_outputs
-from gate.files.stamps import Origin
+from gate.formats.cases import layout_of
+from gate.formats.lock import lock_path
+from gate.formats.outputs import read_outputs
 from gate.runtime.secrets import note_env_files, without_keys
 from gate.stages.attachments import require_files
 from gate.stages.calls import Calls
 from gate.stages.project import Project
+from gate.systems.stamps import Origin
 
 
 def obtain_outputs(

@@ -9,13 +9,13 @@ from gate.core.errors import GateError, some
 from gate.core.grades import GradedCase, Run
 from gate.core.shards import Shard, parse_shard, require_all
 from gate.core.values import MISSING, as_text
-from gate.files.grades import Header, read_grades, write_grades
-from gate.files.stamps import Origin
+from gate.formats.grades import Header, read_grades, write_grades
 from gate.reports.private import WITHHELD, class_names, withheld_case
 from gate.stages.confirm import Graded, answer_and_grade
 from gate.stages.grade import expected_values
 from gate.stages.pins import Checks, checks_in_force
 from gate.stages.project import Project
+from gate.systems.stamps import Origin
 from gate.verdict.slices import expected_classes
 from gate.verdict.unanswered import refuse_errors
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from gate.core.errors import count
 from gate.core.values import show
-from gate.text import normalize
+from gate.normalize import normalizers as normalize
 
 _ORDERS: tuple[normalize.DateOrder, ...] = ("dmy", "mdy")
 

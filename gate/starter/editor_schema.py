@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.options import Options
 from gate.graders.registry import GRADERS, grader_class, newest
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from gate.core.cells import Cell
 from gate.core.errors import count
 from gate.core.values import MISSING, as_text, lookup, to_json
-from gate.files.cell_values import LIST_SEPARATOR
+from gate.formats.cell_values import LIST_SEPARATOR
 from gate.graders.base import is_blank
 from gate.graders.registry import grader_class
+from gate.normalize import normalizers as normalize
+from gate.normalize.words import words
 from gate.starter.dates import find_order, is_date
 from gate.starter.keys import snake
 from gate.starter.trial import failure_of, members, reading_errors
-from gate.text import normalize
-from gate.text.words import words
 
 # Names of fields, in snake case.
 _PHONE_NAME = re.compile(r"phone|mobile|(?:^|_)(?:tel|fax)$")

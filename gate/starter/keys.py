@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 from gate.core.values import as_text
-from gate.files.table import heading
+from gate.formats.csv import heading
 from gate.graders.base import is_blank
-from gate.text.replies import structured
+from gate.normalize.replies import structured
 
 Rows: TypeAlias = Sequence[dict[str, Any]]
 

@@ -7,9 +7,9 @@ from rapidfuzz.distance import Indel
 
 from gate.core.values import MISSING, as_text, lookup
 from gate.graders.base import is_blank
+from gate.normalize import normalizers as normalize
+from gate.normalize.words import words
 from gate.starter.keys import snake
-from gate.text import normalize
-from gate.text.words import words
 
 Sample: TypeAlias = tuple[dict[str, Any], dict[str, Any]]  # a case's labels, and its answer
 

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 from gate.core.cases import Case
 from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup
-from gate.files.cases import parse_cases
-from gate.files.columns import Layout
-from gate.files.outputs import read_outputs
-from gate.files.presets import case_preset, output_preset
-from gate.files.rows import raw_rows
-from gate.files.stamps import Origin
-from gate.files.table import heading
+from gate.formats.cases import parse_cases
+from gate.formats.columns import Layout
+from gate.formats.csv import heading
+from gate.formats.outputs import read_outputs
+from gate.formats.presets import case_preset, output_preset
+from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class, newest
+from gate.normalize.language import plainly_not_english
+from gate.normalize.replies import structured
 from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
@@ -24,8 +25,7 @@ from gate.starter.keys import find_case_keys, find_output_keys
 from gate.starter.matching import Sample, find_paths, is_prediction_of
 from gate.starter.trial import sample
 from gate.starter.unlabelled import with_unlabelled
-from gate.text.language import plainly_not_english
-from gate.text.replies import structured
+from gate.systems.stamps import Origin
 
 _RARE = 0.2  # a key in no more than this share of the cases may be a slip
 _OUR_KEY = "in the cases it is read as Fieldgate's own key. To grade it, add it to `fields`"

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from gate.core.cases import Case
 from gate.core.cells import Alternatives, Cell
 from gate.core.values import as_text, identity, show
-from gate.files.cell_values import answers
+from gate.formats.cell_values import answers
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Grader, Item, is_blank
+from gate.graders.label_errors import label_errors
 from gate.graders.registry import parse_grader
 from gate.models.scorer import Scorer
-from gate.stages.label_errors import label_errors
 
 _T = TypeVar("_T")
 

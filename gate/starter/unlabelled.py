@@ -10,9 +10,9 @@ from gate.core.errors import count, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.graders.base import is_blank
 from gate.graders.registry import grader_class
+from gate.normalize.words import words
 from gate.starter.from_cases import Choice, Problem
 from gate.starter.trial import members, sample
-from gate.text.words import words
 
 _BY_CHANCE = 0.01  # an order of labelled and unlabelled cases that is rarer than this was meant
 _NEARLY_ALL = 0.9

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from gate.config.system import Prompted
+from gate.config.schema import Prompted
 from gate.core.cases import Case
-from gate.remote.chat import Chat
-from gate.remote.pace import Pace
-from gate.remote.settings import Limits
+from gate.models.chat import Chat
+from gate.runtime.endpoints import Limits
+from gate.runtime.http import Pace
 from gate.systems.base import Caller, Reply
 from gate.systems.prompt import Prompt
 

@@ -1,13 +1,12 @@
 """Calling an HTTP endpoint."""
 
-from gate.config.system import PLACEHOLDER, Endpoint
+from gate.config.schema import PLACEHOLDER, Endpoint
 from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
-from gate.remote.http import Connection, Refused
-from gate.remote.pace import Pace
-from gate.remote.settings import Limits, expand
+from gate.runtime.endpoints import Limits, expand
+from gate.runtime.http import Connection, Pace, Refused
 from gate.systems.base import Caller, Reply
-from gate.text.placeholders import filled, slots
+from gate.systems.placeholders import filled, slots
 
 
 class HttpCaller(Caller):

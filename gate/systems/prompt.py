@@ -5,14 +5,14 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from gate.config.system import PLACEHOLDER, Prompted
+from gate.config.schema import PLACEHOLDER, Prompted
 from gate.core.cases import Attachment, Case
 from gate.core.errors import GateError
 from gate.core.inputs import file_names
 from gate.core.values import as_text
 from gate.runtime.attachments import content, data_url
 from gate.runtime.disk import read_text
-from gate.text.placeholders import Slot, pieces, require_values, slots
+from gate.systems.placeholders import Slot, pieces, require_values, slots
 
 
 class Prompt:

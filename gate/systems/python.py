@@ -9,9 +9,9 @@ from typing import Any
 
 from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
+from gate.core.strict_json import parse_json
 from gate.runtime.workers import IMPORT_SECONDS, Worker, interpreter
 from gate.systems.base import Caller, Reply
-from gate.text.strict_json import parse_json
 
 
 class PythonCaller(Caller):

@@ -7,17 +7,17 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from gate.config.system import System
+from gate.config.schema import System
 from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
-from gate.remote.pace import Pace
+from gate.normalize.replies import holds_rivals, structured
 from gate.runtime.concurrency import in_lanes
+from gate.runtime.http import Pace
 from gate.runtime.progress import progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
 from gate.systems.base import Caller
-from gate.text.placeholders import require_values
-from gate.text.replies import holds_rivals, structured
+from gate.systems.placeholders import require_values
 
 Call = tuple[Case, int]  # a case and the number of the repeat
 

@@ -7,11 +7,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gate.config.yaml import KeyPath, set_values
 from gate.core.cases import Case
 from gate.core.errors import GateError
-from gate.files.labels import Label
-from gate.files.yamledit import set_values
-from gate.files.yamltree import KeyPath
+from gate.formats.labels import Label
 from gate.graders.base import Grader, Item
 from gate.runtime.disk import read_text, write_atomic
 from gate.stages.project import Project

@@ -3,8 +3,8 @@
 import re
 from random import Random
 
-from gate.text.facts import MONTHS, WEEKDAYS
-from gate.text.words import FUNCTION_WORDS, words
+from gate.graders.summary.facts import MONTHS, WEEKDAYS
+from gate.normalize.words import FUNCTION_WORDS, words
 
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _CLAIMS = (

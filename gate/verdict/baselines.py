@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.findings import Finding, note
 from gate.core.lock import Lock
 from gate.verdict.accuracy import as_baseline, digits_to_tell, percent

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from gate.config import FieldRule
+from gate.config.schema import FieldRule
 from gate.core.grades import GradedCase, graded_for
 from gate.core.lock import Lock, mean
 from gate.verdict.accuracy import Passes, accuracy, below, exact, passes_of

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-from gate.config import FieldRule
+from gate.config.schema import FieldRule
 from gate.core.comparison import SuspectLabel, Usage
 from gate.core.grades import GradedCase, all_runs
 from gate.core.lock import Lock, mean

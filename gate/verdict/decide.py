@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.errors import GateError, some
 from gate.core.findings import Finding, as_errors, warning
 from gate.core.grades import GradedCase, all_runs

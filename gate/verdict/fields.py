@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
-from gate.config import FieldRule
+from gate.config.schema import FieldRule
 from gate.core.errors import count, some
 from gate.core.grades import GradedCase
 from gate.core.lock import Lock, mean

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gate.config import FieldRule
+from gate.config.schema import FieldRule
 from gate.core.grades import Run
 from gate.core.lock import FieldRecord, Lock
 from gate.core.values import MISSING, digest, identity

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.findings import Finding, warning
 from gate.core.grades import GradedCase, graded_for
 from gate.core.lock import Lock
@@ -45,7 +45,7 @@ def foreign_text(config: Config, cases: Sequence[GradedCase]) -> Iterator[Findin
     for name, rule in config.fields.items():
         if not any(check.assumes_english for check in rule.checks):
             continue
-        from gate.text.language import plainly_not_english
+        from gate.normalize.language import plainly_not_english
 
         own = graded_for(cases, name)
         sample = own[:: 1 + len(own) // _SAMPLE]

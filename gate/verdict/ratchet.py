@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.grades import GradedCase
 from gate.core.lock import Lock
 from gate.verdict import noise

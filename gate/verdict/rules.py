@@ -4,14 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.errors import GateError, count, some
 from gate.core.findings import Budget, Finding, budget_finding, warning
 from gate.core.grades import GradedCase, all_runs, usual_repeats
 from gate.verdict.accuracy import exact
 from gate.verdict.prose import foreign_text
 from gate.verdict.unanswered import refuse_errors
-from gate.verdict.versions import newer_versions
 
 # A rule that cannot be applied raises GateError, and the run is not judged.
 Rule: TypeAlias = Callable[[Config, Sequence[GradedCase]], Iterable[Finding]]
@@ -61,4 +60,4 @@ def _measured(cases: Sequence[GradedCase], key: str) -> list[float]:
 
 
 BUDGETS: list[Rule] = [latency_budget, cost_budget]
-RULES: list[Rule] = [errors_allowed, repeats_as_set, foreign_text, newer_versions, *BUDGETS]
+RULES: list[Rule] = [errors_allowed, repeats_as_set, foreign_text, *BUDGETS]

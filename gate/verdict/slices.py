@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from gate.config import Floors
+from gate.config.schema import Floors
 from gate.core.grades import GradedCase, RecordCounts
 from gate.core.result import ClassSlice, TagSlice
 from gate.core.values import MISSING, as_text, show

@@ -11,11 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+from gate.config.load import parse_thresholds
 from gate.core.cases import SUPPORTED
 from gate.core.errors import GateError
-from gate.files.cases import cases_for
-from gate.files.thresholds import parse_thresholds
-from gate.files.ungraded import is_typo, ungraded_labels
+from gate.formats.cases import cases_for
+from gate.formats.label_keys import is_typo, ungraded_labels
 
 KINDS = ["jsonl", "json", "yaml", "csv", "xlsx", "parquet"]
 EXACT = {"grader": "exact", "min": 1}

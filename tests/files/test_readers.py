@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gate.core.errors import GateError
-from gate.files.cases import parse_cases
-from gate.files.columns import Layout
+from gate.formats.cases import parse_cases
+from gate.formats.columns import Layout
 
 FIELDS = {"code": {"grader": "exact", "min": 1}, "topic_list": {"grader": "set", "min": 1}}
 TABLE = [

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from harness import ROOT
 
-from gate.files.results import read_result
+from gate.formats.results import read_result
 from gate.reports.markdown import render_markdown
 
 FOLDERS = sorted((ROOT / "tests/released").iterdir())

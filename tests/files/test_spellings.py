@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from gate.files.cases import key_remarks, parse_cases
-from gate.files.columns import Layout
+from gate.formats.cases import key_remarks, parse_cases
+from gate.formats.columns import Layout
 
 
 @pytest.mark.parametrize(
@@ -49,5 +49,5 @@ def test_row_numbers_are_not_repeats(repo):
 
 
 def test_running_out_of_memory_is_no_regression(repo, monkeypatch):
-    monkeypatch.setattr("gate.cli.check.check", lambda request: bytearray(2**62))
+    monkeypatch.setattr("gate.commands.check.check", lambda request: bytearray(2**62))
     repo.gate("check").expect(2, "out of memory")

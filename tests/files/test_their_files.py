@@ -13,10 +13,10 @@ import yaml
 
 from gate.core.cells import Cell
 from gate.core.values import MISSING, lookup
-from gate.files.cases import parse_cases
-from gate.files.columns import Layout
-from gate.files.presets import case_preset
-from gate.files.rows import derived_id, raw_rows
+from gate.formats.cases import parse_cases
+from gate.formats.columns import Layout
+from gate.formats.presets import case_preset
+from gate.formats.rows import derived_id, raw_rows
 
 SHOP = {"shop": {"grader": "exact", "min": 0}}
 PAIRS = [("first text", {"shop": "Ash"}), ("second text", {"shop": "Elm"})]

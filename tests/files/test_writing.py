@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from gate.config.yaml import set_values
 from gate.core.errors import GateError
-from gate.files.yamledit import set_values
 from gate.runtime.disk import write_atomic
 
 

@@ -10,7 +10,7 @@ from server import Server
 
 from gate.graders.base import Context
 from gate.graders.registry import parse_grader
-from gate.graders.textual import Answer
+from gate.graders.text import Answer
 from gate.models import names
 from gate.models.scorer import Scorer
 

@@ -15,8 +15,8 @@ from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Item
 from gate.graders.exact import Exact
 from gate.graders.registry import parse_grader
-from gate.text import normalize
-from gate.text.overlap import rouge
+from gate.graders.summary.overlap import rouge
+from gate.normalize import normalizers as normalize
 
 DMY, MDY = ({"normalize": "date", "date_order": order} for order in ("dmy", "mdy"))
 EMAIL, TEXT, ALNUM, NUMBER, DATE, PHONE = (

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.text.replies import structured
+from gate.normalize.replies import structured
 
 RIGHT, DRAFT = '{"category": "billing"}', '{"category": "general"}'
 ANSWER = json.loads(RIGHT)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gate.core.findings import Finding
-from gate.files.results import read_result
+from gate.formats.results import read_result
 from gate.graders.registry import GRADERS
 from gate.reports.markdown import render_markdown
 from gate.verdict import decide

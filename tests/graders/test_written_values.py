@@ -298,7 +298,7 @@ def test_currencies_count_in_sets_and_records(repo):
 
 def test_common_values_do_not_load_babel():
     script = (
-        "import sys; from gate.text.normalize import day, number\n"
+        "import sys; from gate.normalize.normalizers import day, number\n"
         "number('1,234.50', '.'), number('($5)', '.'), number('5%', '.')\n"
         "day('2025-03-14T10:00:00Z', None), day('Fri 14-Mar-25', None)\n"
         "assert 'babel' not in sys.modules"

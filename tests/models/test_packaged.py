@@ -26,7 +26,7 @@ RUNS = [f"a {sign * count} b" for sign in "0.!-_=*ahz9" for count in range(2, 40
 WITHOUT = """
 import sys
 sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))
-from gate.cli.main import main
+from gate.commands.main import main
 sys.exit(main(sys.argv[1:]))
 """
 

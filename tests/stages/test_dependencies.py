@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gate.files.dependencies import file_hash
+from gate.systems.dependencies import file_hash
 
 RUN = ("run", "--out", "out.jsonl")
 EXTRACTOR = """

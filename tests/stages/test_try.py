@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 from harness import ROOT
 
-from gate.files.results import read_result
+from gate.formats.results import read_result
 from gate.reports.markdown import render_markdown
 
 RECORDED = ("--outputs", "out.jsonl")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from gate.cli.main import main
+from gate.commands.main import main
 
 ROOT = Path(__file__).parents[2]
 GATE = [sys.executable, "-I", "-B", "-m", "gate"]

@@ -5,7 +5,7 @@ import pytest
 from chat_server import PASS, api_error, completion, in_turn
 from server import Server
 
-from gate.remote import pace
+from gate.runtime import http as pace
 
 YES = {"label": "yes"}
 KEY = "azure-0123456789"

@@ -83,7 +83,7 @@ def test_retries_wait_as_long_as_the_server_asks(repo, monkeypatch, headers):
     async def note(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr("gate.remote.http.asyncio.sleep", note)
+    monkeypatch.setattr("gate.runtime.http.asyncio.sleep", note)
     with Server(in_turn(api_error(429, "Slow", headers), (200, YES))) as server:
         use(repo, 1, http=server.url).expect(0)
     assert max(waits) == 7

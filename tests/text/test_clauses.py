@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.text.clauses import asides, clauses
-from gate.text.evidence import Evidence, as_prose
-from gate.text.language import plainly_not_english
-from gate.text.literals import Findings, Literals
-from gate.text.shape import is_keywords
-from gate.text.standing import admissible
+from gate.graders.summary.clauses import asides, clauses
+from gate.graders.summary.evidence import Evidence, as_prose
+from gate.graders.summary.literals import Findings, Literals
+from gate.graders.summary.shape import is_keywords
+from gate.graders.summary.standing import admissible
+from gate.normalize.language import plainly_not_english
 
 
 @pytest.mark.parametrize(

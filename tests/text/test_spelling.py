@@ -7,7 +7,7 @@ import pytest
 from gate.core.cases import Case
 from gate.graders.base import Context, Item
 from gate.graders.registry import parse_grader
-from gate.text.marks import differing_words
+from gate.normalize.highlight import differing_words
 
 # A label, the answers that are right, and those that are wrong, under both normalisers.
 BOTH = [

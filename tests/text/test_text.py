@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.text.claims import PASSAGE_LENGTH, Source, has_prose, input_text, sentences
-from gate.text.facts import Facts
-from gate.text.shape import is_word_list
+from gate.graders.summary.facts import Facts
+from gate.graders.summary.shape import is_word_list
+from gate.normalize.claims import PASSAGE_LENGTH, Source, has_prose, input_text, sentences
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.grades import Grade, GradedCase, Run
 from gate.core.lock import CaseRecord, FieldRecord, Lock
 from gate.verdict import noise

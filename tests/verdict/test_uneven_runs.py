@@ -1,4 +1,4 @@
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.grades import Grade, GradedCase, Run
 from gate.verdict.decide import decide
 

@@ -5,9 +5,9 @@ from typing import Any, Literal, NotRequired, TypedDict
 from gate.core.grades import Fault, Grade
 from gate.core.values import MISSING, as_text, score_text, to_json
 from gate.graders.base import Grader, is_blank
+from gate.normalize.highlight import Marked, with_part
 from gate.reports.page.records import Lines, lines_of
 from gate.reports.view.cases import NOTHING, beyond_the_values
-from gate.text.marks import Marked, with_part
 
 Outcome = Literal["passed", "failed", "ungraded"]
 

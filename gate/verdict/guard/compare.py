@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.findings import Weakening
 from gate.core.grades import GradedCase, usual_repeats
 from gate.core.lock import mean, plain_tags

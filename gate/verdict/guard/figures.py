@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gate.config import FieldRule
+from gate.config.schema import FieldRule
 from gate.core.grades import GradedCase, graded_for
 from gate.core.inputs import has_input
 from gate.core.lock import Lock, is_hash_of, mean

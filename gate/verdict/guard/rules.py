@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from gate.config import Config
+from gate.config.schema import Config
 from gate.core.cases import Case
 from gate.core.grades import Credit
 from gate.core.inputs import differs_only_in_files, input_hash

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gate.config import FLOORS, Config
+from gate.config.schema import FLOORS, Config
 from gate.core.cases import Case
 from gate.core.findings import Weakening
 from gate.core.inputs import has_input, shown_input

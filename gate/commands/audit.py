@@ -1,0 +1,44 @@
+"""`gate audit`."""
+
+import argparse
+
+from gate.commands import common
+from gate.core.values import show
+from gate.reports.terminal import table
+from gate.stages.project import load_project
+from gate.tuning.audit import Finding, audit
+from gate.tuning.probes import chosen_checks
+
+_EXAMPLES = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("field", nargs="?", metavar="FIELD", help="default: every free-text field")
+    common.add_config(parser)
+    parser.add_argument(
+        "--cases", type=common.whole_number(10**6), default=50, metavar="N",
+        help="how many cases to sample (default: %(default)s)",
+    )  # fmt: skip
+    parser.add_argument("--seed", type=int, default=0)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    project = load_project(arguments.config)
+    for name, checks in chosen_checks(project, arguments.field).items():
+        findings = audit(project, name, checks, arguments.cases, arguments.seed)
+        rows = [(f.probe, _mistake(f), str(f.mistakes)) for f in findings]
+        lines = [f"{name} ({', '.join(check.grader for check in checks)})", ""]
+        lines += table([("Probe", "Mistake", "Rate (95% interval)"), *rows], left=(0, 1, 2))
+        for finding in findings:
+            if finding.examples:
+                lines += ["", f"{finding.probe}, {_mistake(finding)}:"]
+            for each in finding.examples[:_EXAMPLES]:
+                lines.append(f"  - {each.id}: {show(each.answer)}")
+                if each.reason:
+                    lines.append(f"    {each.reason}")
+        common.say([*lines, ""])
+    return 0
+
+
+def _mistake(finding: Finding) -> str:
+    return "wrongly rejected" if finding.should_pass else "let through"

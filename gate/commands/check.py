@@ -1,0 +1,60 @@
+"""`gate check`."""
+
+import argparse
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+from gate.commands import common
+from gate.core.errors import GateError
+from gate.formats.targets import discard, protect_inputs
+from gate.github.event import Event, read_event
+from gate.github.secretless import with_advice
+from gate.reports.formats import RENDERERS, write_reports
+from gate.reports.private import for_this_machine
+from gate.reports.terminal import as_lines, render_terminal
+from gate.stages.check import Request, check
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_config(parser)
+    common.add_outputs(parser)
+    common.add_repeats(parser)
+    common.add_files(parser, "--grades", "files from `gate grade`, in place of grading")
+    parser.add_argument("--base", metavar="REF", help="also apply the rules of this git ref")
+    parser.add_argument(
+        "--accept-changes",
+        nargs="?",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="accept the weakenings that a report showed under ID; without one, any",
+    )
+    for kind in RENDERERS:
+        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    paths = {kind: path for kind in RENDERERS if (path := getattr(arguments, kind))}
+    protect_inputs(arguments.config, arguments.outputs + arguments.grades, paths.values())
+    discard(paths.values())
+    base = None
+    if arguments.base is not None:
+        from gate.stages.base import git_base
+
+        base = git_base(arguments.config, arguments.base, arguments.accept_changes)
+    event = Event("", None)
+    with contextlib.suppress(GateError):  # `gate comment` needs its commit; the verdict does not
+        event = read_event(os.environ)
+    request = Request(
+        arguments.config, arguments.outputs, arguments.repeats, arguments.grades, base, event.commit
+    )
+    result = for_this_machine(with_advice(check(request), event))
+    if result.verdict == "error":
+        sys.stderr.write(render_terminal(result))
+    else:
+        common.emit(render_terminal(result))
+    write_reports(result, paths)
+    sys.stderr.write(as_lines([f"Wrote the {kind} report to {to}" for kind, to in paths.items()]))
+    return result.exit_code

@@ -1,0 +1,66 @@
+"""Arguments and output that several commands share."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from gate.core.errors import GateError
+from gate.core.shards import WHOLE, parse_shard
+from gate.formats.outputs import MAX_REPEATS
+from gate.reports.terminal import as_lines
+from gate.stages.check import DEFAULT_CONFIG
+
+
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--config", type=Path, default=DEFAULT_CONFIG, metavar="FILE", help="default: %(default)s"
+    )
+
+
+def add_files(parser: argparse.ArgumentParser, flag: str, summary: str) -> None:
+    parser.add_argument(
+        flag, type=Path, nargs="+", action="extend", default=[], metavar="FILE", help=summary
+    )
+
+
+def add_outputs(parser: argparse.ArgumentParser) -> None:
+    add_files(parser, "--outputs", "recorded outputs, in place of running the system")
+
+
+def add_repeats(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repeats", type=whole_number(MAX_REPEATS), metavar="N", help="calls for each case"
+    )
+
+
+def add_out_and_shard(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE")
+    parser.add_argument(
+        "--shard", type=parse_shard, default=WHOLE, metavar="I/N", help="part I of N, from 1"
+    )
+
+
+def whole_number(most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.isdecimal() or not 1 <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"give a whole number from 1 to {most}")
+        return int(text)
+
+    return read
+
+
+def say(lines: Sequence[str]) -> None:
+    emit(as_lines(lines))
+
+
+def emit(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:  # `gate check | head` keeps its exit status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
+        message = f"standard output cannot be written: {error.strerror}. Check the disk."
+        raise GateError(message) from None

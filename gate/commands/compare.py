@@ -1,0 +1,41 @@
+"""`gate compare`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from gate.commands import common
+from gate.core.errors import GateError
+from gate.formats.comparisons import format_comparison
+from gate.formats.targets import discard, protect_inputs
+from gate.reports.comparison import render_html, render_markdown, render_terminal
+from gate.reports.terminal import as_lines
+from gate.runtime.disk import write_atomic
+from gate.stages.compare import compare
+from gate.stages.project import load_project
+
+_RENDERERS = {"json": format_comparison, "markdown": render_markdown, "html": render_html}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", type=Path, nargs="+", metavar="OUTPUTS", help="two or more; one file for each run"
+    )
+    common.add_config(parser)
+    for kind in _RENDERERS:
+        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")
+    parser.add_argument("--junit", help=argparse.SUPPRESS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.junit is not None:
+        raise GateError("a comparison has no verdict for --junit to hold. Use --json.")
+    paths = {kind: path for kind in _RENDERERS if (path := getattr(arguments, kind))}
+    protect_inputs(arguments.config, arguments.files, paths.values())
+    discard(paths.values())
+    comparison = compare(load_project(arguments.config), arguments.files)
+    common.emit(render_terminal(comparison))
+    for kind, path in paths.items():
+        write_atomic(path, _RENDERERS[kind](comparison))
+        sys.stderr.write(as_lines([f"Wrote the {kind} report to {path}"]))
+    return 0

@@ -1,0 +1,143 @@
+"""`gate init`."""
+
+import argparse
+import importlib.util
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from gate.commands import common
+from gate.config.load import parse_thresholds
+from gate.core.errors import GateError, some
+from gate.graders.registry import grader_class
+from gate.runtime.disk import write_atomic
+from gate.stages.check import DEFAULT_CONFIG
+from gate.stages.project import load_project
+from gate.starter import draft
+from gate.starter.from_model import choose_from_model
+from gate.starter.plan import Plan, make_plan
+from gate.starter.trial import MOST_TRIED
+from gate.starter.workflow import write_workflow
+
+_PLACEHOLDER = "extractor:extract"
+_SHOWN = (
+    "normalize",
+    "date_order",
+    "decimal",
+    "from",
+    "missing_is_null",
+    "unlabelled",
+    "multilingual",
+)
+_DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "cases", nargs="?", type=Path, metavar="CASES", help="default: this folder's one data file"
+    )
+    common.add_config(parser)
+    common.add_files(parser, "--outputs", "recorded answers, to find keys and try graders on")
+    parser.add_argument("--model", metavar="MODULE:CLASS", help="take fields from a pydantic model")
+    parser.add_argument("--system", metavar="MODULE:FUNCTION", help="your extractor")
+    parser.add_argument("--encoding", default="utf-8", help="of a CSV that is not Unicode")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    config: Path = arguments.config
+    if config.exists():
+        raise GateError("already exists, and was left alone. Choose another --config.", config)
+    cases = arguments.cases or _find_cases(arguments.outputs, may_lack=bool(arguments.model))
+    given = choose_from_model(arguments.model) if arguments.model else None
+    plan = make_plan(cases, arguments.outputs, arguments.encoding, given)
+    if not plan.choices:
+        raise GateError("gives no field to grade. Add one.", arguments.model or cases)
+    eval_set = Path(os.path.relpath(cases, config.parent)).as_posix()
+    function = arguments.system or (None if arguments.outputs else _PLACEHOLDER)
+    text = draft.draft_thresholds(eval_set, arguments.encoding, function, plan)
+    parse_thresholds(text, config)
+    write_atomic(config, text)
+    workflow = write_workflow(config, [] if function else arguments.outputs)
+    done = ["", f"Wrote {config}.", workflow, "", "Next:"]
+    common.say(
+        [
+            *_problems(plan, config, cases),
+            *_summary(plan),
+            *done,
+            *_next_steps(arguments, cases, plan),
+        ]
+    )
+    return 0
+
+
+def _problems(plan: Plan, config: Path, cases: Path) -> list[str]:
+    problems = [
+        f"{choice.field}: {problem.text} {problem.example}".rstrip()
+        for choice in plan.choices
+        for problem in choice.problems
+    ]
+    problems += [f"{field}: Left out, since {why}." for field, why in plan.left_out.items()]
+    try:
+        if cases.exists():
+            load_project(config)
+    except GateError as error:
+        problems[:0] = [f"`gate baseline` will stop at {problem}" for problem in error.problems]
+    return ["To settle:", *(f"  {problem}" for problem in problems), ""] if problems else []
+
+
+def _summary(plan: Plan) -> list[str]:
+    lines = []
+    for choice in plan.choices:
+        settings = [f"{key}: {choice.options[key]}" for key in _SHOWN if key in choice.options]
+        lines += [f"{choice.field}: {', '.join([choice.options['grader'], *settings])}"]
+        lines += [f"  {text}" for text in (choice.why, choice.trial, choice.note) if text]
+    if plan.cases > MOST_TRIED:
+        lines += [
+            "",
+            f"Every label was read, but wrong and recorded answers were tried on a sample of "
+            f"{MOST_TRIED:,} of the {plan.cases:,} cases.",
+        ]
+    return lines
+
+
+def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[str]:
+    steps = []
+    if not cases.exists():
+        steps.append(f"Write your cases to {cases}.")
+    if not arguments.system and not arguments.outputs:
+        steps.append(
+            f'Name your extractor under `system` in {arguments.config}; it says "{_PLACEHOLDER}".'
+        )
+    needs_models = any(grader_class(choice.options).needs_models for choice in plan.choices)
+    if needs_models and not importlib.util.find_spec("onnxruntime"):
+        steps.append("Install Fieldgate's `compiled` extra, which grades free text.")
+    command = f"gate baseline{_flag(arguments.config)}"
+    if arguments.outputs and not arguments.system:
+        steps += [
+            f"{command} --outputs {shlex.join(map(str, arguments.outputs))}",
+            "In the workflow, give the command that produces the outputs. It fails until you do.",
+        ]
+    else:
+        steps += [
+            f"{command} --repeats 5",
+            "An LLM's answers vary, and five runs teach the gate how much. A check then takes",
+            "one run, and a few reruns.",
+        ]
+    return [f"  {step}" for step in steps]
+
+
+def _flag(config: Path) -> str:
+    return "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(config.as_posix())}"
+
+
+def _find_cases(outputs: Sequence[Path], may_lack: bool) -> Path:
+    found = sorted(Path().glob("cases.*")) or sorted(
+        path
+        for path in Path().iterdir()
+        if path.suffix.lower() in _DATA_SUFFIXES and path not in outputs
+    )
+    if len(found) == 1 or (may_lack and not found):
+        return found[0] if found else Path("cases.jsonl")
+    seen = f"It could be any of {some([path.name for path in found])}. " if found else ""
+    raise GateError(f"which file holds the cases? {seen}Run `gate init FILE`.")

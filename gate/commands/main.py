@@ -1,0 +1,130 @@
+"""The entry point: picks the command, and turns every failure into exit 2."""
+
+import argparse
+import contextlib
+import gc
+import importlib
+import io
+import os
+import signal
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from gate import __version__
+
+COMMANDS = {
+    "init": "draft thresholds.yaml and a workflow from a cases file or a pydantic model",
+    "check": "grade the system's outputs and compare each field with its baseline",
+    "baseline": "record baselines, the eval set's pin and the lock",
+    "run": "call the system and write its outputs",
+    "grade": "grade outputs without a verdict, for `gate check --grades`",
+    "try": "run and grade a few cases, and show them in full",
+    "history": "show each field's recorded accuracy over the commits that changed the lock",
+    "compare": "set recorded runs side by side, to choose a model or a prompt",
+    "comment": "post a stored result on its pull request",
+    "calibrate": "fit a field's thresholds to your labels",
+    "review": "draw passing answers into a sheet to check, or read the filled sheet",
+    "audit": "see what a text grader lets through and wrongly rejects, without labels",
+    "compile": "fetch and prepare the configured models, to grade offline and without torch",
+    "schema": "print the JSON Schema of thresholds.yaml, for editors",
+    "action": "the GitHub Action's entry point",
+}
+_ANNOTATING = ("action", "comment")  # they guard the runner's commands themselves
+_COULD_NOT_JUDGE = 2
+_INTERRUPTED = 130
+
+
+def script() -> int:
+    """`main` as a process of its own."""
+    # A run builds many long-lived objects and few cycles. By default the collector would rescan
+    # them over and over, and once more on the way out.
+    gc.set_threshold(1_000_000)
+    status = _COULD_NOT_JUDGE
+    with contextlib.suppress(MemoryError, OSError):  # even the message failed; 1 is a regression
+        status = main()
+    gc.freeze()
+    return status
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        arguments = _parser(words[:1]).parse_args(words)
+    except Exception as error:
+        return _report(error)
+    try:
+        with contextlib.ExitStack() as stack:
+            if os.environ.get("GITHUB_ACTIONS") == "true" and words[0] not in _ANNOTATING:
+                from gate.github.runner import commands_stopped
+
+                stack.enter_context(commands_stopped())
+            if threading.current_thread() is threading.main_thread():
+                # A cancelled job ends as Ctrl-C does, and takes its child processes along.
+                former = signal.signal(
+                    signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
+                )
+                stack.callback(signal.signal, signal.SIGTERM, former)
+            return int(arguments.run(arguments))
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except MemoryError:
+        pass  # reported below, once the traceback has let go of the run's data
+    except BaseException as error:
+        return _report(error, getattr(arguments, "config", None))
+    gc.collect()
+    print("error: ran out of memory. Use a larger machine, or --shard.", file=sys.stderr)
+    return _COULD_NOT_JUDGE
+
+
+class _Once(argparse.Action):
+    """Stores a flag's value. A second gate or base would silently go unchecked."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, values: Any, flag: str | None = None
+    ) -> None:
+        first = vars(namespace).setdefault("_given", {}).setdefault(self.dest, values)
+        if first != values and self.dest in ("config", "base"):
+            from gate.core.errors import GateError
+
+            raise GateError(f"{flag} is given twice, as {first} and {values}. Give it once.")
+        setattr(namespace, self.dest, values)
+
+
+def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gate",
+        description="A per-field regression gate for structured LLM outputs.",
+        epilog="Exit status: 0 pass, 1 regression, 2 could not judge.",
+    )
+    parser.add_argument("--version", action="version", version=f"fieldgate {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        # An abbreviation that works today would break when a later flag shares its start.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name in wanted:  # the other commands' imports are not paid for
+            module = importlib.import_module(f"gate.commands.{name}")
+            command.register("action", None, _Once)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def _report(error: BaseException, config: Path | None = None) -> int:
+    from gate.reports.private import withheld_problem
+    from gate.reports.terminal import as_lines
+    from gate.runtime.log import is_in_ci
+    from gate.runtime.secrets import explain
+    from gate.stages.privacy import is_private_gate
+
+    problems = explain(error)
+    if config and is_in_ci() and is_private_gate(Path(config)):
+        problems = [withheld_problem(problem, str(config)) for problem in problems]
+    sys.stderr.write(as_lines([f"error: {problem}" for problem in problems]))
+    return _COULD_NOT_JUDGE

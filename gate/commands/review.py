@@ -1,0 +1,75 @@
+"""`gate review`."""
+
+import argparse
+from pathlib import Path
+
+from gate.commands import common
+from gate.core.errors import GateError, count
+from gate.formats.labels import read_labels, write_sheet
+from gate.stages.grade import grade_outputs
+from gate.stages.project import load_project
+from gate.stages.run import obtain_outputs
+from gate.tuning.probes import chosen_checks
+from gate.tuning.rates import rate
+from gate.tuning.review import sample_passing
+from gate.verdict.unanswered import refuse_errors
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("field", nargs="?", metavar="FIELD", help="default: every free-text field")
+    common.add_config(parser)
+    common.add_outputs(parser)
+    parser.add_argument(
+        "--out", type=Path, default=Path("review.csv"), metavar="FILE", help="default: %(default)s"
+    )
+    parser.add_argument("--share", type=float, default=0.1, help="of passing cases (default: 0.1)")
+    parser.add_argument("--seed", default="0", help="another seed draws other cases")
+    common.add_files(parser, "--labels", "filled sheets: estimate the invention rate from them")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    common.say(_estimate(arguments) if arguments.labels else _draw(arguments))
+    return 0
+
+
+def _draw(arguments: argparse.Namespace) -> list[str]:
+    sheet = arguments.out
+    if not 0 < arguments.share <= 1:
+        raise GateError("--share must be above 0 and at most 1. For 10%, write 0.1.")
+    if sheet.exists():
+        raise GateError("already exists, and may hold verdicts. Choose another --out.", sheet)
+    project = load_project(arguments.config)
+    checks = chosen_checks(project, arguments.field)
+    outputs = obtain_outputs(project, project.cases, arguments.outputs, None)
+    results = grade_outputs(project.cases.values(), outputs, checks, project.context)
+    refuse_errors(results, project.config.max_errors)
+    rows = [
+        row
+        for name in checks
+        for row in sample_passing(results, name, arguments.share, arguments.seed)
+    ]
+    if not rows:
+        raise GateError("no answer passes, so there is nothing to review. Run `gate check`.")
+    write_sheet(sheet, rows)
+    return [
+        f"Wrote {count(len(rows), 'passing answer')} to {sheet}.",
+        f"Write ok or invented under `verdict`, save, and run `gate review --labels {sheet}`.",
+    ]
+
+
+def _estimate(arguments: argparse.Namespace) -> list[str]:
+    project = load_project(arguments.config)
+    labels = read_labels(arguments.labels, project.config.encoding)
+    if arguments.field:
+        (wanted,) = chosen_checks(project, arguments.field)
+        labels = [each for each in labels if each.field in (None, wanted)]
+    filled = [each for each in labels if each.label is not None]
+    if not filled:
+        raise GateError("no row has a verdict. Write ok or invented under `verdict`.")
+    lines = []
+    for name in dict.fromkeys(each.field for each in filled):
+        invented = rate((each.group, not each.label) for each in filled if each.field == name)
+        lines.append(f"{name or 'all'}: invention rate among passing answers {invented}")
+    if len(filled) < len(labels):
+        lines.append(f"Left out: {count(len(labels) - len(filled), 'row')} without a verdict.")
+    return lines

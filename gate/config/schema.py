@@ -1,0 +1,189 @@
+"""What thresholds.yaml may hold."""
+
+from collections.abc import Mapping
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, TypeAdapter, field_validator, model_validator
+
+from gate.core.cases import Place
+from gate.core.options import Count, FunctionName, Options, Positive, Share, invalid, reject_unknown
+from gate.graders.base import Grader
+from gate.graders.registry import AnyGrader, grader_class
+from gate.runtime.endpoints import ChatModel, Limits, Url, secrets_in, values_in
+
+KINDS = ("python", "command", "http", "chat")
+PLACEHOLDER = "{{input}}"
+
+
+class Endpoint(Options):
+    url: Url
+    headers: dict[str, str] = Field(default_factory=dict)
+    body: Any = Field(default={"input": PLACEHOLDER})
+
+    def secrets(self) -> list[str]:
+        """Whatever is sent from the environment, under any name."""
+        return [*values_in(self.url), *secrets_in(self.headers)]
+
+
+class Price(Options):
+    """For a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Message(Options):
+    role: Literal["system", "developer", "user", "assistant"]
+    content: str | None = None
+    file: str | None = Field(default=None, min_length=1)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.content is None) == (self.file is None):
+            raise ValueError("give a message either `content` or `file`.")
+        return self
+
+
+class Prompted(ChatModel):
+    prompt: str | Annotated[list[Message], Field(min_length=1)]
+    temperature: float | None = Field(default=None, ge=0)
+    price: Price | None = None
+
+    @field_validator("prompt", mode="before")
+    @classmethod
+    def _messages(cls, prompt: Any) -> Any:
+        """Read apart from the union, so that a mistake in one is not blamed on the other form."""
+        return (
+            TypeAdapter(list[Message]).validate_python(prompt)
+            if isinstance(prompt, list)
+            else prompt
+        )
+
+
+class System(Limits):
+    python: FunctionName | None = None
+    command: Annotated[str | list[str], Field(min_length=1)] | None = None
+    http: Endpoint | None = None
+    chat: Prompted | None = None
+    files: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+    output_path: str | None = None
+    cost_path: str | None = None
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(data.get("files"), str):
+            data = data | {"files": [data["files"]]}
+        return data | {"http": {"url": data["http"]}} if isinstance(data.get("http"), str) else data
+
+    @property
+    def prompt_files(self) -> list[str]:
+        prompt = self.chat.prompt if self.chat else []
+        return [prompt] if isinstance(prompt, str) else [each.file for each in prompt if each.file]
+
+    @field_validator("files")
+    @classmethod
+    def _relative(cls, patterns: list[str]) -> list[str]:
+        if any(PureWindowsPath(pattern.removeprefix("!")).anchor for pattern in patterns):
+            raise ValueError("write each pattern from the folder of the thresholds file.")
+        return patterns
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(KINDS)}.")
+        return self
+
+
+Floors = dict[str, Share]  # by tag or class; the name `*` stands for each one
+FLOORS = ("min_by_tag", "min_precision", "min_recall")
+
+
+KeyName = Annotated[str, Field(min_length=1)]  # a key, or a dotted path
+
+
+class CaseKeys(Options):
+    id: KeyName | None = None
+    input: KeyName | None = None
+    expected: KeyName | None = None
+    tags: KeyName | None = None
+    critical: KeyName | None = None
+
+
+class OutputKeys(Options):
+    id: KeyName | None = None
+    input: KeyName | None = None
+    output: KeyName | None = None
+    error: KeyName | None = None
+    repeat: KeyName | None = None
+    latency_ms: KeyName | None = None
+    cost: KeyName | None = None
+
+
+class Budgets(Options):
+    p95_latency_ms: float | None = Field(default=None, gt=0)
+    mean_cost: float | None = Field(default=None, ge=0)
+
+
+class FieldRule(Options):
+    checks: list[AnyGrader] = Field(min_length=1)
+    source: KeyName | None = Field(default=None, alias="from")
+    missing_is_null: bool = False
+    unlabelled: Literal["none", "skip"] | None = None
+    baseline: Share | None = None
+    tolerance: Share = 0
+    max_broken: Count | None = None
+    test: Literal["paired"] | None = None
+    min: Share | None = None
+    min_by_tag: Floors = Field(default_factory=dict)
+    min_precision: Floors = Field(default_factory=dict)
+    min_recall: Floors = Field(default_factory=dict)
+
+    @property
+    def main_check(self) -> Grader:
+        """The one that says what kind of value the field holds."""
+        return next((check for check in self.checks if not check.whole_output), self.checks[0])
+
+    @classmethod
+    def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """`grader:` with its options beside it is a list of one check."""
+        own = cls.known_keys()
+        if "checks" in data and "grader" in data:
+            raise invalid({"grader": "give either `grader` or `checks`, not both."})
+        if "checks" in data:
+            return data
+        reject_unknown(data, [*own, *grader_class(data).known_keys()])
+        options = {key: value for key, value in data.items() if key not in own}
+        return {key: data[key] for key in own if key in data} | {"checks": [options]}
+
+
+class Config(Options):
+    eval_set: str = Field(min_length=1)
+    eval_set_sha256: str | None = None
+    encoding: str = "utf-8"
+    case_keys: CaseKeys = Field(default_factory=CaseKeys)
+    output_keys: OutputKeys = Field(default_factory=OutputKeys)
+    system: System | None = None
+    fields: dict[str, FieldRule] = Field(min_length=1)
+    repeats: Positive = 1
+    confirm: bool = False
+    control: bool = False
+    max_errors: Count = 0
+    budgets: Budgets = Field(default_factory=Budgets)
+    private: bool | None = None  # unset, it follows from where the eval set is kept
+    keep_answers: bool = True
+    mask_emails: bool = True
+
+    @property
+    def places(self) -> dict[str, Place]:
+        return {
+            name: Place(rule.source or name, rule.missing_is_null, rule.unlabelled == "none")
+            for name, rule in self.fields.items()
+        }
+
+    def with_checks(self, checks: Mapping[str, list[Grader]]) -> Self:
+        """The same rules, with the graders that are in force."""
+        fields = {
+            n: rule.model_copy(update={"checks": checks[n]}) for n, rule in self.fields.items()
+        }
+        return self.model_copy(update={"fields": fields})

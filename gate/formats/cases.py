@@ -1,0 +1,230 @@
+"""Reading the eval set."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.config.schema import Config, FieldRule
+from gate.core.cases import SUPPORTED, VALID, Case
+from gate.core.cells import NOT_A_NUMBER
+from gate.core.errors import GateError, Problem
+from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
+from gate.formats.columns import FLAT, OTHERS, Layout
+from gate.formats.keys import REMARKS, letters
+from gate.formats.label_keys import Labelled, is_typo, mistyped_labels
+from gate.formats.mapping import FIELD, Record, find
+from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
+from gate.graders.base import Grader, is_blank
+
+_YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)
+_YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "", "nan"), False)
+
+
+def layout_of(config: Config) -> Layout:
+    lists = {
+        name: own[0].takes_list
+        for name, rule in config.fields.items()
+        if (own := [check for check in rule.checks if not check.whole_output])
+    }
+    rules = config.fields
+    label_free = {name for name, rule in rules.items() if not any(map(_reads_label, rule.checks))}
+    return Layout(
+        config.encoding,
+        lists,
+        config.case_keys.model_dump(exclude_none=True),
+        config.output_keys.model_dump(exclude_none=True),
+        {name: place.path for name, place in config.places.items()},
+        needs_no_field=not lists,
+        checks_whole_output=any(c.whole_output for rule in rules.values() for c in rule.checks),
+        label_free=label_free,
+        allows_unlabelled=bool(label_free) or any(rule.unlabelled for rule in rules.values()),
+        subfields={name: getattr(rule.main_check, "fields", ()) for name, rule in rules.items()},
+    )
+
+
+def _reads_label(check: Grader) -> bool:
+    return check.reads_reference and not check.whole_output
+
+
+def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
+    cases = parse_cases(data, path, layout_of(config))
+    for name, rule in config.fields.items():
+        if not rule.main_check.is_literal:
+            _read_nan_as_null(cases.values(), name, rule.main_check)
+        if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
+            for case in cases.values():
+                _drop_null(case.expected, name)
+        if not all(check.whole_output for check in rule.checks):
+            _fill_in_unlabelled(cases.values(), name, rule)
+    # Every case expects its whole output to be valid, unless other checks have labels to read.
+    valid = {
+        name: VALID
+        for name, rule in config.fields.items()
+        if all(check.whole_output for check in rule.checks)
+        or (
+            rule.checks[0].whole_output
+            and all(lookup(case.expected, name) is MISSING for case in cases.values())
+        )
+    }
+    if not valid:
+        return cases
+    return {case.id: case._replace(expected=case.expected | valid) for case in cases.values()}
+
+
+def _fill_in_unlabelled(cases: Iterable[Case], name: str, rule: FieldRule) -> None:
+    """Give each missing or blank label the meaning that the field's rule gives it."""
+    needs_no_label = not any(map(_reads_label, rule.checks))
+    for case in cases if rule.unlabelled or needs_no_label else ():
+        label = lookup(case.expected, name)
+        if label is not MISSING and not (isinstance(label, str) and is_blank(label)):
+            continue
+        if rule.unlabelled == "none":
+            case.expected[name] = None
+        elif rule.unlabelled == "skip":
+            _drop_label(case.expected, name)
+        elif label is MISSING:
+            case.expected[name] = SUPPORTED
+
+
+def _drop_label(labels: Record, name: str) -> None:
+    labels.pop(name, None)
+    for head in prefixes(name)[:-1]:
+        if isinstance(labels.get(head), dict):
+            _drop_label(labels[head], name[len(head) + 1 :])
+
+
+def _read_nan_as_null(cases: Iterable[Case], name: str, check: Grader) -> None:
+    """Where `NaN` cannot be a label, it is how pandas wrote that there is no value."""
+    for case in cases:
+        if (label := case.expected.get(name)) in NOT_A_NUMBER:
+            try:
+                check.validate_expected(label)
+            except ValueError:
+                case.expected[name] = None
+
+
+def _drop_null(labels: Record, name: str) -> None:
+    """Parquet cannot leave a label out, so it holds null there."""
+    for head in prefixes(name):
+        if labels.get(head, MISSING) is None:
+            labels[head] = {}  # unlike null, it says nothing of the fields inside
+            if head == name:
+                del labels[head]
+        elif head != name and isinstance(labels.get(head), dict):
+            _drop_null(labels[head], name[len(head) + 1 :])
+
+
+def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
+    headers = headers_for(layout.case_keys, "id", "input")
+    rows = list(layout.cases(read_rows(data, path, layout.encoding, headers), path))
+    has_ids = any(row.get("id") is not None for _, _, row in rows)
+    if problems := [*_mistyped(rows, layout, path)]:
+        raise GateError.of(problems)
+    may_lack_labels = any(row.get(FLAT) for _, _, row in rows)
+    if layout.allows_unlabelled:  # but if no row has a label, they are under some other key
+        needs_none = all(name in layout.label_free for name in layout.fields)
+        if needs_none or any(row["expected"] for _, _, row in rows):
+            may_lack_labels = True
+            for _, _, row in rows:
+                row["expected"] = {} if row["expected"] in (None, "") else row["expected"]
+    for key, theirs in layout.case_keys.items() if rows else ():
+        if key in ("tags", "critical") and all(find(w, theirs)[1] is MISSING for _, w, _ in rows):
+            hint = layout.how_to_map("expected", rows[0][1], key)
+            raise GateError(f"no row has `{key}`. {hint}", path)
+    cases: dict[str, Case] = {}
+    for line, written, row in rows:
+        if "input" not in row:
+            hint = layout.how_to_map("expected", written, "input")
+            raise GateError(
+                f"this row has no `input`, which the system is given. {hint}", path, line
+            )
+        if FLAT in row and not may_lack_labels:
+            hint = layout.how_to_map("expected", written)
+            raise GateError(
+                f"this row has no `expected`, and none of the fields. {hint}", path, line
+            )
+        case = _case(row if has_ids else row | {"id": derived_id(row["input"])}, path, line)
+        if first := cases.get(case.id):
+            message = f"the id {show(case.id)} is repeated (see line {first.line}). Rename one."
+            if not has_ids:
+                message = f"repeats the input of line {first.line}. Remove one, or give cases ids."
+            raise GateError(message, path, line)
+        cases[case.id] = case
+    if not cases:
+        raise GateError("holds no cases. Add rows with `id`, `input` and `expected`.", path)
+    return cases
+
+
+def _mistyped(
+    rows: list[tuple[int, Record, Record]], layout: Layout, path: Path
+) -> Iterator[Problem]:
+    """The keys whose spelling or place would cost a case a label, a tag or being critical."""
+    labelled, seen = [], set()
+    is_parquet = path.suffix.lower() in PARQUET
+    has_tags = any(row.get("tags") for _, _, row in rows)
+    for line, _, row in rows:
+        labels, others = row["expected"], row[OTHERS]
+        if is_parquet:
+            labels, others = _without_nulls(labels), _without_nulls(others)
+        if FLAT in row:
+            labelled.append(Labelled(line, labels | others, {}))
+        elif isinstance(labels, dict):
+            labelled.append(Labelled(line, labels, others))
+        for key, value in others.items():
+            if key not in seen and (ours := _meant_key(key, value, row, layout, has_tags)):
+                seen.add(key)
+                yield Problem(
+                    f"this row has {quoted(key)}, which would be ignored. If it means `{ours}`, "
+                    f"rename it, or set `case_keys: {{{ours}: {key}}}`. If not, give it a name "
+                    "that is less alike.",
+                    str(path),
+                    line,
+                )
+    yield from mistyped_labels(labelled, layout, path)
+
+
+def _meant_key(key: str, value: Any, row: Record, layout: Layout, has_tags: bool) -> str | None:
+    """The key of ours that the row lacks, and that `key` is a slip for."""
+    if key.startswith(FIELD) or not layout.fields:
+        return None
+    if row.get("critical") in (None, "") and "critical" not in (*layout.case_keys, *layout.fields):
+        is_alike = is_typo(key, "critical") or letters(key) == "iscritical"
+        if is_alike and _YES_NO.get(as_text(value).strip().lower()):
+            return "critical"
+    if has_tags and "tags" not in row and is_typo(key, "tags"):
+        return "tags"
+    return "expected" if row.get(FLAT) is False and is_typo(key, "expected") else None
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
+
+
+def key_remarks(cases: Iterable[Case]) -> list[str]:
+    """What became of the keys that are nearly ours."""
+    remarks = dict.fromkeys(remark for case in cases for remark in case.remarks)
+    return [f"In the eval set, {remark}" for remark in remarks]
+
+
+def _case(row: dict[str, Any], path: Path, line: int) -> Case:
+    case_id = row_id(row, path, line)
+    expected, tags, critical = row.get("expected"), row.get("tags") or [], row.get("critical")
+    if isinstance(tags, str):
+        tags = [tags]
+    if critical is not None and not isinstance(critical, bool):
+        critical = _YES_NO.get(as_text(critical).strip().lower(), critical)
+    if not isinstance(expected, dict):
+        cause = 'needs `expected` as an object, like {"category": "billing"}.'
+    elif not isinstance(tags, list) or not all(isinstance(tag, str | int) for tag in tags):
+        cause = 'needs `tags` as a list of texts, like ["refund"].'
+    elif critical is not None and not isinstance(critical, bool):
+        cause = f"has `critical`: {show(critical)}. Write true or false."
+    else:
+        tags = tuple(dict.fromkeys(map(as_text, tags))) if tags else ()
+        others = row[OTHERS] if FLAT in row else {}
+        source, remarks = row["input"], row.get(REMARKS, ())
+        columns = tuple(name for name, value in others.items() if value not in (None, ""))
+        return Case(case_id, source, expected, tags, bool(critical), line, remarks, (), columns)
+    raise GateError(f"case {show(case_id)} {cause}", path, line)

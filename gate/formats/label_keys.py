@@ -1,0 +1,186 @@
+"""Labels that no rule reads: under a mistyped key, or of a field that has no rule."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gate.config.schema import Config
+from gate.core.cases import Case
+from gate.core.errors import Problem, some
+from gate.core.values import MISSING, lookup, prefixes, quoted
+from gate.formats.columns import Layout
+from gate.formats.csv import heading
+from gate.formats.keys import CASE_KEYS, letters
+from gate.formats.mapping import Record
+
+_WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+# The columns in which a sheet keeps notes on a case, or a system's answers to it.
+_NOT_A_LABEL = re.compile(
+    r"(?:^|_)(?:notes?|comments?|remarks?|meta|metadata|annotat\w+|label+e[rd]|review(?:e[rd])?"
+    r"|checked|pred|predict\w+|actual|outputs?|inputs?)(?:$|[_.])|^_|^(?:created|updated)(?:_|$)"
+    r"|^(?:source|origin|split|dataset|file|filename|path|index|row|uuid|model|prompt|error"
+    r"|repeat|latency_ms|vars|assert|tag|is_critical)$"
+)
+
+
+class Labelled(NamedTuple):
+    """What a row, or a record in it, holds."""
+
+    line: int
+    labels: Record
+    beside: Record  # what a nested row holds beside `expected`
+
+
+def mistyped_labels(rows: Sequence[Labelled], layout: Layout, path: Path) -> Iterator[Problem]:
+    """The keys that stand where a label is missing, and were evidently meant for it."""
+    fields = [name for name in layout.fields if name not in layout.label_free]
+    yield from _mistyped(rows, fields, layout.fields, path)
+    for name in fields:
+        yield from _misplaced(rows, name, path)
+        if subfields := layout.subfields.get(name):
+            records = [
+                Labelled(row.line, record, {})
+                for row in rows
+                for record in _records(lookup(row.labels, name))
+            ]
+            # A subfield that no record has is the rule's mistake, which its grader reports.
+            known = [s for s in subfields if any(_has(each.labels, s) for each in records)]
+            yield from _mistyped(records, known, subfields, path)
+
+
+def _has(labels: Record, name: str) -> bool:
+    return name in labels or lookup(labels, name) is not MISSING
+
+
+def _records(label: Any) -> Iterator[Record]:
+    if isinstance(label, dict):
+        yield label
+    elif isinstance(label, list):
+        for inner in label:
+            yield from _records(inner)
+
+
+def _mistyped(
+    rows: Sequence[Labelled], names: Iterable[str], graded: Collection[str], path: Path
+) -> Iterator[Problem]:
+    heads = {prefix for name in graded for prefix in prefixes(name)}
+    suspects: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
+    fields: dict[tuple[str, str], str] = {}
+    for name in names:
+        for row in rows:
+            if _has(row.labels, name):
+                continue
+            for pair in _lookalikes(row.labels, name):
+                suspects[pair][row.line] = None
+                fields[pair] = name
+    for (written, meant), lines in suspects.items():
+        name = fields[written, meant]
+        labelled = [row.labels for row in rows if _has(row.labels, name)]
+        # A row that gives the two keys different values shows that they are two things.
+        if written in heads or any(
+            lookup(labels, written) not in (MISSING, lookup(labels, meant)) for labels in labelled
+        ):
+            continue
+        if labelled:
+            message = (
+                f"this row has {quoted(written)} but no {quoted(meant)}, so its label would not be "
+                f"graded. Did you mean {quoted(meant)}? Correct the key. If it is another label, "
+                "rename it, or give a case both."
+            )
+            yield _problem(message, list(lines), path)
+        else:
+            message = (
+                f"no case expects the field {quoted(name)}, but this row has {quoted(written)}. "
+                f"Correct the key to {quoted(meant)}, or the thresholds file if you mean "
+                f"{quoted(written)}."
+            )
+            yield _problem(message, list(lines)[:1], path)
+
+
+def _lookalikes(value: Any, name: str) -> Iterator[tuple[str, str]]:
+    """Each dotted path that leaves the way to `name` by a typo, with the path that was meant."""
+    if isinstance(value, list):
+        value = {str(index): inner for index, inner in enumerate(value)}
+    for head in prefixes(name) if isinstance(value, dict) else ():
+        if head in value:
+            for written, meant in _lookalikes(value[head], name[len(head) + 1 :]):
+                yield f"{head}.{written}", f"{head}.{meant}"
+        else:
+            yield from ((key, head) for key in value if is_typo(key, head))
+
+
+def _misplaced(rows: Sequence[Labelled], name: str, path: Path) -> Iterator[Problem]:
+    outside = [row for row in rows if row.beside and _has(row.beside, name)]
+    if outside and not any(_has(row.labels, name) for row in outside):
+        message = f"this row has {quoted(name)} beside `expected`, so it is not graded. Move it in."
+        yield _problem(message, [row.line for row in outside], path)
+
+
+def _problem(message: str, lines: Sequence[int], path: Path) -> Problem:
+    more = f" Other lines like it: {some(list(map(str, lines[1:])))}." if lines[1:] else ""
+    return Problem(message + more, str(path), lines[0])
+
+
+@lru_cache(maxsize=4096)
+def is_typo(written: str, meant: str) -> bool:
+    """Whether a key is a slip for another, as `catgory` is and `address2` or `max_price` is not."""
+    if letters(written) == letters(meant):
+        return bool(letters(meant))
+    if re.findall(r"\d+", written) != re.findall(r"\d+", meant):
+        return False
+    ours, theirs = ([word.casefold() for word in _WORD.findall(key)] for key in (meant, written))
+    if len(ours) != len(theirs):  # `duedat` for `due_date`, but not `total_a` for `total`
+        is_longer = set(theirs) > set(ours) or set(ours) > set(theirs)
+        return not is_longer and _is_slip(letters(written), letters(meant))
+    return all(a == b or _is_slip(a, b) for a, b in zip(theirs, ours, strict=True))
+
+
+def _is_slip(written: str, meant: str) -> bool:
+    """The shorter a word, the likelier that a change makes another word: `rate` is not `date`."""
+    from rapidfuzz.distance import OSA
+
+    if re.sub("ies$", "y", written) == re.sub("ies$", "y", meant):
+        return True
+    distance, starts_alike = OSA.distance(written, meant), written[:1] == meant[:1]
+    if distance != 1:
+        return distance == 2 and starts_alike and len(meant) >= 8
+    if sorted(written) == sorted(meant):
+        return len(meant) >= 3
+    if not starts_alike:
+        return len(meant) >= 6
+    return len(meant) >= (4 if len(written) == len(meant) else 3)
+
+
+def ungraded_labels(cases: Iterable[Case], config: Config) -> list[str]:
+    """The labelled fields that no rule grades, as dotted paths."""
+    heads = {prefix for name in config.fields for prefix in prefixes(name)}
+    found: dict[str, None] = {}
+    columns: dict[str, None] = {}
+    for case in cases:
+        if not case.expected.keys() <= config.fields.keys():
+            found |= dict.fromkeys(_outside(case.expected, "", config.fields, heads))
+        columns |= dict.fromkeys(case.other_columns)
+    # One sheet may hold the answers too, and a mapping may reach into a column.
+    mapped = [*config.case_keys.model_dump().values(), *config.output_keys.model_dump().values()]
+    paths = [*filter(None, mapped), *(place.path for place in config.places.values())]
+    taken = {heading(prefix) for path in paths for prefix in prefixes(path)} - heads
+    gathered = tuple(heading(key[:-1]) for key in [config.output_keys.output or ""] if "*" in key)
+    for name in columns:
+        title = heading(name)
+        is_taken = title in taken or title in CASE_KEYS or title.startswith(gathered)
+        if not is_taken and not _NOT_A_LABEL.search(title):
+            found[name] = None
+    return list(found)
+
+
+def _outside(
+    labels: Record, above: str, fields: Collection[str], heads: Collection[str]
+) -> Iterator[str]:
+    for key, value in labels.items():
+        if (name := above + key) not in heads:
+            yield name
+        elif name not in fields and isinstance(value, dict):
+            yield from _outside(value, f"{name}.", fields, heads)

@@ -1,0 +1,195 @@
+"""Reading a system's recorded outputs."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from gate.core.cases import Case, Output, Outputs
+from gate.core.cells import NOT_A_NUMBER
+from gate.core.errors import GateError
+from gate.core.inputs import has_input
+from gate.core.options import as_number, as_whole
+from gate.core.shards import parse_shard, require_all
+from gate.core.values import MISSING, as_text, digest, show
+from gate.formats.columns import FLAT, Layout
+from gate.formats.keys import REMARKS
+from gate.formats.mapping import Record
+from gate.formats.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
+from gate.formats.seals import SEAL, require_intact
+from gate.runtime.disk import read_bytes
+from gate.systems.stamps import Origin, stamp_of
+
+MAX_REPEATS = 1000
+# Ends the file of a run that failed. It has no line end, so resuming drops it as a torn line.
+UNFINISHED = b'{"unfinished": "a later `gate run` did not finish"}'
+_MOST_ABSENT = 1_000_000
+
+
+def inputs_hash(cases: Mapping[str, Case]) -> str:
+    return digest({case_id: case.input for case_id, case in cases.items()})
+
+
+def read_outputs(
+    paths: Sequence[Path],
+    cases: Mapping[str, Case],
+    wanted: Collection[str],
+    layout: Layout,
+    origin: Origin,
+) -> Outputs:
+    """The outputs of the `wanted` cases. A repeat that one of them lacks is its error."""
+    inputs = None
+    warnings: dict[str, None] = {}
+    found: dict[tuple[str, int], Output] = {}
+    places: dict[tuple[str, int], tuple[Path, int]] = {}
+    shards, unknown_ids = set(), []
+    sealed: dict[str, list[Output]] = {}
+    unseen = layout.output_keys.keys() & {"repeat", "latency_ms", "cost"}
+    for path in paths:
+        if (data := read_bytes(path)).rstrip().endswith(UNFINISHED):
+            message = "is left from before a `gate run` that failed. Run it again, or --resume it."
+            raise GateError(message, path)
+        for line, row in _rows(data, path, layout, cases):
+            unseen = unseen and unseen - row.keys()
+            for remark in row.get(REMARKS, ()):
+                warnings[f"In the outputs, {remark}"] = None
+            origin.admit(stamp_of(row), path, line)
+            output = parse_output(row, path, line)
+            key = (output.id, output.repeat)
+            if key in places:
+                raise GateError(
+                    f"the id {show(output.id)} is repeated (see {places[key][0]}:{places[key][1]})."
+                    " Remove one row, or give each run its own `repeat` number.",
+                    path,
+                    line,
+                )
+            places[key] = (path, line)
+            if SEAL in row:
+                sealed.setdefault(as_text(row[SEAL]), []).append(output)
+            if "inputs_hash" in row:  # only `gate run --shard` writes it
+                inputs = inputs or inputs_hash(cases)
+                if row["inputs_hash"] != inputs:
+                    raise GateError("is a shard of another eval set. Run it again.", path, line)
+                shards.add(parse_shard(str(row.get("shard"))))
+            if (case := cases.get(output.id)) is None:
+                unknown_ids.append(output.id)
+            elif row.get("input_hash") and not has_input(case, row["input_hash"]):
+                message = f"case {show(case.id)} has another input now. Produce the outputs again."
+                raise GateError(message, path, line)
+            else:
+                found[key] = output
+    for name in sorted(unseen) if origin.admitted is None else ():
+        theirs = show(layout.output_keys[name])
+        warnings[f"No output has {theirs}, which `output_keys` gives as `{name}`."] = None
+    if unknown_ids and not found and all(_has_no_id(case) for case in cases.values()):
+        raise GateError(
+            f"has ids, such as {show(unknown_ids[0])}, but the cases have none. Name their key, "
+            "as in `case_keys: {id: doc_id}`, or give each output its case's `input`.",
+            paths[0],
+        )
+    if len(wanted) == len(cases):
+        require_all(list(shards))
+    require_intact(sealed, paths[0])
+    reruns: dict[str, list[Output]] = {}
+    for output in sorted(chain(*sealed.values()), key=attrgetter("repeat")):
+        if output.repeat and output.id in cases:
+            del found[output.id, output.repeat]
+            reruns.setdefault(output.id, []).append(output)
+    is_sealed = sum(map(len, sealed.values())) == len(places)
+    repeats = sorted({repeat for _, repeat in found}) or [0]
+    _require_runs(found, len(repeats), len(wanted), paths[0])
+    by_case = {
+        case_id: [found.get((case_id, n)) or _absent(case_id, n, len(repeats)) for n in repeats]
+        for case_id in wanted
+    }
+    return Outputs(
+        by_case, unknown_ids, origin.admitted, list(warnings), reruns if is_sealed else None
+    )
+
+
+def _has_no_id(case: Case) -> bool:
+    return DERIVED_ID.fullmatch(case.id) is not None
+
+
+def _rows(
+    data: bytes, path: Path, layout: Layout, cases: Mapping[str, Case]
+) -> Iterator[tuple[int, Record]]:
+    """Rows in our shape. One that names no case is joined to the case with its input."""
+    rows = read_rows(data, path, layout.encoding, headers_for(layout.output_keys, "id"))
+    by_input: dict[str, list[str]] = {}
+    is_flat, fieldless = False, None
+    labelled = (name for case in cases.values() for name in case.expected)
+    for line, written, row in layout.outputs(rows, path, labelled):
+        if FLAT in row:
+            is_flat = is_flat or row[FLAT]
+            fieldless = fieldless or (None if row[FLAT] else (line, written))
+        own = derived_id(row["input"]) if "input" in row else None
+        if own in cases:
+            if row.get("id") is None or row_id(row, path, line) not in cases:
+                row = row | {"id": own}
+        elif own and "id" not in row:
+            for case in () if by_input else cases.values():
+                by_input.setdefault(derived_id(case.input), []).append(case.id)
+            if len(ids := by_input.get(own, [own])) == 1:
+                row = row | {"id": ids[0]}
+        if "id" not in row:
+            hint = layout.how_to_map("output", written, "id")
+            message = f"this row has no `id`, nor an `input` that tells its case. {hint}"
+            raise GateError(message, path, line)
+        yield line, row
+    if fieldless and not is_flat:  # among flat rows, it is an answer with every field left out
+        hint = layout.how_to_map("output", fieldless[1])
+        raise GateError(
+            "this row has neither `output` nor `error`, and none of the fields (a field's `from` "
+            f"gives its name there). {hint}",
+            path,
+            fieldless[0],
+        )
+
+
+def _require_runs(found: Collection[tuple[str, int]], repeats: int, cases: int, path: Path) -> None:
+    """Numbers that are not those of runs would make cases times repeats rows, nearly all absent."""
+    rows = Counter(case_id for case_id, _ in found)
+    is_scattered = 2 * max(rows.values(), default=repeats) < repeats
+    if is_scattered or (repeats > 1 and cases * repeats - len(found) > _MOST_ABSENT):
+        raise GateError(
+            f"`repeat` has {repeats:,} values, but {len(rows):,} cases have only {len(found):,} "
+            "rows. It numbers the runs of one case: count from 0 for each case, or leave it out.",
+            path,
+        )
+
+
+def _absent(case_id: str, repeat: int, repeats: int) -> Output:
+    which = f" for repeat {repeat}" if repeats > 1 else ""
+    return Output(case_id, repeat, error=f"the outputs have no row{which}")
+
+
+def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
+    case_id, repeat = row_id(row, path, line), as_whole(_number(row, "repeat") or 0)
+    if type(repeat) is not int or not 0 <= repeat < MAX_REPEATS:
+        message = f"`repeat` is {show(repeat)}. Number runs from 0 to {MAX_REPEATS - 1}."
+        raise GateError(message, path, line)
+    answer, error = row.get("output", MISSING), row.get("error")
+    if error == "NaN" and answer is not MISSING:  # pandas' empty value
+        error = None
+    # `"error": ""` beside an output is how many writers say "no error".
+    if error or (error is not None and answer is MISSING):
+        error = as_text(error) or "an error without a message"
+    elif answer is MISSING:
+        message = 'this row has neither `output` nor `error`. Write {"id": …, "output": {…}}.'
+        raise GateError(message, path, line)
+    latency, cost = _number(row, "latency_ms"), _number(row, "cost")
+    for key, amount in (("latency_ms", latency), ("cost", cost)):
+        if amount is not None and not (type(amount) in (int, float) and 0 <= amount < math.inf):
+            raise GateError(f"`{key}` is {show(amount)}. Give a number from 0 up.", path, line)
+    return Output(case_id, repeat, answer, error or None, latency, cost)
+
+
+def _number(row: dict[str, Any], key: str) -> Any:
+    value = row.get(key)
+    if value in NOT_A_NUMBER:
+        return None
+    return as_number(value.strip() or None) if isinstance(value, str) else value

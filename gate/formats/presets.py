@@ -1,0 +1,140 @@
+"""The rows that other tools write, each known by its shape."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from gate.core.errors import CallFailed
+from gate.core.values import MISSING, as_text, lookup
+from gate.formats.csv import heading
+from gate.formats.mapping import Preset, Record, find
+from gate.normalize.completions import answer_of
+
+_EXPECTED_COLUMN = re.compile(r"__expected\d*")
+_EQUALS = re.compile(r"\s*(?:equals\s*:\s*)?(\{.*)", re.DOTALL)
+
+
+def _has(*paths: str) -> Callable[[Record], bool]:
+    return lambda row: all(find(row, path)[1] is not MISSING for path in paths)
+
+
+def _has_prefixes(*prefixes: str) -> Callable[[Record], bool]:
+    return lambda row: all(any(heading(n).startswith(p) for n in row) for p in prefixes)
+
+
+def _only(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else MISSING
+
+
+def _asserted(row: Record) -> Any:
+    """Other assertions are graders, and hold no label."""
+    checks = row["assert"] if isinstance(row.get("assert"), list) else []
+    equal = [c for c in checks if lookup(c, "type") == "equals" and "transform" not in c]
+    return _only([check.get("value") for check in equal])
+
+
+def _asserted_in_columns(row: Record) -> Any:
+    cells = (as_text(row[name]) for name in row if _EXPECTED_COLUMN.fullmatch(heading(name)))
+    return _only([found[1] for cell in cells if (found := _EQUALS.match(cell))])
+
+
+def _variables(row: Record) -> Record:
+    return {name: value for name, value in row.items() if not name.startswith("__")}
+
+
+def _failure(error: Any) -> CallFailed:
+    messages = (lookup(error, path) for path in ("error.message", "message"))
+    return CallFailed(next((m for m in messages if isinstance(m, str) and m), as_text(error)))
+
+
+def _openai_answer(row: Record) -> Any:
+    if row.get("error"):
+        raise _failure(row["error"])
+    status, body = (lookup(row, f"response.{key}") for key in ("status_code", "body"))
+    if not isinstance(body, dict):
+        raise CallFailed("the batch row holds no response")
+    if status not in (200, "200", MISSING):
+        raise CallFailed(f"HTTP {status}: {_failure(body)}")
+    return answer_of(_as_completion(body) if isinstance(body.get("output"), list) else body)
+
+
+def _as_completion(response: Record) -> Record:
+    """A reply of the Responses API, as the chat completion that says the same."""
+    if response.get("status", "completed") != "completed" and not response.get("error"):
+        cause = as_text(response.get("incomplete_details") or "no cause is given")
+        raise CallFailed(f"the response is {response['status']}: {cause}")
+    items = [item for item in response["output"] if isinstance(item, dict)]
+    said = [item.get("content") for item in items if item.get("type") == "message"]
+    message = {
+        "content": [part for parts in said if isinstance(parts, list) for part in parts],
+        "tool_calls": [{"function": item} for item in items if item.get("type") == "function_call"],
+    }
+    return {"error": response.get("error"), "choices": [{"message": message}]}
+
+
+def _anthropic_answer(row: Record) -> Any:
+    result = row["result"]
+    if result["type"] != "succeeded":
+        cause = f": {_failure(result['error'])}" if result.get("error") else ""
+        raise CallFailed(f"the request's result is {result['type']}{cause}")
+    if not isinstance(message := result.get("message"), dict):
+        raise CallFailed("the batch row holds no message")
+    return answer_of(message | {"type": "message"})
+
+
+def _is_openai_batch(row: Record) -> bool:
+    if "custom_id" not in row:
+        return False
+    if isinstance(response := row.get("response"), dict):
+        return "body" in response or "status_code" in response
+    is_failure = "response" in row or isinstance(row.get("error"), dict)
+    return response is None and bool(row.get("error")) and is_failure
+
+
+def _is_anthropic_batch(row: Record) -> bool:
+    kinds = ("succeeded", "errored", "canceled", "expired")
+    return (
+        "custom_id" in row
+        and isinstance(row.get("result"), dict)
+        and (row["result"].get("type") in kinds)
+    )
+
+
+# Braintrust's rows have our own keys, and need no preset.
+CASE_PRESETS = (
+    Preset("promptfoo", _has("vars"), {"input": "vars", "expected": _asserted}),
+    Preset(
+        "promptfoo",
+        _has_prefixes("__expected"),
+        {"input": _variables, "expected": _asserted_in_columns},
+    ),
+    Preset("DeepEval", _has("expected_output"), {"expected": "expected_output"}),
+    Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}),
+    Preset(
+        "LangSmith",
+        _has_prefixes("input_", "output_"),
+        {"input": "input_*", "expected": "output_*"},
+    ),
+)
+OUTPUT_PRESETS = (
+    Preset("OpenAI batch", _is_openai_batch, {"id": "custom_id", "output": _openai_answer}),
+    Preset(
+        "Anthropic batch", _is_anthropic_batch, {"id": "custom_id", "output": _anthropic_answer}
+    ),
+    Preset("DeepEval", _has("actual_output"), {"output": "actual_output"}),
+    Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
+)
+
+
+def case_preset(row: Record) -> Preset | None:
+    return _first(CASE_PRESETS, row, "expected")
+
+
+def output_preset(row: Record) -> Preset | None:
+    return _first(OUTPUT_PRESETS, row, "output")
+
+
+def _first(presets: Iterable[Preset], row: Record, ours: str) -> Preset | None:
+    if ours in map(heading, row):
+        return None
+    return next((preset for preset in presets if preset.fits(row)), None)

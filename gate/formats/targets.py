@@ -1,0 +1,88 @@
+"""The files that a command writes: never one that it reads, and never left over from before."""
+
+import errno
+import os
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.config.yaml import parse_yaml
+from gate.core.errors import GateError
+from gate.formats.lock import lock_path
+from gate.runtime.disk import cannot_write, read_bytes, read_text
+
+_WORD = re.compile(r"""[^\s"',;|&<>=(){}\[\]]+""")
+
+
+def protect_inputs(config: Path, inputs: Iterable[Path], targets: Iterable[Path]) -> None:
+    """Refuse to write over a file that the run reads, or to write one file twice."""
+    if not (targets := list(targets)):
+        return
+    named = [config.parent / name for name in _names_in(config)]
+    taken = [config, lock_path(config), *inputs, *filter(os.path.isfile, named)]
+    for target in targets:
+        if os.path.realpath(target) in map(os.path.realpath, taken):
+            raise GateError("is already used by this run. Write to another file.", target)
+        taken.append(target)
+
+
+def _names_in(config: Path) -> list[str]:
+    """It may be invalid, and its files must be safe even then."""
+    try:
+        return list(_names(parse_yaml(read_text(config), config).value))
+    except GateError:
+        data = read_bytes(config) if os.path.isfile(config) else b""
+        return _WORD.findall(data.decode(errors="replace"))
+
+
+def _names(value: Any) -> Iterator[str]:
+    """Each text as a path, as the words of a command, and as `module:function`."""
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _names(inner)
+    elif isinstance(value, str):
+        yield from (value, *_WORD.findall(value))
+        if ":" in value:
+            module = value.partition(":")[0].replace(".", "/")
+            yield from (f"{module}.py", f"{module}/__init__.py")
+
+
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout, which the shell may have sent to a file."""
+    return path.parent in (Path("/dev"), Path("/dev/fd"))
+
+
+def require_writable(path: Path) -> None:
+    """Find out before any call is paid for. Missing folders are made when the file is written."""
+    try:
+        if path.is_dir():
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if path.exists() and not path.is_file():  # a pipe or a device
+            return
+        target = Path(os.path.realpath(path))
+        folder = next(each for each in target.parents if each.exists())
+        probe = folder / f".{target.name}.{uuid.uuid4().hex}.tmp"
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        raise cannot_write(path, error) from None
+
+
+def discard(paths: Iterable[Path]) -> None:
+    """Called before the work starts, so that no failure leaves an earlier run's file in place.
+
+    It also refuses a path that could not be written at the end.
+    """
+    paths = list(paths)
+    for path in paths:
+        if not os.path.isfile(path) or is_stream(path):
+            continue
+        try:
+            path.resolve().unlink()
+        except OSError as error:
+            message = f"is from an earlier run, and cannot be removed: {error.strerror}. Remove it."
+            raise GateError(message, path) from None
+    for path in paths:
+        require_writable(path)

@@ -1,0 +1,105 @@
+"""Labels that a field's graders cannot read: how many, why, and which setting would read them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from gate.core.cases import Case
+from gate.core.errors import Problem, count, some
+from gate.core.values import MISSING, show, to_json
+from gate.graders.base import Grader
+from gate.graders.exact import UnreadableLabel
+from gate.normalize.amounts import DecimalMark
+from gate.normalize.dates import DateOrder
+
+_MOST_CAUSES = 5
+# Settings that say how values are written, and so change no standard of rightness.
+_READINGS = {"date_order": get_args(DateOrder), "decimal": get_args(DecimalMark)}
+_VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|\d+')
+
+
+def label_errors(
+    name: str, checks: Sequence[Grader], cases: Sequence[Case], labels: Sequence[Any], path: Path
+) -> Iterator[Problem]:
+    """One problem for each cause, the commonest first."""
+    given = [
+        (case, label) for case, label in zip(cases, labels, strict=True) if label is not MISSING
+    ]
+    if _can_match_as_typed(checks, [label for _, label in given]):
+        return
+    by_cause: dict[str, list[tuple[Case, Any, str]]] = defaultdict(list)
+    for case, label in given:
+        if error := _error(checks, label):
+            by_cause[_cause(error, label)].append((case, label, error))
+    groups = sorted(by_cause.values(), key=len, reverse=True)
+    for group in groups[:_MOST_CAUSES]:
+        case, _, error = group[0]
+        message = f"case {show(case.id)}, field {name}: {error}."
+        if others := [show(other.id) for other, _, _ in group[1:]]:
+            message += f" So it is in {count(len(others), 'more case')}: {some(others)}."
+        yield Problem(f"{message} Correct the label, or the grader.", str(path), case.line)
+    if (total := sum(map(len, groups))) == 0:
+        return
+    settings = " or ".join(_settings_that_read(checks, [label for _, label in given]))
+    if total > 1 or settings:
+        message = f"field {name}: {total:,} of {count(len(given), 'label')} cannot be read"
+        message += f", for {len(groups)} causes." if len(groups) > 1 else "."
+        yield Problem(message + (f" With {settings}, all can." if settings else ""), str(path))
+
+
+def _can_match_as_typed(checks: Sequence[Grader], labels: Sequence[Any]) -> bool:
+    """Whether the labels that cannot be read are odd ones out, and no sign of a wrong setting."""
+    odd = set()
+    for check in checks:
+        for number, label in enumerate(labels):
+            try:
+                check.validate_expected(label)
+            except UnreadableLabel:
+                odd.add(number)
+            except ValueError:
+                return False
+    if len(odd) > max(1, len(labels) / 2):
+        return False
+    return not odd or not any(
+        {number for number, label in enumerate(labels) if _error(tried, label)} < odd
+        for _, tried in _other_readings(checks)
+    )
+
+
+def _error(checks: Sequence[Grader], label: Any) -> str | None:
+    try:
+        for check in checks:
+            check.validate_expected(label)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _cause(error: str, label: Any) -> str:
+    """The error without the value that it quotes."""
+    for value in [label, *label] if isinstance(label, list) else [label]:
+        error = error.removeprefix(f"{show(value)} ")
+    return _VALUE.sub("", error)
+
+
+def _settings_that_read(checks: Sequence[Grader], labels: Sequence[Any]) -> Iterator[str]:
+    for setting, tried in _other_readings(checks):
+        if not any(_error(tried, label) for label in labels):
+            yield setting
+
+
+def _other_readings(checks: Sequence[Grader]) -> Iterator[tuple[str, list[Grader]]]:
+    """Each setting as it is written, and the checks with it."""
+    for option, choices in _READINGS.items():
+        for choice in choices:
+            tried = [_with_setting(check, option, choice) for check in checks]
+            yield f"`{option}: {choice if choice.isalpha() else to_json(choice)}`", tried
+
+
+def _with_setting(check: Grader, option: str, choice: str) -> Grader:
+    if subfields := getattr(check, "fields", None):
+        changed = {name: _with_setting(each, option, choice) for name, each in subfields.items()}
+        return check.model_copy(update={"fields": changed})
+    return check.model_copy(update={option: choice}) if hasattr(check, option) else check

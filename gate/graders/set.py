@@ -1,0 +1,90 @@
+"""The `set` grader: lists compared without regard to order or repeats."""
+
+from collections.abc import Hashable, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from gate.core.errors import some
+from gate.core.grades import Grade
+from gate.core.options import Share
+from gate.core.values import show
+from gate.graders.base import PASS, Context, Item, fail, is_blank, scored
+from gate.graders.exact import Normalizing, are_equal_as_typed
+
+if TYPE_CHECKING:
+    from gate.normalize.highlight import Contrast
+
+
+def acceptable_lists(expected: Any) -> list[Any]:
+    """A list of lists gives several acceptable answers; a lone value is a list of one."""
+    if not isinstance(expected, list):
+        return [expected if is_blank(expected) else [expected]]
+    nested = any(isinstance(answer, list) for answer in expected)
+    if nested and all(isinstance(answer, list) or answer is None for answer in expected):
+        return expected
+    return [expected]
+
+
+class Overlap(Normalizing):
+    metric: Literal["jaccard", "f1", "recall", "precision"] = "jaccard"
+    threshold: Share | None = None
+
+    takes_list: ClassVar[bool] = True
+
+    def acceptable(self, expected: Any) -> list[Any]:
+        return acceptable_lists(expected)
+
+    def validate_answer(self, answer: Any) -> None:
+        for member in answer:
+            super().validate_answer(member)
+
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        return [self._grade(item) for item in items]
+
+    def _grade(self, item: Item) -> Grade:
+        lists = [answer for answer in self.acceptable(item.expected) if not is_blank(answer)]
+        # The label itself is right, be it a lone value or a list whose members are lists.
+        is_plain_list = lists == [item.expected]
+        if not is_plain_list and are_equal_as_typed(item.expected, item.actual):
+            return PASS
+        if not isinstance(item.actual, list):
+            return fail(f"got {show(item.actual)}, wanted a list")
+        answers = map(self.members, lists)
+        pairs = [(self.members(item.actual, like=answer), answer) for answer in answers]
+        got, wanted = max(pairs, key=lambda pair: self._score(*pair))
+        differences = {
+            "missing": [show(member) for key, member in wanted.items() if key not in got],
+            "extra": [show(member) for key, member in got.items() if key not in wanted],
+        }
+        reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
+        return scored(self._score(got, wanted), self.threshold, reason)
+
+    def contrast(self, answer: Any, actual: Any) -> "Contrast | None":
+        from gate.normalize.highlight import unshared_members
+
+        if not isinstance(actual, list):
+            return None
+        wanted = self.members(answer)
+        got = self.members(actual, like=wanted)
+        found = unshared_members(wanted, got)
+        # Recall forgives what is extra, and precision what is missing.
+        if self.metric == "recall":
+            return found._replace(got=["".join(found.got)])
+        if self.metric == "precision":
+            return found._replace(wanted=["".join(found.wanted)])
+        return found
+
+    def classes(self, value: Any) -> dict[Hashable, Any]:
+        return self.labels(value) if isinstance(value, list) else {}
+
+    def _score(self, got: dict[Hashable, Any], wanted: dict[Hashable, Any]) -> Fraction:
+        shared = len(got.keys() & wanted.keys())
+        match self.metric:
+            case "jaccard":
+                return Fraction(shared, len(got) + len(wanted) - shared)
+            case "f1":
+                return Fraction(2 * shared, len(got) + len(wanted))
+            case "recall":
+                return Fraction(shared, len(wanted))
+            case "precision":
+                return Fraction(shared, len(got))

@@ -1,0 +1,105 @@
+"""Reducing different spellings of a value to one. Each raises ValueError on what it cannot read."""
+
+import re
+import string
+import unicodedata
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from gate.normalize.amounts import DecimalMark as DecimalMark
+from gate.normalize.amounts import amount
+from gate.normalize.dates import DateOrder as DateOrder
+from gate.normalize.dates import day as day
+from gate.normalize.dates import moment as moment
+from gate.normalize.spelling import alnum as alnum
+from gate.normalize.spelling import text as text
+from gate.normalize.typography import plain
+
+_LOCAL_PHONE = re.compile(
+    r"(?:tel[.:]* ?)?([ ()./-]*\d[\d ()./-]*)"
+    r"(?:[,;]? ?(?:x|ext|extn|extension|#)[.:=]? ?(\d+)\)?)?",
+    re.IGNORECASE,
+)
+_TRUTHS = {
+    word: truth
+    for truth, words in (
+        (True, "true t yes y on 1 1.0 ✓ ✔ ☑ ✅ ja oui sí si sì sim wahr vrai verdadero"),
+        (False, "false f no n off 0 0.0 ✗ ✘ ☐ ❌ nein nee non não falsch faux falso"),
+    )
+    for word in words.split()
+}
+_DEFAULT_PORTS = {"http": 80, "https": 443, "ftp": 21}
+_HOST = re.compile(r"[^\s.,;!$&'()*+=<>\"\\]+(?:\.[\w-]+)*")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+
+
+def email(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("is not text")
+    return value.strip().lower()
+
+
+OF_TEXT = {"email": email, "text": text, "alnum": alnum}
+
+
+def number(value: Any, mark: DecimalMark) -> Decimal:
+    """The value alone. `amount` also gives its currency."""
+    return amount(value, mark).value
+
+
+def boolean(value: Any) -> bool:
+    spelled = plain(str(value)).lower().rstrip(".!\ufe0f")
+    if spelled not in _TRUTHS:
+        raise ValueError("is not true or false, or yes or no")
+    return _TRUTHS[spelled]
+
+
+def url(value: Any) -> str:
+    """A web address in one spelling (RFC 3986, 6.2), without a closing slash."""
+    spelled = value.strip() if isinstance(value, str) else ""
+    has_scheme = bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", spelled))
+    try:
+        parts = urlsplit(spelled if has_scheme else f"https://{spelled.removeprefix('//')}")
+        host = ".".join(map(_host_label, (parts.hostname or "").removesuffix(".").split(".")))
+        port = "" if parts.port in (None, _DEFAULT_PORTS.get(parts.scheme)) else f":{parts.port}"
+    except ValueError:
+        raise ValueError("is not a web address") from None
+    user, at, _ = parts.netloc.rpartition("@")
+    is_domain = not at and re.search(r"\.[^\W\d_]{2,}$", host)
+    if not _HOST.fullmatch(host) or not (has_scheme or is_domain):
+        raise ValueError("is not a web address")
+    path, query, fragment = map(_escaped, (parts.path, parts.query, parts.fragment))
+    return f"{parts.scheme}://{user}{at}{host}{port}{path.removesuffix('/')}?{query}#{fragment}"
+
+
+def _host_label(label: str) -> str:
+    if label.startswith("xn--"):
+        return label.removeprefix("xn--").encode().decode("punycode")
+    return unicodedata.normalize("NFC", label)
+
+
+def _escaped(part: str) -> str:
+    """With a `%` escape only where one is needed or changes the meaning, as `%2F` does."""
+
+    def respelled(escape: re.Match[str]) -> str:
+        char = chr(int(escape[1], 16))
+        return char if char in _UNRESERVED else escape[0].upper()
+
+    quoted = quote(part, safe="%/:?#[]@!$&'()*+,;=", errors="replace")
+    return re.sub(r"%([0-9A-Fa-f]{2})", respelled, quoted)
+
+
+def phone(value: Any, region: str | None) -> str:
+    import phonenumbers
+
+    spelled = plain(str(value) if type(value) is int else value)
+    if region is None and "+" not in spelled:
+        if found := _LOCAL_PHONE.fullmatch(spelled):
+            return re.sub(r"\D", "", found[1]) + (f";ext={found[2]}" if found[2] else "")
+        raise ValueError("is not a phone number that can be read without `region`")
+    try:
+        parsed = phonenumbers.parse(spelled, region)
+    except phonenumbers.NumberParseException:
+        raise ValueError("is not a phone number") from None
+    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.RFC3966)

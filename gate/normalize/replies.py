@@ -1,0 +1,127 @@
+"""Finding the answer in a model's reply."""
+
+import re
+from typing import Any, NamedTuple
+
+from gate.core.strict_json import parse_json
+from gate.core.values import MISSING, identity
+
+_NAME = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)"
+# A special token is never prose, so it counts wherever it stands. The channels are those of the
+# harmony format, whose tokens some servers strip, leaving `analysis…assistantfinal…`.
+_TOKEN = r"<\|(?:begin_of_thought|start_thinking|inner_prefix)\|>|<\|channel>thought|◁think▷"
+_CLOSING = r"<\|(?:end_of_thought|end_thinking|inner_suffix)\|>|<channel\|>|◁/think▷"
+_CHANNEL = (
+    r"<\|channel\|>\s*+\w++(?:[\w .=-]|<\|constrain\|>)*+"
+    r"|(?-i:\Aanalysis(?=[A-Z])|assistant(?:analysis|final|commentary(?: to=)?))"
+)
+_TAG = (
+    rf"(?P<opening><{_NAME}>|\[THINK\]|(?P<token>{_TOKEN}))"
+    rf"|(?P<closing></{_NAME}>|\[/THINK\]|{_CLOSING})|(?P<channel>{_CHANNEL})"
+)
+_TAGS = re.compile(_TAG, re.IGNORECASE)
+_FINAL = re.compile(r"(?:<\|channel\|>\s*|assistant)final", re.IGNORECASE)
+_TOOL_CALL = re.compile(r"commentary.*(?:to=|json)", re.IGNORECASE)
+_OPENING = r"""\{(?=\s*+(?:["'}]|\w++\s*+:|/[/*]|$))|\[(?=\s*+[{\["])"""
+_START = re.compile(rf"{_TAG}|(?P<fence>```[\w-]*+\s*+)(?=[{{\[])|{_OPENING}", re.I)
+_INSIDE = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(?P<stop>```|{_TAG})|[][{{}}]', re.IGNORECASE)
+
+
+class _Found(NamedTuple):
+    value: Any  # MISSING if it only looks like JSON
+    stands_out: bool  # it is fenced, or is where the reply was cut off
+
+
+def structured(output: Any) -> Any:
+    """The one answer that a text holds as JSON, reasoning aside; any other output as it is."""
+    if not isinstance(output, str):
+        return output
+    if (whole := _parsed(output.lstrip("\ufeff"))) is not MISSING:
+        return whole
+    answers = _answers(output)
+    return answers[0] if len(answers) == 1 and answers[0] is not MISSING else output
+
+
+def fault(output: Any) -> str:
+    """Why an output that `structured` made no object of is a wrong answer."""
+    if holds_rivals(output):
+        return "the output holds two different answers"
+    return "the output is not a JSON object"
+
+
+def holds_rivals(output: Any) -> bool:
+    return isinstance(output, str) and len(_answers(output)) > 1
+
+
+def _answers(text: str) -> list[Any]:
+    found = _outside_reasoning(text)
+    objects = [each for each in found if isinstance(each.value, dict)]
+    fenced = [each.value for each in objects if each.stands_out]
+    keys = {key for value in fenced for key in value}
+    # Beside a fenced answer, an object in the prose is a rival only if it has one of its keys.
+    bare = [o.value for o in objects if (keys & o.value.keys() if fenced else o.value)]
+    lists = [each.value for each in found if each.stands_out and each.value is not MISSING]
+    answers = list({identity(value): value for value in fenced + bare or lists}.values())
+    # If the last attempt is broken, what came before may be only an example.
+    return [*answers, MISSING] if found and found[-1] == (MISSING, True) else answers
+
+
+def _outside_reasoning(text: str) -> list[_Found]:
+    """One pass, so that a tag or a fence inside a JSON string is only text."""
+    found: list[_Found] = []
+    opened, position = None, 0  # `opened`: how many were found before this reasoning began
+    is_unclosed = is_final = in_analysis = False
+    in_finals = 0  # how many were found in final channels that have ended
+    while start := _START.search(text, position):
+        position = start.end()
+        if channel := start["channel"]:
+            if is_unclosed:
+                del found[opened:]
+            if is_final:
+                in_finals = len(found)
+            if is_final := bool(_FINAL.match(channel)):
+                del found[in_finals:]
+            is_unclosed = in_analysis = not (is_final or _TOOL_CALL.search(channel))
+            opened = len(found) if is_unclosed else None
+            continue
+        if start["closing"]:
+            if in_analysis:  # which only another channel ends
+                continue
+            del found[opened or 0 :]  # some servers put the opening tag in the prompt
+            opened, is_unclosed = None, False
+            continue
+        if start["opening"]:
+            if opened is None:
+                opened = len(found)
+                # In the middle of a line and never closed, a tag is only being mentioned.
+                line = text[: start.start()].rpartition("\n")[2].strip("\ufeff \t")
+                is_unclosed = bool(start["token"]) or not line
+            continue
+        begin = start.end() if start["fence"] else start.start()
+        position, is_cut_off = _extent(text, begin)
+        value = _parsed(text[begin:position])
+        inner = _TAGS.search(text, begin + 1, position) if value is MISSING else None
+        if inner and (opened is not None or inner["channel"] or text.startswith("\n", inner.end())):
+            position, is_cut_off = inner.start(), False  # a draft's open quote hid the tag
+        if value is not MISSING or text[begin] == "{":
+            found.append(_Found(value, bool(start["fence"]) or is_cut_off))
+    return found[:opened] if is_unclosed else found
+
+
+def _extent(text: str, begin: int) -> tuple[int, bool]:
+    """Where the bracket at `begin` closes, and whether the text ran out first."""
+    depth = 0
+    for token in _INSIDE.finditer(text, begin + 1):
+        if token["stop"]:
+            return token.start(), False
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if depth < 0:
+            return token.end(), False
+    return len(text), True
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return parse_json(text)
+    except ValueError:
+        return MISSING

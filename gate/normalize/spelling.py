@@ -1,0 +1,98 @@
+"""Short texts without what does not change them: case, look-alike characters, punctuation."""
+
+# ruff: noqa: RUF001, RUF002
+import re
+import unicodedata
+from typing import Any
+
+from gate.normalize.currencies import is_symbol
+from gate.normalize.typography import plain
+
+_LOOK_ALIKES = str.maketrans(
+    dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ca\u02cb", "'")
+    | dict.fromkeys("\u055a\u05f3\u1fbd\u1fbf\u201a\u201b\u2032\u2035\ua78b\ua78c\uff40", "'")
+    | dict.fromkeys("\u00ab\u00bb\u02ba\u02ee\u05f4\u201e\u201f\u2033\u2036", '"')
+    | dict.fromkeys("\u02d7\u05be\u2043", "-")
+    | dict.fromkeys("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufe0e\ufe0f", "")
+)
+_SLASHES = str.maketrans("\u2044\u2215", "//")
+# Unicode's plain form of `10⁵` is `105`, and that of `1½` starts with `11`.
+_EXPONENT = re.compile(r"(?<=[\d)])(?=[⁺⁻]?(?:[⁰¹²³⁴-⁹]|[ⁿˣ](?!ᵈ)))")
+_SUBSCRIPT = re.compile(r"(?<=\d)(?=[₀-₉])")
+_JOINED_FIGURES = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞①-⑳])|(?<=[⁰¹²³⁴-⁹₀-₉¼-¾⅐-⅞①-⑳])(?=\d)")
+_POWER_OF_UNIT = re.compile(r"(?<=[^\W\d])\^(?=-?\d)")  # `m^2`, `m²` and `m2` are one
+# Capitals drop the difference between Turkish's two letters i, and Greek's accents.
+_AS_CAPITALS = str.maketrans("ıάέήίόύώΐΰ", "iαεηιουωϊϋ")
+_VOWELS = re.compile("[iIıİαεηιουωάέήίόύώΑΕΗΙΟΥΩΆΈΉΊΌΎΏ]")
+_BARE_CAPITALS = "IΑΕΗΙΟΥΩ"
+
+_BRACKETED_AMOUNT = re.compile(r"\(([^\w\s]?\d[\d,.]*[.,]\d\d)\)")  # a minus, in accounts
+_BARE_DECIMAL = re.compile(r"(?<![\w.)])(?=\.\d)")
+_SIGN = re.compile(
+    r"""
+    (?:^[+-]\ ?|(?<![\w)+-])[+-])(?=(?:[^\w\s]\ ?)?\d|[a-z]{2,3}\ ?\d+[.,]\d\d\b)  # -$5, -rm5.00
+    | (?<=[a-z]{2})-(?=\d[\d,]*\.\d\d(?![\w.]))  # rm-5.00, unlike inv-5
+    | (?<=\de)-(?=\d{1,3}(?![\w-]))  # 1e-5
+    | (?<=[^\W_])(?:\++(?!\w)|-(?=[).]*$))  # c++, 18+, 5.00-
+    | (?:(?<=\.\d\d)|(?<=\b[a-z])|(?<=\bab))-(?=[ ,;)])  # 5.00- net, o- blood
+    | (?<=\b[a-z])\#(?!\ ?\d)  # c#
+    | [<>≤≥≠±~≈]=?(?=\ ?[^\w\s]?\d)
+    | (?:(?<=\d)|(?<=\d\ ))[%‰]
+    | (?<=\d)\^
+    """,
+    re.VERBOSE,
+)
+_PAUSE = re.compile(r"[.:]\s|\s[.:]|[\s,;#()\[\]]")  # parts two numbers as a space does
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("is not text")
+    if value.isascii():
+        spelled = " ".join(value.lower().replace("`", "'").split())
+    else:
+        apart = _JOINED_FIGURES.sub(" ", _SUBSCRIPT.sub("_", _EXPONENT.sub("^", value)))
+        # Twice, since the plain form of a character may itself be a look-alike.
+        folded = plain(apart.translate(_LOOK_ALIKES)).translate(_LOOK_ALIKES).casefold()
+        composed = unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
+        spelled = composed.translate(_AS_CAPITALS | _SLASHES)
+    return _POWER_OF_UNIT.sub("", spelled)
+
+
+def alnum(value: Any) -> str:
+    """Letters with their marks, digits, what parts two digits, and signs."""
+    spelled = _BARE_DECIMAL.sub("0", _BRACKETED_AMOUNT.sub(r" -\1 ", text(value)))
+    signs = {n for sign in _SIGN.finditer(spelled) for n in range(*sign.span())}
+    kept, start = [], 0  # `start`: where the punctuation since the last letter or digit begins
+    for place, char in enumerate(spelled):
+        is_mark = 0 < start == place and unicodedata.category(char)[0] == "M"  # often a vowel
+        if not (char.isalnum() or is_mark):
+            continue
+        if 0 < start < place and char.isdecimal() and spelled[start - 1].isdecimal():
+            kept.append(_PAUSE.sub("", spelled[start:place]) or " ")
+        else:
+            kept += [spelled[n].strip() for n in range(start, place) if n in signs]
+        kept.append(char)
+        start = place + 1
+    if not kept:
+        return spelled  # or else "-" would equal "?"
+    return "".join(kept + [spelled[n] for n in range(start, len(spelled)) if n in signs])
+
+
+def clash(first: str, second: str) -> bool:
+    """Whether two texts with one spelling differ in something that both of them state.
+
+    `KIR` may be `kir` or `kır`, which are not each other, and `5` may be `$5` or `€5`.
+    """
+    if first.isascii() and second.isascii():
+        return False
+    first, second = plain(first), plain(second)
+    ours, theirs = ({char for char in each if is_symbol(char)} for each in (first, second))
+    if ours and theirs and ours != theirs:
+        return True
+    vowels = zip(_VOWELS.findall(first), _VOWELS.findall(second), strict=False)
+    return any(
+        own.lower()[0] != other.lower()[0]
+        for own, other in vowels
+        if own not in _BARE_CAPITALS and other not in _BARE_CAPITALS
+    )

@@ -1,1 +1,0 @@
-"""Calling HTTP and chat endpoints, for the judge and for systems under test."""

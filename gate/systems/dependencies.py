@@ -1,0 +1,238 @@
+"""What a system depends on: the files that, with its settings, decide its answers.
+
+They are a chat system's prompts, the checkout's files that Python workers import or read, those
+that a command names, and whatever `files` matches. `Dependencies` collects their hashes during a
+run, and `changed_files` tells whether those hashes still hold, here or in another checkout.
+"""
+
+import contextlib
+import glob
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import TypeAlias
+
+from gate.config.schema import System
+from gate.core.errors import GateError
+from gate.core.values import digest
+from gate.runtime.attachments import content_hash
+from gate.runtime.disk import checkout_top
+from gate.runtime.git import git
+from gate.runtime.secrets import env_file, is_env_file, secrets_of
+
+# By path from the folder of the thresholds file, with `/`. None marks a file that is no
+# dependency although it was read or matched: the system writes it, or it is the gate's own.
+FileHashes: TypeAlias = Mapping[str, str | None]
+
+_NOT_SOURCE = {
+    ".git", "__pycache__", "site-packages", "dist-packages", "node_modules", "fieldgate-report",
+}  # fmt: skip
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".R", ".ps1")
+_LARGEST_SCRIPT = 200_000  # a larger one is a bundle, which holds its own imports
+_QUOTED = re.compile(r""""([^"\n]{1,200})"|'([^'\n]{1,200})'""")
+_WORD = re.compile(r"[\w./\\@-]{2,200}")
+_REDIRECTION = re.compile(r">\s*\S+")
+_CHUNK = 2**20
+_PATHS_PER_CALL = 100
+
+
+class Dependencies:
+    """Of one system, as it runs from `root`. A file is hashed when it is first seen."""
+
+    def __init__(self, system: System, root: Path, own: Iterable[Path] = ()) -> None:
+        """`own` are files of the gate, which change while the system stays the same."""
+        self._system, self._root, self._top = system, root.resolve(), checkout_top(root)
+        self._lock = threading.Lock()  # each worker reports from a thread
+        self._hashes: dict[str, str | None] = {}
+        self._written: set[str] = set()
+        self.history: list[tuple[str, str | None]] = []  # every entry of `hashes`, as it was made
+        for path in own:
+            self.opened(path, is_written=True)
+        for pattern in system.files:
+            if not (pattern.startswith("!") or _matches(pattern, self._root)):
+                raise GateError(
+                    f'"{pattern}" in `files` matches no file. Write it from the folder of the '
+                    "thresholds file."
+                )
+        self._named = _named_by(system.command, self._root, self._top)
+        for name in sorted({*system.prompt_files, *self._named, *_declared(system, self._root)}):
+            self._read(_name(self._root / name, self._root))
+
+    @property
+    def hashes(self) -> dict[str, str | None]:
+        return dict(self.history)
+
+    def opened(self, path: Path, is_written: bool) -> None:
+        """The system has opened this file. What it writes, such as a cache, is no dependency."""
+        path = Path(os.path.abspath(path))
+        if not path.is_relative_to(self._top):
+            path = Path(os.path.realpath(path))
+        if not _is_source(path, self._top):
+            return
+        name = _name(path, self._root)
+        with self._lock:
+            if is_written:
+                self._exclude(name)
+            else:
+                self._read(name)
+
+    def answered(self) -> None:
+        """A named file that changed during a command's first call is one that it writes."""
+        named, self._named = self._named, set()
+        for name in sorted(named):
+            is_changed = file_hash(self._root / name) != self._hashes.get(name)
+            if is_changed and not name.endswith(_SCRIPTS):
+                self._exclude(name)
+
+    def inherit(self, hashes: FileHashes) -> None:
+        """Add those of an earlier run whose answers are kept."""
+        for name, hashed in hashes.items():
+            if hashed is None:
+                self._written.add(name)
+            if hashed is None or name not in self._hashes:
+                self._set(name, hashed)
+
+    def _read(self, name: str) -> None:
+        if name in self._hashes or name in self._written or _is_left_out(name, self._system):
+            return
+        if hashed := file_hash(self._root / name):
+            self._set(name, hashed)
+
+    def _exclude(self, name: str) -> None:
+        self._written.add(name)
+        if name in self._hashes or self._system.files:  # a pattern may match it later
+            self._set(name, None)
+
+    def _set(self, name: str, hashed: str | None) -> None:
+        if self._hashes.get(name, "") != hashed:
+            self._hashes[name] = hashed
+            self.history.append((name, hashed))
+
+
+def changed_files(
+    hashes: FileHashes, system: System, root: Path, own: Iterable[Path] = ()
+) -> list[str]:
+    """The files that were edited or removed since `hashes` were taken, or that `files` has gained.
+
+    A job need not have the same `.env` files, or the same files that git ignores, as another. So
+    those count only where both have them.
+    """
+    root = root.resolve()
+    skipped = {_name(path.resolve(), root) for path in own}
+    edited, one_sided = [], _declared(system, root) - hashes.keys() - skipped
+    for name, hashed in hashes.items():
+        if hashed is None or name in skipped or _is_left_out(name, system):
+            continue
+        if (now := file_hash(root / name)) is None:
+            one_sided.add(name)
+        elif now != hashed:
+            edited.append(name)
+    one_sided = {name for name in one_sided if not is_env_file(Path(name))}
+    return sorted([*edited, *one_sided - _ignored(sorted(one_sided), root)])
+
+
+def file_hash(path: Path) -> str | None:
+    """The same whatever git did to its line ends, and for its LFS pointer. None if it is no file.
+
+    Of a `.env` file only the settings count, so that a new key is not a new system.
+    """
+    if not os.path.isfile(path):
+        return None
+    if is_env_file(path):
+        return digest({k: v for k, v in env_file(path).items() if not secrets_of(k, v, True)})
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        chunk, hashed = file.read(_CHUNK), hashlib.sha256()
+        is_text = b"\0" not in chunk and not chunk.startswith(b"%PDF")
+        if len(chunk) < _CHUNK:
+            return content_hash(chunk.replace(b"\r\n", b"\n") if is_text else chunk)[:16]
+        while chunk:
+            chunk += file.readline(_CHUNK)  # so as not to part a line end
+            hashed.update(chunk.replace(b"\r\n", b"\n") if is_text else chunk)
+            chunk = file.read(_CHUNK)
+        return hashed.hexdigest()[:16]
+    return None
+
+
+def _name(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def _is_source(path: Path, top: Path) -> bool:
+    """Whether it is in the checkout, and neither installed nor compiled there."""
+    if not path.is_relative_to(top) or path.suffix == ".pyc":
+        return False
+    inner = path.relative_to(top)
+    if any(part in _NOT_SOURCE or part.endswith(".egg-info") for part in inner.parts):
+        return False
+    marks = (top / each / mark for each in inner.parents[:-1] for mark in _ENVIRONMENT_MARKS)
+    return not any(map(os.path.exists, marks))
+
+
+def _declared(system: System, root: Path) -> set[str]:
+    patterns = (pattern for pattern in system.files if not pattern.startswith("!"))
+    names = (name for pattern in patterns for name in _matches(pattern, root))
+    return {name for name in names if not _is_left_out(name, system)}
+
+
+def _matches(pattern: str, root: Path) -> list[str]:
+    """A folder stands for all that it holds."""
+    if os.path.isdir(root / pattern):
+        pattern = f"{glob.escape(pattern)}/**"
+    found = glob.iglob(pattern, root_dir=root, recursive=True)
+    paths = (Path(os.path.abspath(root / name)) for name in found)
+    return [
+        _name(path, root)
+        for path in paths
+        if os.path.isfile(path) and _is_source(path, Path(os.path.commonpath([path, root])))
+    ]
+
+
+def _is_left_out(name: str, system: System) -> bool:
+    patterns = (each[1:].removeprefix("./").rstrip("/") for each in system.files if each[0] == "!")
+    return any(fnmatch(name, pattern) or fnmatch(name, f"{pattern}/*") for pattern in patterns)
+
+
+def _named_by(command: str | list[str] | None, root: Path, top: Path) -> set[str]:
+    """The files that a command names, and those that its scripts name in turn."""
+    line = command if isinstance(command, str) else " ".join(f'"{word}"' for word in command or ())
+    named: set[str] = set()
+    texts = [(_REDIRECTION.sub("", line), root, ".py")]  # `python -m` names a module
+    while texts:
+        for path in _mentioned(*texts.pop(), root):
+            if _is_source(path, top) and (name := _name(path, root)) not in named:
+                named.add(name)
+                with contextlib.suppress(OSError):
+                    if path.suffix in _SCRIPTS and path.stat().st_size <= _LARGEST_SCRIPT:
+                        text = path.read_text("utf-8", errors="replace")
+                        texts.append((text, path.parent, path.suffix))
+    return named
+
+
+def _mentioned(text: str, folder: Path, suffix: str, root: Path) -> Iterator[Path]:
+    """The files that a word of `text` names, as a path or as a module."""
+    quoted = (double or single for double, single in _QUOTED.findall(text))
+    for word in {*_WORD.findall(text), *quoted}:
+        module = word.lstrip(".").replace(".", "/")
+        names = [word, f"{word}{suffix}", f"{word}/index{suffix}"]
+        if suffix == ".py":
+            names = [word, *(f"{module}{end}.py" for end in ("", "/__init__", "/__main__"))]
+        for path in {os.path.join(start, name) for start in (folder, root) for name in names}:
+            if os.path.isfile(path):
+                yield Path(os.path.abspath(path))
+
+
+def _ignored(names: list[str], root: Path) -> set[str]:
+    top, ignored = checkout_top(root), set()
+    by_path = {_name(root / name, top): name for name in names}
+    paths = list(by_path)
+    for start in range(0, len(paths), _PATHS_PER_CALL):
+        asked = ["check-ignore", "--", *paths[start : start + _PATHS_PER_CALL]]
+        with contextlib.suppress(GateError):  # none of them is ignored, or there is no git
+            said = os.fsdecode(git(top, "-c", "core.quotePath=false", *asked, trust=True))
+            ignored.update(said.splitlines())
+    return {name for path, name in by_path.items() if path in ignored}

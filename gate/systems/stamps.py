@@ -1,0 +1,138 @@
+"""Which system gave an answer, as hashes that hold no credential."""
+
+import os
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gate.config.schema import System
+from gate.core.cases import Stamp
+from gate.core.errors import GateError, some
+from gate.core.values import as_text, digest
+from gate.runtime.disk import read_text
+from gate.runtime.endpoints import CREDENTIAL, is_credential
+from gate.systems.dependencies import changed_files
+
+_IN_URL = re.compile(rf"(?<=://)[^/]*@|(?<=[?&])[^=&]*{CREDENTIAL}[^&]*", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$\{?(\w+)")
+
+
+def stamp_of(row: dict[str, Any]) -> Stamp | None:
+    if not (system := row.get("system_hash")):
+        return None
+    urls, files = row.get("url_hashes"), row.get("file_hashes")
+    return Stamp(
+        as_text(system),
+        urls if isinstance(urls, dict) else {},
+        files if isinstance(files, dict) else {},
+    )
+
+
+class Origin:
+    """Admits stamps that agree with the configured system, if there is one, and with each other.
+
+    A row names only the files that no row before it has, so `require_same_files` comes last.
+    """
+
+    def __init__(self, system: System | None, root: Path, remedy: str) -> None:
+        self._system, self._root, self._remedy = system, root, remedy
+        self._agreed: Stamp | None = None  # without its files
+        self._files: dict[str, str | None] = {}
+        self._in_two_versions: set[str] = set()
+        self._paths: list[Path] = []
+
+    @property
+    def admitted(self) -> Stamp | None:
+        """All the admitted stamps in one."""
+        return self._agreed and self._agreed._replace(file_hashes=self._files)
+
+    def own_stamp(self) -> Stamp:
+        """For answers that the configured system gives now. Its files are known only after them."""
+        earlier = self._agreed.url_hashes if self._agreed else {}
+        return Stamp(self._hashes[0], earlier | self._urls)
+
+    def require_same_files(self) -> None:
+        """Refuse the admitted answers if a file that they depend on has changed."""
+        if not self._agreed:
+            return
+        mixed = sorted(name for name in self._in_two_versions if self._files[name] is not None)
+        system = self._system
+        if system and (changed := changed_files(self._files, system, self._root, self._paths)):
+            message = f"is from before a change to {some(changed)}, which the system depends on."
+        elif mixed:
+            message = f"is among answers from different versions of {some(mixed)}."
+        else:
+            return
+        raise GateError(f"{message} {self._remedy}", self._paths[0])
+
+    def admit(self, stamp: Stamp | None, path: Path, line: int | None = None) -> None:
+        if stamp is None:
+            return
+        if path not in self._paths:
+            self._paths.append(path)
+        for file, hashed in stamp.file_hashes.items():
+            if self._files.setdefault(file, hashed) != hashed:
+                self._in_two_versions.add(file)
+            if hashed is None:
+                self._files[file] = None
+        if self._agreed and stamp[:2] == self._agreed[:2]:
+            return
+        earlier = self._agreed or stamp
+        other = "its earlier rows" if path == self._paths[0] else self._paths[0]
+        if self._system and stamp.system_hash not in self._hashes:
+            cause = "than the one configured: `system` or the prompt has changed"
+        elif name := _differing(stamp.url_hashes, self._urls):
+            cause = f"than the one configured: ${{{name}}} has another value now"
+        elif name := _differing(stamp.url_hashes, earlier.url_hashes):
+            cause = f"than {other}: ${{{name}}} had another value"
+        elif not self._system and stamp.system_hash != earlier.system_hash:
+            cause = f"than {other}"
+        else:
+            self._agreed = Stamp(stamp.system_hash, earlier.url_hashes | stamp.url_hashes)
+            return
+        raise GateError(f"is from another system {cause}. {self._remedy}", path, line)
+
+    @cached_property
+    def _hashes(self) -> list[str]:
+        """The hash to write, then those that earlier releases wrote for the same system."""
+        assert self._system
+        as_saved = self._prompt_files()
+        prompt = as_saved and as_saved.replace("\r\n", "\n")
+        settings = self._system.model_dump(
+            exclude_unset=True, exclude={"timeout", "retries", "concurrency", "files"}
+        )
+        on_windows = prompt and prompt.replace("\n", "\r\n")
+        earlier = [digest([settings, text]) for text in (prompt, on_windows, as_saved)]
+        endpoint = settings.get("chat") or settings.get("http") or {}
+        endpoint.pop("api_key_env", None)
+        if "url" in endpoint:
+            endpoint["url"] = _IN_URL.sub("", endpoint["url"])
+        for name in filter(is_credential, endpoint.get("headers", {})):
+            endpoint["headers"][name] = ""
+        return [digest([settings, prompt]), *earlier]
+
+    def _prompt_files(self) -> str | None:
+        if not (self._system and self._system.chat):
+            return None
+        return "\0".join(read_text(self._root / name) for name in self._system.prompt_files)
+
+    @cached_property
+    def _urls(self) -> dict[str, str]:
+        """By variable. One that is not set in this step says nothing."""
+        if not (system := self._system):
+            return {}
+        url = system.http.url if system.http else system.chat.base_url if system.chat else ""
+        hashes = {}
+        for name in _VARIABLE.findall(_IN_URL.sub("", url) or as_text(system.command)):
+            value = os.environ.get(name, "").strip()
+            # A command's other variables, such as $HOME, differ from step to step.
+            if value.startswith(("http://", "https://")) or (
+                url and value and not is_credential(name)
+            ):
+                hashes[name] = digest(_IN_URL.sub("", value).rstrip("/"), 8)
+        return hashes
+
+
+def _differing(one: dict[str, str], other: dict[str, str]) -> str | None:
+    return next((name for name in one if other.get(name, one[name]) != one[name]), None)
