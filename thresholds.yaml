@@ -6,4 +6,4 @@ fields:
   category: {grader: exact, baseline: 0.9166}
   priority: {grader: exact, tolerance: 0.02, min: 0.80, baseline: 0.8666}
   customer_email: {grader: exact, normalize: email, baseline: 1.0}
-  summary: {grader: semantic, version: 2, baseline: 0.9166}
+  summary: {grader: semantic, baseline: 0.9166}

@@ -1,4 +1,4 @@
-"""Fit version 2's weights on the tune splits: `python -m benchmarks.fit_semantic DATA`.
+"""Fit the weights on the tune splits: `python -m benchmarks.fit_semantic DATA`.
 
 Claims are read as the present weights direct, so a second run may move the result a little.
 """
@@ -12,10 +12,10 @@ from scipy.optimize import minimize
 
 from benchmarks.labelled import CONTEXT, answers, load
 from gate.graders.registry import parse_grader
-from gate.graders.semantic import Weights
+from gate.graders.semantic import point_signals
 from gate.graders.summary import weights
 from gate.graders.summary.reading import Reading
-from gate.graders.summary.semantic import point_signals
+from gate.graders.summary.weights import Weights
 
 # Each set's weight, how much more an honest row counts than a false one, and the rows used.
 # A gate that rejects honest answers gets switched off.
@@ -56,7 +56,7 @@ def examples(data: Path, grader: str, sets: dict, with_input: bool = True) -> li
         rows = load(data, name, "tune")[used]
         if grader == "faithfulness":
             rows = [row for row in rows if row.get("kind") not in OFF_THE_POINT]
-        rule = {"grader": grader, "version": 2, "multilingual": name == "Other languages"}
+        rule = {"grader": grader, "multilingual": name == "Other languages"}
         own = parse_grader(rule)
         # At a threshold of 0, no answer is settled by the weights that are being fitted.
         readings = parse_grader(rule | {"threshold": 0}).read(answers(rows, with_input), CONTEXT)

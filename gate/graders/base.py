@@ -48,7 +48,6 @@ class Grader(Options):
     """A grader is its settings. Code outside this folder knows it only by the traits below."""
 
     grader: str
-    version: int = 1
 
     # Whether answers are values to tabulate as `wanted → got`.
     categorical: ClassVar[bool] = False
@@ -65,6 +64,16 @@ class Grader(Options):
     # Whether it grades each case's whole output, and needs no expected value.
     whole_output: ClassVar[bool] = False
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        """With `version`, which `parse_grader` drops."""
+        return [*super().known_keys(), "version"]
+
+    @property
+    def version(self) -> int:
+        """The revision of this implementation. Raise it with each change that can move a grade."""
+        return 1
+
     @property
     def is_literal(self) -> bool:
         """Whether any value can be expected, and matches only itself."""
@@ -76,8 +85,11 @@ class Grader(Options):
         return False
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
-        """The settings that can change a grade."""
-        return _signed(self.model_dump(mode="json", exclude_unset=stated_only))
+        """The settings that can change a grade: all with `version`, or only those written."""
+        settings = _signed(self.model_dump(mode="json", exclude_unset=stated_only))
+        if stated_only:
+            return settings
+        return {"grader": self.grader, "version": self.version} | settings
 
     def acceptable(self, expected: Any) -> list[Any]:
         """The answers that count as right: an expected list means "any of these"."""

@@ -57,6 +57,10 @@ class Normalizing(Grader):
                 raise invalid({"region": "must be a two-letter country code, like US or GB."})
         return self
 
+    @property
+    def version(self) -> int:
+        return 2 if self.normalize in ("text", "alnum", "number") else 1
+
     def key(self, value: Any) -> Hashable:
         """Equal for values that match. Raises ValueError if the normaliser cannot read it."""
         match self.normalize:

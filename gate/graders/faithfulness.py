@@ -1,55 +1,46 @@
-"""The `faithfulness` grader: every claim must follow from the case's input."""
+"""The `faithfulness` grader: each clause must follow from the case's input."""
 
 from collections.abc import Sequence
 from typing import ClassVar
 
 from gate.core.grades import Grade
-from gate.core.options import Share
-from gate.core.values import quoted
-from gate.graders.base import Context, fail, ungraded
-from gate.graders.summary.facts import Facts
-from gate.graders.text import Answer, ModelGrader, at_threshold
-from gate.models.names import LARGE_ENTAILER, Pair
-from gate.normalize.claims import Source, input_text, sentences
+from gate.graders.base import Context, ungraded
+from gate.graders.summary import weights
+from gate.graders.summary.cascade import Cascade
+from gate.graders.summary.faults import claim_grade, literal_fault, omission
+from gate.graders.summary.reading import Reading, add_premises, cosines, read
+from gate.graders.summary.settings import ClauseGrader
+from gate.graders.text import Answer
 
 
-class Faithfulness(ModelGrader):
-    model: str = LARGE_ENTAILER
-    threshold: Share = 0.98
-
+class Faithfulness(ClauseGrader):
     reads_reference: ClassVar[bool] = False
 
-    @property
-    def assumes_english(self) -> bool:
-        return True
-
     def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
-        plans = list(map(_plan, answers))
-        pairs = [pair for plan in plans if isinstance(plan, list) for pair in plan]
-        found = context.models.entailment(self.main_model, pairs)
+        readings = self.read(answers, context)
+        self.cascade.run([each for each in readings if not each.settled], context.models)
+        return [each.settled or self._weakest(each) for each in readings]
 
-        def weakest_claim(answer: Answer, claims: list[Pair]) -> Grade:
-            pair = min(claims, key=found.__getitem__)
-            verb = "contradicts" if found[pair].contradicts > 0.5 else "does not support"
-            reason = f"the input {verb} {quoted(pair[1])}"
-            if name := next(Facts(input_text(answer.input)).new_names(pair[1]), None):
-                reason += f"; {quoted(name)} is not in it"
-            return at_threshold(found[pair].supports, self.threshold, reason)
+    @property
+    def cascade(self) -> Cascade:
+        unclear = weights.UNCLEAR_ABROAD if self.multilingual else weights.UNCLEAR_ALONE
+        return Cascade(self.readers, lambda _: weights.FAITHFULNESS, unclear, self.threshold)
 
-        return [
-            weakest_claim(answer, plan) if isinstance(plan, list) else plan
-            for answer, plan in zip(answers, plans, strict=True)
-        ]
+    def read(self, answers: Sequence[Answer], context: Context) -> list[Reading]:
+        """As far as it can go without an entailment model."""
+        readings = [read(each.text, [], each.input, self.multilingual) for each in answers]
+        near = cosines(readings, context.models, self.embedder)
+        for reading in readings:
+            add_premises(reading, near)
+            if not reading.evidence:
+                reading.settled = ungraded("`faithfulness` needs the case's input, and it is empty")
+            elif not reading.claims:
+                reading.settled = omission(reading.text, "", "there is no claim in")
+            else:
+                reading.settled = literal_fault(reading)
+        return readings
 
-
-def _plan(answer: Answer) -> Grade | list[Pair]:
-    """The grade, if it needs no model; else each claim with its evidence."""
-    text = input_text(answer.input)
-    if not text.strip():
-        return ungraded("`faithfulness` needs the case's input, and it is empty")
-    if not (claims := sentences(answer.text)):
-        return fail(f"{quoted(answer.text)} makes no claim")
-    if value := next(Facts(text).invented(answer.text), None):
-        return fail(f"{quoted(value)} is not in the input")
-    source = Source(text)
-    return [(source.evidence(claim), claim) for claim in claims]
+    def _weakest(self, reading: Reading) -> Grade:
+        cascade = self.cascade
+        claim = cascade.decided(reading)[0]
+        return claim_grade(reading, claim, cascade.score(reading, claim), self.threshold)

@@ -27,6 +27,10 @@ class Fuzzy(Grader):
     normalize: Literal["email", "text", "alnum"] | None = None
     threshold: Share = 0.9
 
+    @property
+    def version(self) -> int:
+        return 2
+
     def validate_answer(self, answer: Any) -> None:
         if not isinstance(answer, str):
             raise UnreadableLabel(f"{show(answer)} is not text, which `fuzzy` compares")

@@ -24,7 +24,7 @@ _HOPELESS = 20
 _workers: dict[int, "Worker"] = {}
 
 
-class Custom(Grader):
+class Python(Grader):
     function: FunctionName
     threshold: Share | None = None
     # Left out of every dump, so that it is not signed, even as a subfield of `records`.

@@ -75,10 +75,14 @@ class Records(Grader):
             return data | {"fields": {str(name): {"grader": "exact"} for name in names}}
         return data
 
+    @property
+    def version(self) -> int:
+        return 2
+
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
-        """With a grader for each subfield, however `fields` was written."""
+        """A list of names stays one, since it reads a label that is a list differently."""
         settings = super().signed_settings(stated_only)
-        if "fields" in settings:
+        if "fields" in settings and not self._has_names_only:
             settings["fields"] = {n: g.signed_settings(stated_only) for n, g in self.fields.items()}
         return settings
 

@@ -10,23 +10,19 @@ from gate.core.errors import did_you_mean
 from gate.core.options import as_whole, invalid
 from gate.graders.base import Grader
 
-# Each version of a grader is a class of its own. Old ones stay for the locks that name them.
 GRADERS = {
-    "exact": {1: "gate.graders.exact:Exact"},
-    "fuzzy": {1: "gate.graders.fuzzy:Fuzzy"},
-    "set": {1: "gate.graders.set:Overlap"},
-    "records": {1: "gate.graders.records:Records"},
-    "schema": {1: "gate.graders.schema:Schema"},
-    "rouge": {1: "gate.graders.rouge:Rouge"},
-    "embedding": {1: "gate.graders.similarity:Embedding"},
-    "paraphrase": {1: "gate.graders.similarity:Paraphrase"},
-    "faithfulness": {
-        1: "gate.graders.faithfulness:Faithfulness",
-        2: "gate.graders.summary.faithfulness:Faithfulness2",
-    },
-    "semantic": {1: "gate.graders.semantic:Semantic", 2: "gate.graders.summary.semantic:Semantic2"},
-    "judge": {1: "gate.graders.judge:Judge"},
-    "python": {1: "gate.graders.python:Custom"},
+    "exact": "gate.graders.exact:Exact",
+    "fuzzy": "gate.graders.fuzzy:Fuzzy",
+    "set": "gate.graders.set:Set",
+    "records": "gate.graders.records:Records",
+    "schema": "gate.graders.schema:Schema",
+    "rouge": "gate.graders.rouge:Rouge",
+    "embedding": "gate.graders.embedding:Embedding",
+    "paraphrase": "gate.graders.paraphrase:Paraphrase",
+    "faithfulness": "gate.graders.faithfulness:Faithfulness",
+    "semantic": "gate.graders.semantic:Semantic",
+    "judge": "gate.graders.judge:Judge",
+    "python": "gate.graders.python:Python",
 }
 
 
@@ -39,42 +35,43 @@ def grader_class(options: dict[str, Any]) -> type[Grader]:
     name = _name(options)
     if name not in GRADERS:
         raise invalid({"grader": f'"{name}" is not a grader. {did_you_mean(name, GRADERS)}'})
-    versions = GRADERS[name]
-    version = as_whole(options["version"]) if "version" in options else _first_to_know(options)
-    if type(version) is not int or version not in versions:
-        known = " or ".join(map(str, versions))
-        raise invalid({"version": f"`{name}` has no version {version}. Write {known}, or upgrade."})
-    found: type[Grader] = pkgutil.resolve_name(versions[version])
+    found: type[Grader] = pkgutil.resolve_name(GRADERS[name])
     return found
 
 
-def _first_to_know(options: dict[str, Any]) -> int:
-    """An option that only a later version has, such as `multilingual`, asks for that version."""
-    versions = GRADERS[_name(options)]
-    own = [set(pkgutil.resolve_name(each).known_keys()) for each in versions.values()]
-    named = options.keys() & set().union(*own)
-    return next((n for n, keys in zip(versions, own, strict=True) if named <= keys), min(versions))
+def parse_grader(settings: Any) -> Grader:
+    """Today's grader with these settings, whichever `version` signed them."""
+    return _read_block(_without_versions(settings))
 
 
-def newest(name: str) -> int:
-    return max(GRADERS[name])
+def _without_versions(block: Any) -> Any:
+    if not isinstance(block, dict):
+        return block
+    options = {key: value for key, value in block.items() if key != "version"}
+    if isinstance(subfields := options.get("fields"), dict):
+        options["fields"] = {name: _without_versions(own) for name, own in subfields.items()}
+    return options
 
 
-def at_version(check: Grader, version: int) -> Grader:
-    """The settings that were written for `check`, with that version's defaults."""
-    if version == check.version:
-        return check
-    return parse_grader(check.model_dump(mode="json", exclude_unset=True) | {"version": version})
-
-
-def parse_grader(options: Any) -> Grader:
-    if not isinstance(options, dict):
+def _read_block(block: Any) -> Grader:
+    """The grader that a block of thresholds.yaml describes."""
+    if not isinstance(block, dict):
         raise ValueError("must be a block like {grader: exact}.")
-    return grader_class(options).model_validate(options | {"grader": _name(options)})
+    options = {key: value for key, value in block.items() if key != "version"}
+    grader = grader_class(options).model_validate(options | {"grader": _name(options)})
+    is_version_1 = as_whole(block.get("version")) == 1
+    if grader.grader in ("semantic", "faithfulness") and is_version_1 and "threshold" in block:
+        message = (
+            f"was set for version 1 of `{grader.grader}`, which is gone, and today's scores are on "
+            "another scale. Delete `threshold` and `version`, then run `gate baseline`. "
+            "`gate calibrate` finds a new threshold."
+        )
+        raise invalid({"threshold": message})
+    return grader
 
 
 def _name(options: dict[str, Any]) -> str:
     return str(options["grader"]).strip().lower()
 
 
-AnyGrader = Annotated[SerializeAsAny[Grader], BeforeValidator(parse_grader)]
+AnyGrader = Annotated[SerializeAsAny[Grader], BeforeValidator(_read_block)]

@@ -25,7 +25,7 @@ def acceptable_lists(expected: Any) -> list[Any]:
     return [expected]
 
 
-class Overlap(Normalizing):
+class Set(Normalizing):
     metric: Literal["jaccard", "f1", "recall", "precision"] = "jaccard"
     threshold: Share | None = None
 

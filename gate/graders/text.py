@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, ClassVar, NamedTuple, Self
 
 from gate.core.grades import Grade
 from gate.core.options import Share
-from gate.core.values import show
+from gate.core.values import score_text, show
 from gate.graders.base import Context, Grader, Item, fail, is_blank
-from gate.models.names import Kind, Model
+from gate.models.names import Kind, Model, Pair
 
 
 class Answer(NamedTuple):
@@ -56,6 +57,28 @@ class ModelGrader(TextGrader):
     @property
     def main_model(self) -> Model:
         return Model(self.model, self.revision)
+
+
+class Similarity(ModelGrader):
+    """Scores an answer against each reference, and takes the best score."""
+
+    measure: ClassVar[str]
+
+    @abstractmethod
+    def score(self, pairs: Sequence[Pair], context: Context) -> list[float]: ...
+
+    def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
+        unsure = [answer for answer in answers if answer.text not in answer.references]
+        pairs = [(reference, text) for text, references, _ in unsure for reference in references]
+        scores = iter(self.score(pairs, context))
+        grades = []
+        for answer in answers:
+            is_reference = answer.text in answer.references
+            best = 1.0 if is_reference else max(islice(scores, len(answer.references)))
+            shown = score_text(best, self.threshold, 3)
+            reason = f"{self.measure} is {shown}, below {self.threshold}"
+            grades.append(at_threshold(best, self.threshold, reason))
+        return grades
 
 
 def at_threshold(score: float, threshold: float, reason: str) -> Grade:

@@ -6,11 +6,11 @@ from pydantic.json_schema import models_json_schema
 
 from gate.config.schema import Config
 from gate.core.options import Options
-from gate.graders.registry import GRADERS, grader_class, newest
+from gate.graders.registry import GRADERS, grader_class
 
 
 def editor_schema() -> dict[str, Any]:
-    graders = {name: grader_class({"grader": name, "version": newest(name)}) for name in GRADERS}
+    graders = {name: grader_class({"grader": name}) for name in GRADERS}
     models: list[type[Options]] = [Config, *graders.values()]
     definitions = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
     for definition in definitions.values():
@@ -19,8 +19,6 @@ def editor_schema() -> dict[str, Any]:
         for option in definition["properties"].values():
             option.pop("title", None)
 
-    for model in graders.values():  # an unwritten version depends on the lock
-        del definitions[model.__name__]["properties"]["version"]["default"]
     definitions["Rouge"]["properties"]["variant"]["enum"] += [1, 2, "l"]
     del definitions["Rouge"]["properties"]["variant"]["type"]
     definitions["System"]["properties"]["http"]["anyOf"].append({"type": "string"})

@@ -14,7 +14,7 @@ from gate.formats.csv import heading
 from gate.formats.outputs import read_outputs
 from gate.formats.presets import case_preset, output_preset
 from gate.formats.rows import raw_rows
-from gate.graders.registry import grader_class, newest
+from gate.graders.registry import grader_class
 from gate.normalize.language import plainly_not_english
 from gate.normalize.replies import structured
 from gate.runtime.disk import read_bytes
@@ -44,7 +44,7 @@ def make_plan(
 ) -> Plan:
     """`given` are the fields of a pydantic model, which take the place of those in the cases."""
     if given is not None and not path.exists():
-        return Plan([_versioned(choice, []) for choice in given])
+        return Plan(given)
     rows = raw_rows(path, encoding)
     answers = [row for file in outputs for row in raw_rows(file, encoding)]
     case_keys = find_case_keys(rows, answers) if rows and not case_preset(rows[0]) else {}
@@ -95,7 +95,7 @@ def make_plan(
     finished = []
     for choice in choices:
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
-        finished.append(with_unlabelled(_versioned(choice, every), every, own))
+        finished.append(with_unlabelled(_with_language(choice, every), every, own))
     return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
 
 
@@ -129,17 +129,16 @@ def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[A
     return [(label, answer) for label, answer in pairs if label is not MISSING]
 
 
-def _versioned(choice: Choice, cases: Sequence[Case]) -> Choice:
-    """A grader of free text gets its newest version, and the models for the cases' language."""
+def _with_language(choice: Choice, cases: Sequence[Case]) -> Choice:
+    """A grader of free text gets the models for the cases' language."""
     if not grader_class(choice.options).needs_models:
         return choice
-    options = choice.options | {"version": newest(choice.options["grader"])}
     labels = [lookup(case.expected, choice.field) for case in cases]
     texts = ([case.input for case in cases], [each for each in labels if each is not MISSING])
     if not any(plainly_not_english(map(as_text, sample(each))) for each in texts):
-        return choice._replace(options=options)
+        return choice
     why = f"{choice.why}; not all in English"
-    return choice._replace(options=options | {"multilingual": True}, why=why)
+    return choice._replace(options=choice.options | {"multilingual": True}, why=why)
 
 
 def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> dict[str, Sample]:

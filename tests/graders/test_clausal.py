@@ -1,4 +1,4 @@
-"""Version 2 of `semantic` and `faithfulness`, on the real models."""
+"""`semantic` and `faithfulness`, on the real models."""
 
 import json
 from pathlib import Path
@@ -14,8 +14,8 @@ from gate.graders.text import Answer
 from gate.models import names
 from gate.models.scorer import Scorer
 
-SEMANTIC = {"grader": "semantic", "version": 2}
-FAITHFULNESS = {"grader": "faithfulness", "version": 2}
+SEMANTIC = {"grader": "semantic"}
+FAITHFULNESS = {"grader": "faithfulness"}
 LINES = Path(__file__).with_name("summary_faults.jsonl").read_text(encoding="utf-8").splitlines()
 ROWS = {row["kind"] + row["id"]: row for row in map(json.loads, LINES)}
 FOREIGN = [row for kind, row in ROWS.items() if kind.startswith("other language")]

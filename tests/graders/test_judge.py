@@ -105,7 +105,7 @@ def test_the_rubric_is_signed_and_the_time_out_is_not(repo):
 
 def test_semantic_asks_only_about_what_it_is_unsure_of(repo):
     pairs = [(REFERENCES, text) for text in (HONEST[0], "The driver was friendly.", REFERENCES[0])]
-    semantic = {"grader": "semantic", "version": 1}
+    semantic = {"grader": "semantic"}
     score = repo.grade(semantic, *pairs, inputs=[TICKET] * 3)[0]["score"]
     with Server(in_turn(completion(FAIL))) as server:
         judge = {"base_url": server.url, "model": "m"}

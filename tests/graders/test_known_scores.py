@@ -1,7 +1,6 @@
-"""The scores that each version of each model grader gives with its default models.
+"""The scores that each model grader gives with its default models.
 
-Users' baselines rest on them. A change that moves one belongs in a new version of the grader, so
-never record these again.
+Users' baselines rest on them. Record them again only when you raise the grader's `version`.
 """
 
 import pytest
@@ -61,12 +60,12 @@ TEXTS = {
         "Zoë is upset that the café’s crème brûlée torches are faulty.",
     ),
 }
-# What version 2 reads in its own way: values, guesses, history, dialogues and the answer's shape.
+# What is read clause by clause: values, guesses, history, dialogues and the answer's shape.
 BILL = (
     "I was billed $14.50 on Monday and $20.25 on Friday for a plan that I cancelled. Refund both."
 )
 REFUND = ["The customer was billed after cancelling and wants a refund."]
-TEXTS_2 = TEXTS | {
+TEXTS |= {
     "lead-in": (BILL, REFUND, "Here is a summary: a cancelled plan was still charged for."),
     "derived sum": (BILL, REFUND, "The customer wants $34.75 back for a cancelled plan."),
     "wrong unit": (BILL, REFUND, "The customer wants €14.50 back for a cancelled plan."),
@@ -89,24 +88,24 @@ TEXTS_2 = TEXTS | {
     ),
 }
 
-GRADERS = ("semantic", "faithfulness", "paraphrase", "embedding")
-# `faithfulness` cannot grade a case that has no input.
-SCORES = {
-    "short": (0.4869, 0.9578, 0.6872, 0.3980),
-    "reworded": (0.8985, 0.9991, 0.7573, 0.6282),
-    "several sentences": (0.2963, 0.0023, 0.6346, 0.6542),
-    "near copy": (0.2936, 0.9976, 0.5290, 0.9162),
-    "side remark": (0.9036, 0.9981, 0.4998, 0.5571),
-    "new name": (0.9150, 0.9994, 0.5017, 0.8111),
-    "contradiction": (0.1610, 0.0006, 0.0738, 0.7233),
-    "long input": (0.6572, 0.8758, 0.7327, 0.5421),
-    "long answer": (0.1557, 0.0019, 0.5153, 0.4467),
-    "JSON input": (0.7692, 0.9698, 0.7375, 0.5707),
-    "no input": (0.9156, None, 0.7373, 0.6801),
-    "not ASCII": (0.8275, 0.9241, 0.4999, 0.6401),
+SIMILARITY_GRADERS = ("paraphrase", "embedding")
+SIMILARITY_SCORES = {
+    "short": (0.6872, 0.3980),
+    "reworded": (0.7573, 0.6282),
+    "several sentences": (0.6346, 0.6542),
+    "near copy": (0.5290, 0.9162),
+    "side remark": (0.4998, 0.5571),
+    "new name": (0.5017, 0.8111),
+    "contradiction": (0.0738, 0.7233),
+    "long input": (0.7327, 0.5421),
+    "long answer": (0.5153, 0.4467),
+    "JSON input": (0.7375, 0.5707),
+    "no input": (0.7373, 0.6801),
+    "not ASCII": (0.4999, 0.6401),
 }
-GRADERS_2 = ("semantic", "faithfulness")
-SCORES_2 = {
+CLAUSE_GRADERS = ("semantic", "faithfulness")
+# `faithfulness` cannot grade a case that has no input.
+CLAUSE_SCORES = {
     "short": (0.3287, 0.4031),
     "reworded": (0.9474, 0.8438),
     "several sentences": (0.1509, 0.1505),
@@ -130,16 +129,17 @@ SCORES_2 = {
 }
 
 
-@pytest.mark.parametrize(
-    ("grader", "version"), [*((name, 1) for name in GRADERS), *((name, 2) for name in GRADERS_2)]
-)
-def test_a_version_gives_its_known_scores(repo, grader, version):
-    graders, table = (GRADERS, SCORES) if version == 1 else (GRADERS_2, SCORES_2)
+@pytest.mark.models
+@pytest.mark.parametrize("grader", [*SIMILARITY_GRADERS, *CLAUSE_GRADERS])
+def test_a_grader_gives_its_known_scores(repo, grader):
+    graders, table = SIMILARITY_GRADERS, SIMILARITY_SCORES
+    if grader in CLAUSE_GRADERS:
+        graders, table = CLAUSE_GRADERS, CLAUSE_SCORES
     column = {name: row[graders.index(grader)] for name, row in table.items()}
     known = {name: score for name, score in column.items() if score is not None}
-    texts = [TEXTS_2[name] for name in known]
+    texts = [TEXTS[name] for name in known]
     grades = repo.grade(
-        {"grader": grader, "version": version},
+        {"grader": grader},
         *((references, answer) for _, references, answer in texts),
         inputs=[source for source, _, _ in texts],
     )

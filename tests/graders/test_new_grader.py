@@ -30,13 +30,6 @@ class Initials(Grader):
     def grade(self, items, context):
         found = [(self.classes(i.expected).keys(), self.classes(i.actual).keys()) for i in items]
         return [scored(Fraction(len(a & b), len(a | b)), None, "differs") for a, b in found]
-
-
-class Caseless(Initials):
-    version: int = 2
-
-    def classes(self, value):
-        return super().classes([word.lower() for word in value])
 """
 
 
@@ -44,10 +37,10 @@ class Caseless(Initials):
 def initials(repo, monkeypatch):
     repo.write("own_grader.py", INITIALS)
     monkeypatch.syspath_prepend(repo.root)
-    monkeypatch.setitem(GRADERS, "initials", {1: "own_grader:Initials", 2: "own_grader:Caseless"})
+    monkeypatch.setitem(GRADERS, "initials", "own_grader:Initials")
     repo.write("cases.csv", "id,input,f\n" + "".join(f'{n},x,"ant, bee"\n' for n in range(4)))
     repo.rows("out.jsonl", [{"id": n, "output": {"f": ["ape", "bbBB"[n]]}} for n in range(4)])
-    repo.config({"f": {"grader": "initials", "version": 1}}, eval_set="cases.csv")
+    repo.config({"f": {"grader": "initials"}}, eval_set="cases.csv")
     repo.baseline().expect(0, "66.7%")
     return repo
 
@@ -56,14 +49,6 @@ def test_a_new_grader_gets_table_cells_slices_and_its_view(initials):
     classes = initials.check("--html", "r.html").expect(0).result["fields"]["f"]["classes"]
     assert {name: each["recall"] for name, each in classes.items()} == {"a": 1, "b": 0.5}
     assert "Scores of initials" in initials.read("r.html")
-
-
-def test_the_version_selects_the_implementation(initials):
-    initials.edit("thresholds.yaml", "version: 1", "version: 2")
-    initials.check().expect(2, "version was 1, is 2")
-    initials.baseline().expect(0, "100.0%")
-    initials.edit("thresholds.yaml", "version: 2", "version: 3")
-    initials.check().expect(2, "has no version 3. Write 1 or 2")
 
 
 def test_a_new_rule_is_shown_by_every_report(repo, monkeypatch):

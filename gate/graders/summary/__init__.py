@@ -1,1 +1,1 @@
-"""Version 2 of `semantic` and `faithfulness`, which check an answer clause by clause."""
+"""What `semantic` and `faithfulness` need to check an answer clause by clause."""

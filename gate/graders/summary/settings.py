@@ -17,7 +17,6 @@ _MULTILINGUAL = {
 
 
 class ClauseGrader(ModelGrader):
-    version: int = 2
     model: str = names.LARGE_ENTAILER
     quick_model: str = names.ENTAILER
     quick_revision: str | None = None
@@ -33,6 +32,10 @@ class ClauseGrader(ModelGrader):
         except ValidationError:  # reported with its line when the option itself is read
             return data
         return _MULTILINGUAL | data if is_multilingual else data
+
+    @property
+    def version(self) -> int:
+        return 2
 
     @property
     def assumes_english(self) -> bool:

@@ -1,6 +1,15 @@
 """The log-odds that each signal adds, as fitted by `python -m benchmarks.fit_semantic`."""
 
-from gate.graders.semantic import Weights
+from collections.abc import Mapping
+from typing import NamedTuple
+
+
+class Weights(NamedTuple):
+    """Log-odds that a claim is true, and that an answer makes the main point."""
+
+    claim: Mapping[str, float]
+    point: Mapping[str, float]
+
 
 WITH_INPUT = Weights(
     claim={
