@@ -4,7 +4,8 @@ import asyncio
 import math
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import partial
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
 from gate.config.schema import System
@@ -12,16 +13,114 @@ from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
 from gate.normalize.replies import holds_rivals, structured
-from gate.runtime.concurrency import in_lanes
+from gate.runtime.concurrency import EventLoop
 from gate.runtime.http import Pace
 from gate.runtime.progress import progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
 from gate.systems.base import Caller
+from gate.systems.chat import ChatCaller
+from gate.systems.command import CommandCaller
+from gate.systems.http import HttpCaller
 from gate.systems.placeholders import require_values
+from gate.systems.prompt import Prompt
+from gate.systems.python import PythonCaller
 
 Call = tuple[Case, int]  # a case and the number of the repeat
 
-_HOPELESS = 20
+# How many cases beyond `max_errors` may fail, with none answered, before the system counts as down.
+_FAILURES_BEFORE_GIVING_UP = 20
+
+
+class Runner:
+    """Calls one system. Its workers, connections and pace last from `run` to `run`, until `close`.
+
+    `variables` are added to the system's environment. `on_file` is told of each file that Python
+    code opens, and whether for writing.
+    """
+
+    def __init__(
+        self,
+        system: System,
+        root: Path,
+        max_errors: int,
+        variables: Mapping[str, str],
+        on_file: Callable[[Path, bool], None],
+    ) -> None:
+        self._system, self._root, self._max_errors = system, root, max_errors
+        self._variables, self._on_file = variables, on_file
+        self._pace = Pace()
+        self._loop: EventLoop | None = None
+        self._idle: list[Caller] = []
+
+    def run(self, calls: Sequence[Call], on_output: Callable[[Output], None]) -> None:
+        """Hand each output, or error, to `on_output` as it arrives, with secrets masked.
+
+        If it raises, nothing is left running.
+        """
+        system = self._system
+        endpoint = system.http or system.chat
+        mark_secret(secrets := endpoint.secrets() if endpoint else [])
+        note_env_files(self._root)
+        self._require_sendable({case.id: case for case, _ in calls}.values())
+        answered: set[str] = set()
+        failed: set[str] = set()
+
+        async def lane(queue: Iterator[Call]) -> None:
+            caller = self._idle.pop() if self._idle else self._new_caller()
+            try:
+                for case, repeat in queue:
+                    output = _masked(await _ask(caller, system, case, repeat), case, secrets)
+                    on_output(output)
+                    bar.update()
+                    (answered if output.error is None else failed).add(case.id)
+                    # A system that is down should not cost a time-out for every case.
+                    if not answered and len(failed) > self._max_errors + _FAILURES_BEFORE_GIVING_UP:
+                        raise GateError(
+                            f"the first {len(failed)} cases got no answer: {output.error}"
+                        )
+            finally:
+                self._idle.append(caller)
+
+        self._loop = self._loop or EventLoop()
+        try:
+            with progress("running", len(calls), "call") as bar:
+                self._loop.run(lane, calls, system.concurrency)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, GateError):
+                raise GateError(redactor(secrets)(str(error))) from None
+            raise
+
+    def close(self) -> None:
+        """End the workers and connections. A later `run` starts new ones."""
+        loop, callers = self._loop, self._idle
+        self._loop, self._idle = None, []
+        if loop:
+            with closing(loop):
+                loop.run(_close_each, callers, len(callers))
+
+    def _require_sendable(self, cases: Collection[Case]) -> None:
+        """Find a case that cannot be sent before any call is paid for."""
+        if self._system.http:
+            require_values(self._system.http.body, cases, "`body`")
+        elif self._system.chat:
+            self._prompt.require_sendable(cases)
+
+    @cached_property
+    def _prompt(self) -> Prompt:
+        assert self._system.chat
+        return Prompt(self._system.chat, self._root)
+
+    def _new_caller(self) -> Caller:
+        system, root, variables = self._system, self._root, self._variables
+        if system.python:
+            return PythonCaller(system.python, root, system.timeout, variables, self._on_file)
+        if system.command:
+            return CommandCaller(system.command, root, variables)
+        if system.http:
+            return HttpCaller(system.http, system, self._pace)
+        assert system.chat
+        return ChatCaller(system.chat, self._prompt, system, self._pace)
 
 
 def run_system(
@@ -33,71 +132,20 @@ def run_system(
     variables: Mapping[str, str],
     on_file: Callable[[Path, bool], None],
 ) -> None:
-    """Hand each output, or error, to `on_output` as it arrives, masked and fit to store.
-
-    `on_file` is told of each file that Python code opens, and whether for writing.
-    """
-    endpoint = system.http or system.chat
-    mark_secret(secrets := endpoint.secrets() if endpoint else [])
-    note_env_files(root)
-    cases = {case.id: case for case, _ in calls}.values()
-    new_caller = _callers(system, root, cases, variables, on_file)
-    answered: set[str] = set()
-    failed: set[str] = set()
-
-    async def lane(queue: Iterator[Call]) -> None:
-        caller = new_caller()
-        try:
-            for case, repeat in queue:
-                output = await _ask(caller, system, case, repeat)
-                redact = redactor(secrets)  # the call may have brought new ones to light
-                if (masked := redact(output.output, case)) != output.output:
-                    output = output._replace(output=masked, unmasked=output.output)
-                output = output._replace(error=redact(output.error))
-                on_output(output)
-                bar.update()
-                (answered if output.error is None else failed).add(case.id)
-                # A system that is down should not cost a time-out for every case.
-                if not answered and len(failed) > max_errors + _HOPELESS:
-                    raise GateError(f"the first {len(failed)} cases got no answer: {output.error}")
-        finally:
-            await caller.close()
-
-    try:
-        with progress("running", len(calls), "call") as bar:
-            in_lanes(lane, calls, system.concurrency)
-    except GateError as error:
-        raise GateError(redactor(secrets)(str(error))) from None
+    with closing(Runner(system, root, max_errors, variables, on_file)) as runner:
+        runner.run(calls, on_output)
 
 
-def _callers(
-    system: System,
-    root: Path,
-    cases: Collection[Case],
-    variables: Mapping[str, str],
-    on_file: Callable[[Path, bool], None],
-) -> Callable[[], Caller]:
-    """What makes a lane's caller. A case that cannot be sent is found before any is paid for."""
-    if system.python:
-        from gate.systems.python import PythonCaller
+async def _close_each(callers: Iterator[Caller]) -> None:
+    for caller in callers:
+        await caller.close()
 
-        return partial(PythonCaller, system.python, root, system.timeout, variables, on_file)
-    if system.command:
-        from gate.systems.command import CommandCaller
 
-        return partial(CommandCaller, system.command, root, variables)
-    if system.http:
-        from gate.systems.http import HttpCaller
-
-        require_values(system.http.body, cases, "`body`")
-        return partial(HttpCaller, system.http, system, Pace())
-    from gate.systems.chat import ChatCaller
-    from gate.systems.prompt import Prompt
-
-    assert system.chat
-    prompt = Prompt(system.chat, root)
-    prompt.require_sendable(cases)
-    return partial(ChatCaller, system.chat, prompt, system, Pace())
+def _masked(output: Output, case: Case, secrets: Sequence[str]) -> Output:
+    redact = redactor(secrets)  # made for each call, which may have read new secrets
+    if (masked := redact(output.output, case)) != output.output:
+        output = output._replace(output=masked, unmasked=output.output)
+    return output._replace(error=redact(output.error))
 
 
 async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Output:

@@ -1,3 +1,4 @@
+import copy
 import difflib
 import inspect
 import json
@@ -37,7 +38,7 @@ def test_text_past_the_window_still_counts(repo, grader):
 @pytest.mark.parametrize(("name", "kind"), [(EMBEDDER, "embedder"), (ENTAILER, "cross-encoder")])
 def test_long_text_is_split_whole_and_each_row_runs_once(tmp_path, name, kind):
     model = Model(name, REVISIONS[name])
-    engine = load_engine(model, kind, tmp_path)
+    engine = copy.copy(load_engine(model, kind, tmp_path))
     text = "Naïve 客户 🙂 words" * 400 + "x" * 3000
     rows = engine.fit((text,), engine.window)
     assert "".join(part for (part,) in rows) == text
