@@ -15,23 +15,26 @@ from typing import Any
 
 from gate import __version__
 
-COMMANDS = {
+EVERYDAY_COMMANDS = {
     "init": "draft thresholds.yaml and a workflow from a cases file or a pydantic model",
-    "check": "grade the system's outputs and compare each field with its baseline",
     "baseline": "record baselines, the eval set's pin and the lock",
-    "run": "call the system and write its outputs",
-    "grade": "grade outputs without a verdict, for `gate check --grades`",
+    "check": "grade the system's outputs and compare each field with its baseline",
     "try": "run and grade a few cases, and show them in full",
-    "history": "show each field's recorded accuracy over the commits that changed the lock",
     "compare": "set recorded runs side by side, to choose a model or a prompt",
-    "comment": "post a stored result on its pull request",
+    "run": "call the system and write its outputs",
+}
+OTHER_COMMANDS = {
+    "grade": "grade outputs without a verdict, for `gate check --grades`",
+    "history": "show each field's recorded accuracy over the commits that changed the lock",
     "calibrate": "fit a field's thresholds to your labels",
     "review": "draw passing answers into a sheet to check, or read the filled sheet",
     "audit": "see what a text grader lets through and wrongly rejects, without labels",
     "compile": "fetch and prepare the configured models, to grade offline and without torch",
     "schema": "print the JSON Schema of thresholds.yaml, for editors",
+    "comment": "post a stored result on its pull request",
     "action": "the GitHub Action's entry point",
 }
+COMMANDS = EVERYDAY_COMMANDS | OTHER_COMMANDS
 _ANNOTATING = ("action", "comment")  # they guard the runner's commands themselves
 _COULD_NOT_JUDGE = 2
 _INTERRUPTED = 130
@@ -84,7 +87,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _Once(argparse.Action):
-    """Stores a flag's value. A second gate or base would silently go unchecked."""
+    """Stores a flag's value, and refuses a second --config or --base: one would go unchecked."""
 
     def __call__(
         self, parser: argparse.ArgumentParser, namespace: Any, values: Any, flag: str | None = None
@@ -100,20 +103,31 @@ class _Once(argparse.Action):
 def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gate",
-        description="A per-field regression gate for structured LLM outputs.",
-        epilog="Exit status: 0 pass, 1 regression, 2 could not judge.",
+        usage="%(prog)s [-h] [--version] COMMAND ...",
+        description="A per-field regression gate for structured LLM outputs.\n\n"
+        f"{_listing('everyday commands', EVERYDAY_COMMANDS)}\n\n"
+        f"{_listing('other commands', OTHER_COMMANDS)}",
+        epilog="`gate COMMAND --help` lists a command's options.\n"
+        "Exit status: 0 pass, 1 regression, 2 could not judge.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"fieldgate {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(
+        prog="gate", required=True, metavar="COMMAND", help=argparse.SUPPRESS
+    )
     for name, summary in COMMANDS.items():
         # An abbreviation that works today would break when a later flag shares its start.
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(name, description=summary, allow_abbrev=False)
         if name in wanted:  # the other commands' imports are not paid for
             module = importlib.import_module(f"gate.commands.{name}")
             command.register("action", None, _Once)
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     return parser
+
+
+def _listing(title: str, commands: dict[str, str]) -> str:
+    return "\n".join([f"{title}:", *(f"  {name:<11}{text}" for name, text in commands.items())])
 
 
 def _report(error: BaseException, config: Path | None = None) -> int:

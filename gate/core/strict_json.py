@@ -34,7 +34,7 @@ def _too_deep(value: Any) -> bool:
 
 
 def parse_json(text: str) -> Any:
-    """Raises ValueError on bad syntax, a repeated key or runaway nesting."""
+    """The text's value. Raises ValueError on bad syntax, a repeated key or runaway nesting."""
     try:
         try:
             value = jiter.from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
@@ -49,5 +49,5 @@ def parse_json(text: str) -> Any:
 
 
 def _parse_slowly(text: str) -> Any:
-    """What models write and jiter refuses: NaN, and half an emoji from a cut-off reply."""
+    """Parse what models write and jiter refuses: NaN, and half an emoji from a cut-off reply."""
     return decoder.decode(to_json(decoder.decode(text)).encode(errors="replace").decode())

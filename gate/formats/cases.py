@@ -9,10 +9,9 @@ from gate.core.cases import SUPPORTED, VALID, Case
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, Problem
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
-from gate.formats.columns import FLAT, OTHERS, Layout
-from gate.formats.keys import REMARKS, letters
-from gate.formats.label_keys import Labelled, is_typo, mistyped_labels
-from gate.formats.mapping import FIELD, Record, find
+from gate.formats.keys import FIELD, REMARKS, Record, find, letters
+from gate.formats.label_keys import RowLabels, is_typo, mistyped_labels
+from gate.formats.mapping import FLAT, OTHERS, Layout
 from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
 from gate.graders.base import Grader, is_blank
 
@@ -47,6 +46,7 @@ def _reads_label(check: Grader) -> bool:
 
 
 def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
+    """The eval set's cases by id, with missing labels read as the fields' rules say."""
     cases = parse_cases(data, path, layout_of(config))
     for name, rule in config.fields.items():
         if not rule.main_check.is_literal:
@@ -74,7 +74,9 @@ def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
 def _fill_in_unlabelled(cases: Iterable[Case], name: str, rule: FieldRule) -> None:
     """Give each missing or blank label the meaning that the field's rule gives it."""
     needs_no_label = not any(map(_reads_label, rule.checks))
-    for case in cases if rule.unlabelled or needs_no_label else ():
+    if not rule.unlabelled and not needs_no_label:
+        return
+    for case in cases:
         label = lookup(case.expected, name)
         if label is not MISSING and not (isinstance(label, str) and is_blank(label)):
             continue
@@ -94,7 +96,7 @@ def _drop_label(labels: Record, name: str) -> None:
 
 
 def _read_nan_as_null(cases: Iterable[Case], name: str, check: Grader) -> None:
-    """Where `NaN` cannot be a label, it is how pandas wrote that there is no value."""
+    """Replace pandas' `NaN` with null, if the grader would refuse it as a label."""
     for case in cases:
         if (label := case.expected.get(name)) in NOT_A_NUMBER:
             try:
@@ -104,7 +106,7 @@ def _read_nan_as_null(cases: Iterable[Case], name: str, check: Grader) -> None:
 
 
 def _drop_null(labels: Record, name: str) -> None:
-    """Parquet cannot leave a label out, so it holds null there."""
+    """Remove a null label. Parquet cannot leave a label out, and holds null in its place."""
     for head in prefixes(name):
         if labels.get(head, MISSING) is None:
             labels[head] = {}  # unlike null, it says nothing of the fields inside
@@ -115,6 +117,7 @@ def _drop_null(labels: Record, name: str) -> None:
 
 
 def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
+    """The eval set's cases by id, with their labels as written."""
     headers = headers_for(layout.case_keys, "id", "input")
     rows = list(layout.cases(read_rows(data, path, layout.encoding, headers), path))
     has_ids = any(row.get("id") is not None for _, _, row in rows)
@@ -158,7 +161,7 @@ def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
 def _mistyped(
     rows: list[tuple[int, Record, Record]], layout: Layout, path: Path
 ) -> Iterator[Problem]:
-    """The keys whose spelling or place would cost a case a label, a tag or being critical."""
+    """A problem for each mistyped or misplaced key that holds a label, tags or `critical`."""
     labelled, seen = [], set()
     is_parquet = path.suffix.lower() in PARQUET
     has_tags = any(row.get("tags") for _, _, row in rows)
@@ -167,9 +170,9 @@ def _mistyped(
         if is_parquet:
             labels, others = _without_nulls(labels), _without_nulls(others)
         if FLAT in row:
-            labelled.append(Labelled(line, labels | others, {}))
+            labelled.append(RowLabels(line, labels | others, {}))
         elif isinstance(labels, dict):
-            labelled.append(Labelled(line, labels, others))
+            labelled.append(RowLabels(line, labels, others))
         for key, value in others.items():
             if key not in seen and (ours := _meant_key(key, value, row, layout, has_tags)):
                 seen.add(key)
@@ -184,7 +187,7 @@ def _mistyped(
 
 
 def _meant_key(key: str, value: Any, row: Record, layout: Layout, has_tags: bool) -> str | None:
-    """The key of ours that the row lacks, and that `key` is a slip for."""
+    """The key of ours that the row lacks, and that `key` is a typo for."""
     if key.startswith(FIELD) or not layout.fields:
         return None
     if row.get("critical") in (None, "") and "critical" not in (*layout.case_keys, *layout.fields):
@@ -203,28 +206,39 @@ def _without_nulls(value: Any) -> Any:
 
 
 def key_remarks(cases: Iterable[Case]) -> list[str]:
-    """What became of the keys that are nearly ours."""
+    """A warning for each key that resembles one of ours, saying whether it was read as that."""
     remarks = dict.fromkeys(remark for case in cases for remark in case.remarks)
     return [f"In the eval set, {remark}" for remark in remarks]
 
 
-def _case(row: dict[str, Any], path: Path, line: int) -> Case:
+def _case(row: Record, path: Path, line: int) -> Case:
     case_id = row_id(row, path, line)
-    expected, tags, critical = row.get("expected"), row.get("tags") or [], row.get("critical")
-    if isinstance(tags, str):
-        tags = [tags]
-    if critical is not None and not isinstance(critical, bool):
-        critical = _YES_NO.get(as_text(critical).strip().lower(), critical)
-    if not isinstance(expected, dict):
-        cause = 'needs `expected` as an object, like {"category": "billing"}.'
-    elif not isinstance(tags, list) or not all(isinstance(tag, str | int) for tag in tags):
-        cause = 'needs `tags` as a list of texts, like ["refund"].'
-    elif critical is not None and not isinstance(critical, bool):
-        cause = f"has `critical`: {show(critical)}. Write true or false."
-    else:
-        tags = tuple(dict.fromkeys(map(as_text, tags))) if tags else ()
-        others = row[OTHERS] if FLAT in row else {}
-        source, remarks = row["input"], row.get(REMARKS, ())
-        columns = tuple(name for name, value in others.items() if value not in (None, ""))
-        return Case(case_id, source, expected, tags, bool(critical), line, remarks, (), columns)
-    raise GateError(f"case {show(case_id)} {cause}", path, line)
+    try:
+        if not isinstance(expected := row.get("expected"), dict):
+            raise ValueError('needs `expected` as an object, like {"category": "billing"}.')
+        tags = _tags(row["tags"]) if "tags" in row else ()
+        critical = "critical" in row and _is_critical(row["critical"])
+    except ValueError as error:
+        raise GateError(f"case {show(case_id)} {error}", path, line) from None
+    columns: tuple[str, ...] = ()
+    if FLAT in row:
+        columns = tuple(name for name, value in row[OTHERS].items() if value not in (None, ""))
+    remarks = row.get(REMARKS, ())
+    return Case(case_id, row["input"], expected, tags, critical, line, remarks, (), columns)
+
+
+def _tags(value: Any) -> tuple[str, ...]:
+    if not value:
+        return ()
+    tags = [value] if isinstance(value, str) else value
+    if not isinstance(tags, list) or not all(isinstance(tag, str | int) for tag in tags):
+        raise ValueError('needs `tags` as a list of texts, like ["refund"].')
+    return tuple(dict.fromkeys(map(as_text, tags)))
+
+
+def _is_critical(value: Any) -> bool:
+    if value is None or isinstance(value, bool):
+        return bool(value)
+    if (critical := _YES_NO.get(as_text(value).strip().lower())) is None:
+        raise ValueError(f"has `critical`: {show(value)}. Write true or false.")
+    return critical

@@ -1,7 +1,9 @@
-"""Rows of CSV and TSV, as spreadsheets save them."""
+"""Rows of CSV and TSV as spreadsheets save them, and the values that a table's cells spell."""
 
+import ast
 import csv
 import io
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +13,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from gate.core.cells import Alternatives, Cell
 from gate.core.errors import GateError
+from gate.core.strict_json import parse_json
 
 Line: TypeAlias = tuple[int, Sequence[str]]
 Row: TypeAlias = tuple[int, "Cells"]
@@ -27,7 +31,7 @@ class Cells(dict[str, Any]):
 
 @lru_cache(maxsize=1024)
 def heading(cell: str) -> str:
-    """`Customer Email` and `customer_email` name one column."""
+    """A column's name in the form that is compared: `Customer Email` is `customer_email`."""
     return "_".join(cell.lstrip("\ufeff").casefold().replace("-", " ").split())
 
 
@@ -52,7 +56,7 @@ def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
 
 
 def _unquoted_tsv(text: str) -> list[Line]:
-    """Many programs write TSV without quoting. If all lines have as many tabs, each is a row."""
+    """The rows of a TSV written without quoting; none if its lines differ in number of tabs."""
     lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None)]
     if len({line.count("\t") for line in lines if line}) > 1:
         return []
@@ -64,7 +68,7 @@ def _unquoted(cell: str) -> str:
 
 
 def csv_rows(text: str, path: Path, headers: Headers) -> Iterator[Row]:
-    """The delimiter is the one that yields a header, or else the most even rows under one."""
+    """The rows, split at the delimiter that yields a header, or else the most even rows."""
     for needed in headers:
         fits = []
         for delimiter in ",;\t|":
@@ -89,7 +93,7 @@ def no_header(path: Path, needed: Sequence[str]) -> GateError:
 
 
 def find_header(lines: Iterable[Line], needed: Sequence[str]) -> Line | None:
-    """With no column to go by, it is the first row that is as wide as most: titles are not."""
+    """The first row with the `needed` columns. If none is needed, the first as wide as most."""
     top = [line for line in islice(lines, _MOST_TITLE_ROWS) if _width(line[1])]
     usual = sorted(_width(cells) for _, cells in top)[len(top) // 2] if top else 0
     for line, cells in top:
@@ -122,3 +126,59 @@ def table_rows(lines: Iterator[Line], path: Path, found: Line) -> Iterator[Row]:
                 line,
             )
         yield line, Cells((name, cell) for name, cell in zip(header, cells, strict=False) if name)
+
+
+LIST_SEPARATOR = re.compile(r"[,;|\n]")
+_MEANT_AS_JSON = re.compile(r'\[\s*["\'{[]|\{\s*["\']')
+_PYTHON_TOKEN = re.compile(
+    r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|\bnan\b""", re.DOTALL
+)
+
+
+def answers(cell: str, is_list: bool) -> Any:
+    """A label's cell as its value, or as the alternatives that `||` separates."""
+    if "||" not in cell or _MEANT_AS_JSON.match(cell.strip()):
+        return cell_value(cell, is_list)
+    return Alternatives(cell_value(part, is_list) for part in cell.split("||") if part.strip())
+
+
+def cell_value(cell: str, is_list: bool, strict: bool = True) -> Any:
+    """The null, object, list or text in a cell. With `strict`, broken JSON is a ValueError."""
+    text = cell.strip()
+    if text in ("null", "NULL", '""'):
+        return "" if text == '""' else None
+    if text.startswith(("[", "{")):
+        try:
+            return _structure(text)
+        except ValueError as error:
+            if strict and _MEANT_AS_JSON.match(text):
+                message = f"a cell looks like JSON but is not ({error}). Check its quotes."
+                raise ValueError(message) from None
+    if is_list:
+        return [Cell(part.strip()) for part in LIST_SEPARATOR.split(text) if part.strip()]
+    return (cell if isinstance(cell, Cell) else Cell(text)) if text else None
+
+
+def embedded(value: Any) -> Any:
+    """The object or list that a text spells; anything else as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        return cell_value(value, is_list=False, strict=False)
+    return value
+
+
+def _structure(text: str) -> Any:
+    """JSON, or a list or dict as pandas prints it."""
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        if not _MEANT_AS_JSON.match(text) or not isinstance(error, json.JSONDecodeError):
+            raise
+        try:
+            return parse_json(json.dumps(ast.literal_eval(_PYTHON_TOKEN.sub(_as_python, text))))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise error from None
+
+
+def _as_python(token: re.Match[str]) -> str:
+    # NumPy prints ['a' 'b'], which Python would join into one text.
+    return token[1] + ("," if token[2] else "") if token[1] else "None"

@@ -1,13 +1,14 @@
-"""Our keys in a row, as other people spell them."""
+"""Finding our keys in a row that spells them differently, or has other names for them."""
 
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-from gate.core.values import quoted
-from gate.formats.csv import heading
+from gate.core.errors import some
+from gate.core.values import MISSING, lookup, quoted, to_json
+from gate.formats.csv import Cells, embedded, heading
 
 CASE_KEYS = ("id", "input", "tags", "critical", "expected")
 OUTPUT_KEYS = ("id", "output", "error", "repeat", "latency_ms", "cost", "input_hash", "system_hash")
@@ -15,23 +16,25 @@ REMARKS = "\0remarks"  # no file has this key
 _MARKED = re.compile(r"\0|(?:expected|output)\.", re.IGNORECASE)  # a field's key, or a note of ours
 
 
-def respelled(
-    row: dict[str, Any], keys: tuple[str, ...], fields: Collection[str] = ()
-) -> dict[str, Any]:
-    """A key that differs from ours in case or punctuation is ours; one that is only like it is not.
+class Spelling(NamedTuple):
+    """How to read every row that has one set of keys."""
 
-    Both are named under REMARKS. `fields` are headings that mean a field, and are left alone.
-    """
-    names, remarks = _reading(tuple(row), keys, tuple(fields))
-    if not remarks:
-        return row
-    return {names.get(name, name): value for name, value in row.items()} | {REMARKS: remarks}
+    names: dict[str, str]  # our key, for each of theirs that differs only in case or punctuation
+    remarks: tuple[str, ...]  # on those keys, and on keys that merely resemble ours
+    others: tuple[str, ...]  # the keys that are not ours
+
+    def apply(self, row: dict[str, Any]) -> dict[str, Any]:
+        """The row with our spelling of its keys, and any remarks under REMARKS."""
+        if not self.remarks:
+            return row
+        return {self.names.get(k, k): value for k, value in row.items()} | {REMARKS: self.remarks}
 
 
 @lru_cache(maxsize=256)
-def _reading(
-    written: tuple[str, ...], keys: tuple[str, ...], fields: tuple[str, ...]
-) -> tuple[dict[str, str], tuple[str, ...]]:
+def spelling_of(
+    written: tuple[str, ...], keys: tuple[str, ...], fields: frozenset[str]
+) -> Spelling:
+    """Match the `written` keys to our `keys`. Headings that are in `fields` are left alone."""
     ours = {letters(key): key for key in keys}
     names: dict[str, str] = {}
     remarks = []
@@ -47,10 +50,92 @@ def _reading(
                 remarks.append(f"{quoted(name)} is read as `{key}`.")
             elif close == spelled or not is_taken:
                 remarks.append(f"{quoted(name)} is ignored. If it means `{key}`, rename it.")
-    return names, tuple(remarks)
+    others = (name for name in written if name not in (*keys, *names, REMARKS))
+    return Spelling(names, tuple(remarks), tuple(others))
 
 
 @lru_cache(maxsize=1024)
 def letters(name: str) -> str:
     """A key without its case and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+Record: TypeAlias = dict[str, Any]
+# Their key, a dotted path, a prefix with `*`, or a function of the row.
+Source: TypeAlias = str | Callable[[Record], Any]
+
+FIELD = "\0"  # before a key, marks a field that is named like a key of ours
+_PLAIN = re.compile(r"[A-Za-z_][\w.]*")
+_LIKELY = {
+    "id": r"(?:^|_)(?:id|uuid|key|name|no|number)$",
+    "input": r"input|text|prompt|question|query|document|content|body|message",
+    "expected": r"expect|label|gold|truth|target|reference|answer",
+    "output": r"output|predict|response|result|answer|completion|extract",
+}
+
+
+def renamed(row: Record, keys: Mapping[str, Source]) -> Record:
+    """The row, with what `keys` name under our keys. What it lacks stays absent."""
+    rest = {name: value for name, value in row.items() if _as_key(row, name) not in keys}
+    ours: Record = {}
+    for key, source in keys.items():
+        if callable(source):
+            value = source(row)
+        elif source.endswith("*"):
+            names = [name for name in row if heading(name).startswith(heading(source[:-1]))]
+            value = {name[len(source) - 1 :]: rest.pop(name, row[name]) for name in names}
+            if key in ("expected", "output"):
+                ours |= {f"{key}.{name}": inner for name, inner in value.items()}
+            value = value if value and key not in ("expected", "output") else MISSING
+        else:
+            name, value = find(row, source)
+            rest.pop(name, None)
+        if value is not MISSING:
+            ours[key] = value
+    # A key of theirs that only shares its name with one of ours may still be a label.
+    for name in row.keys() - rest.keys():
+        if (key := _as_key(row, name)) in keys and not _is_named(row, name, keys):
+            rest[FIELD + key] = row[name]
+    return type(row)(rest | ours)
+
+
+def _as_key(row: Record, name: str) -> str:
+    return heading(name) if isinstance(row, Cells) else name
+
+
+def _is_named(row: Record, name: str, keys: Mapping[str, Source]) -> bool:
+    return any(callable(source) or find(row, source)[0] == name for source in keys.values())
+
+
+def find(row: Record, path: str) -> tuple[str, Any]:
+    """The row's key that `path` names, if it is at the top, and the value or MISSING."""
+    if path in row:
+        return path, row[path]
+    for name in row:
+        if heading(name) == heading(path):
+            return name, row[name]
+    head = path.partition(".")[0]
+    return "", lookup(row | {head: embedded(row[head])} if head in row else row, path)
+
+
+def how_to_map(key: str, block: str, row: Record, keys: Mapping[str, str]) -> str:
+    """The keys that are there, and the lines that would name one of them as our `key`."""
+    names = [name for name in row if not name.startswith("\0")]
+    there = f"Its keys are: {some(names, 30) or 'none'}."
+    free = [name for name in names if name not in (*keys.values(), "id", "input")]
+    if key in keys:
+        guess = next(iter(difflib.get_close_matches(keys[key], free, n=1)), None)
+        there = f"`{block}` gives it as {to_json(keys[key])}, which holds nothing here. {there}"
+    else:
+        guess = _likely(key, free, row)
+    pairs = ", ".join(
+        f"{ours}: {theirs if _PLAIN.fullmatch(theirs) else to_json(theirs)}"
+        for ours, theirs in {**keys, key: guess or "THEIR_KEY"}.items()
+    )
+    return f"{there} Name the right one in the thresholds file, as in `{block}: {{{pairs}}}`."
+
+
+def _likely(key: str, names: Collection[str], row: Record) -> str | None:
+    named = (n for n in names if re.search(_LIKELY.get(key, key), heading(n)))
+    objects = (n for n in names if key != "id" and isinstance(row[n], dict))
+    return next(named, None) or next(objects, None)

@@ -3,18 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from gate.config.schema import Config
 from gate.core.cases import Case
 from gate.core.errors import Problem, some
 from gate.core.values import MISSING, lookup, prefixes, quoted
-from gate.formats.columns import Layout
 from gate.formats.csv import heading
-from gate.formats.keys import CASE_KEYS, letters
-from gate.formats.mapping import Record
+from gate.formats.keys import CASE_KEYS, Record, letters
+from gate.formats.mapping import Layout
 
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 # The columns in which a sheet keeps notes on a case, or a system's answers to it.
@@ -26,23 +26,25 @@ _NOT_A_LABEL = re.compile(
 )
 
 
-class Labelled(NamedTuple):
-    """What a row, or a record in it, holds."""
+@dataclass(slots=True)
+class RowLabels:
+    """The labels of a row, or of one record in it."""
 
     line: int
     labels: Record
     beside: Record  # what a nested row holds beside `expected`
 
 
-def mistyped_labels(rows: Sequence[Labelled], layout: Layout, path: Path) -> Iterator[Problem]:
-    """The keys that stand where a label is missing, and were evidently meant for it."""
+def mistyped_labels(rows: Sequence[RowLabels], layout: Layout, path: Path) -> Iterator[Problem]:
+    """A problem for each label that is under a mistyped key, or beside `expected`."""
     fields = [name for name in layout.fields if name not in layout.label_free]
     yield from _mistyped(rows, fields, layout.fields, path)
+    with_other_keys = [row for row in rows if row.beside]
     for name in fields:
-        yield from _misplaced(rows, name, path)
+        yield from _misplaced(with_other_keys, name, path)
         if subfields := layout.subfields.get(name):
             records = [
-                Labelled(row.line, record, {})
+                RowLabels(row.line, record, {})
                 for row in rows
                 for record in _records(lookup(row.labels, name))
             ]
@@ -64,19 +66,19 @@ def _records(label: Any) -> Iterator[Record]:
 
 
 def _mistyped(
-    rows: Sequence[Labelled], names: Iterable[str], graded: Collection[str], path: Path
+    rows: Sequence[RowLabels], names: Iterable[str], graded: Collection[str], path: Path
 ) -> Iterator[Problem]:
     heads = {prefix for name in graded for prefix in prefixes(name)}
-    suspects: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
+    lines_by_typo: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
     fields: dict[tuple[str, str], str] = {}
     for name in names:
-        for row in rows:
+        for row in [row for row in rows if name not in row.labels]:
             if _has(row.labels, name):
                 continue
             for pair in _lookalikes(row.labels, name):
-                suspects[pair][row.line] = None
+                lines_by_typo[pair][row.line] = None
                 fields[pair] = name
-    for (written, meant), lines in suspects.items():
+    for (written, meant), lines in lines_by_typo.items():
         name = fields[written, meant]
         labelled = [row.labels for row in rows if _has(row.labels, name)]
         # A row that gives the two keys different values shows that they are two things.
@@ -101,7 +103,7 @@ def _mistyped(
 
 
 def _lookalikes(value: Any, name: str) -> Iterator[tuple[str, str]]:
-    """Each dotted path that leaves the way to `name` by a typo, with the path that was meant."""
+    """Each dotted path in `value` that is a typo for `name` or its start, with the right path."""
     if isinstance(value, list):
         value = {str(index): inner for index, inner in enumerate(value)}
     for head in prefixes(name) if isinstance(value, dict) else ():
@@ -112,8 +114,8 @@ def _lookalikes(value: Any, name: str) -> Iterator[tuple[str, str]]:
             yield from ((key, head) for key in value if is_typo(key, head))
 
 
-def _misplaced(rows: Sequence[Labelled], name: str, path: Path) -> Iterator[Problem]:
-    outside = [row for row in rows if row.beside and _has(row.beside, name)]
+def _misplaced(rows: Sequence[RowLabels], name: str, path: Path) -> Iterator[Problem]:
+    outside = [row for row in rows if _has(row.beside, name)]
     if outside and not any(_has(row.labels, name) for row in outside):
         message = f"this row has {quoted(name)} beside `expected`, so it is not graded. Move it in."
         yield _problem(message, [row.line for row in outside], path)
@@ -126,7 +128,7 @@ def _problem(message: str, lines: Sequence[int], path: Path) -> Problem:
 
 @lru_cache(maxsize=4096)
 def is_typo(written: str, meant: str) -> bool:
-    """Whether a key is a slip for another, as `catgory` is and `address2` or `max_price` is not."""
+    """Whether a key is a typo for another, as `catgory` is and `address2` or `max_price` is not."""
     if letters(written) == letters(meant):
         return bool(letters(meant))
     if re.findall(r"\d+", written) != re.findall(r"\d+", meant):
@@ -134,11 +136,11 @@ def is_typo(written: str, meant: str) -> bool:
     ours, theirs = ([word.casefold() for word in _WORD.findall(key)] for key in (meant, written))
     if len(ours) != len(theirs):  # `duedat` for `due_date`, but not `total_a` for `total`
         is_longer = set(theirs) > set(ours) or set(ours) > set(theirs)
-        return not is_longer and _is_slip(letters(written), letters(meant))
-    return all(a == b or _is_slip(a, b) for a, b in zip(theirs, ours, strict=True))
+        return not is_longer and _is_mistyped_word(letters(written), letters(meant))
+    return all(a == b or _is_mistyped_word(a, b) for a, b in zip(theirs, ours, strict=True))
 
 
-def _is_slip(written: str, meant: str) -> bool:
+def _is_mistyped_word(written: str, meant: str) -> bool:
     """The shorter a word, the likelier that a change makes another word: `rate` is not `date`."""
     from rapidfuzz.distance import OSA
 
@@ -159,10 +161,12 @@ def ungraded_labels(cases: Iterable[Case], config: Config) -> list[str]:
     heads = {prefix for name in config.fields for prefix in prefixes(name)}
     found: dict[str, None] = {}
     columns: dict[str, None] = {}
+    graded = set(config.fields)
     for case in cases:
-        if not case.expected.keys() <= config.fields.keys():
+        if not graded.issuperset(case.expected):
             found |= dict.fromkeys(_outside(case.expected, "", config.fields, heads))
-        columns |= dict.fromkeys(case.other_columns)
+        if case.other_columns:
+            columns |= dict.fromkeys(case.other_columns)
     # One sheet may hold the answers too, and a mapping may reach into a column.
     mapped = [*config.case_keys.model_dump().values(), *config.output_keys.model_dump().values()]
     paths = [*filter(None, mapped), *(place.path for place in config.places.values())]

@@ -15,9 +15,8 @@ from gate.core.inputs import has_input
 from gate.core.options import as_number, as_whole
 from gate.core.shards import parse_shard, require_all
 from gate.core.values import MISSING, as_text, digest, show
-from gate.formats.columns import FLAT, Layout
-from gate.formats.keys import REMARKS
-from gate.formats.mapping import Record
+from gate.formats.keys import REMARKS, Record
+from gate.formats.mapping import FLAT, Layout
 from gate.formats.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, require_intact
 from gate.runtime.disk import read_bytes
@@ -40,7 +39,7 @@ def read_outputs(
     layout: Layout,
     origin: Origin,
 ) -> Outputs:
-    """The outputs of the `wanted` cases. A repeat that one of them lacks is its error."""
+    """The outputs of the `wanted` cases. A run that has no row counts as an error of its case."""
     inputs = None
     warnings: dict[str, None] = {}
     found: dict[tuple[str, int], Output] = {}
@@ -53,10 +52,12 @@ def read_outputs(
             message = "is left from before a `gate run` that failed. Run it again, or --resume it."
             raise GateError(message, path)
         for line, row in _rows(data, path, layout, cases):
-            unseen = unseen and unseen - row.keys()
+            if unseen:
+                unseen -= row.keys()
             for remark in row.get(REMARKS, ()):
                 warnings[f"In the outputs, {remark}"] = None
-            origin.admit(stamp_of(row), path, line)
+            if stamp := stamp_of(row):
+                origin.admit(stamp, path, line)
             output = parse_output(row, path, line)
             key = (output.id, output.repeat)
             if key in places:
@@ -100,11 +101,13 @@ def read_outputs(
             reruns.setdefault(output.id, []).append(output)
     is_sealed = sum(map(len, sealed.values())) == len(places)
     repeats = sorted({repeat for _, repeat in found}) or [0]
-    _require_runs(found, len(repeats), len(wanted), paths[0])
-    by_case = {
-        case_id: [found.get((case_id, n)) or _absent(case_id, n, len(repeats)) for n in repeats]
-        for case_id in wanted
-    }
+    if len(repeats) > 1:
+        _require_runs(found, len(repeats), len(wanted), paths[0])
+    runs = (
+        [found.get((case_id, n)) or _absent(case_id, n, len(repeats)) for case_id in wanted]
+        for n in repeats
+    )
+    by_case = dict(zip(wanted, map(list, zip(*runs, strict=True)), strict=True))
     return Outputs(
         by_case, unknown_ids, origin.admitted, list(warnings), reruns if is_sealed else None
     )
@@ -119,7 +122,7 @@ def _rows(
 ) -> Iterator[tuple[int, Record]]:
     """Rows in our shape. One that names no case is joined to the case with its input."""
     rows = read_rows(data, path, layout.encoding, headers_for(layout.output_keys, "id"))
-    by_input: dict[str, list[str]] = {}
+    ids_by_input: dict[str, list[str]] = {}
     is_flat, fieldless = False, None
     labelled = (name for case in cases.values() for name in case.expected)
     for line, written, row in layout.outputs(rows, path, labelled):
@@ -131,9 +134,10 @@ def _rows(
             if row.get("id") is None or row_id(row, path, line) not in cases:
                 row = row | {"id": own}
         elif own and "id" not in row:
-            for case in () if by_input else cases.values():
-                by_input.setdefault(derived_id(case.input), []).append(case.id)
-            if len(ids := by_input.get(own, [own])) == 1:
+            if not ids_by_input:
+                for case in cases.values():
+                    ids_by_input.setdefault(derived_id(case.input), []).append(case.id)
+            if len(ids := ids_by_input.get(own, [own])) == 1:
                 row = row | {"id": ids[0]}
         if "id" not in row:
             hint = layout.how_to_map("output", written, "id")
@@ -151,10 +155,10 @@ def _rows(
 
 
 def _require_runs(found: Collection[tuple[str, int]], repeats: int, cases: int, path: Path) -> None:
-    """Numbers that are not those of runs would make cases times repeats rows, nearly all absent."""
+    """Refuse `repeat` values that do not number each case's runs, such as row numbers."""
     rows = Counter(case_id for case_id, _ in found)
     is_scattered = 2 * max(rows.values(), default=repeats) < repeats
-    if is_scattered or (repeats > 1 and cases * repeats - len(found) > _MOST_ABSENT):
+    if is_scattered or cases * repeats - len(found) > _MOST_ABSENT:
         raise GateError(
             f"`repeat` has {repeats:,} values, but {len(rows):,} cases have only {len(found):,} "
             "rows. It numbers the runs of one case: count from 0 for each case, or leave it out.",
@@ -168,10 +172,9 @@ def _absent(case_id: str, repeat: int, repeats: int) -> Output:
 
 
 def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
-    case_id, repeat = row_id(row, path, line), as_whole(_number(row, "repeat") or 0)
-    if type(repeat) is not int or not 0 <= repeat < MAX_REPEATS:
-        message = f"`repeat` is {show(repeat)}. Number runs from 0 to {MAX_REPEATS - 1}."
-        raise GateError(message, path, line)
+    """One row as an output. The row must have our keys."""
+    case_id = row_id(row, path, line)
+    repeat = _repeat(row["repeat"], path, line) if "repeat" in row else 0
     answer, error = row.get("output", MISSING), row.get("error")
     if error == "NaN" and answer is not MISSING:  # pandas' empty value
         error = None
@@ -181,15 +184,28 @@ def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
     elif answer is MISSING:
         message = 'this row has neither `output` nor `error`. Write {"id": …, "output": {…}}.'
         raise GateError(message, path, line)
-    latency, cost = _number(row, "latency_ms"), _number(row, "cost")
-    for key, amount in (("latency_ms", latency), ("cost", cost)):
-        if amount is not None and not (type(amount) in (int, float) and 0 <= amount < math.inf):
-            raise GateError(f"`{key}` is {show(amount)}. Give a number from 0 up.", path, line)
+    latency = _amount(row, "latency_ms", path, line) if "latency_ms" in row else None
+    cost = _amount(row, "cost", path, line) if "cost" in row else None
     return Output(case_id, repeat, answer, error or None, latency, cost)
 
 
-def _number(row: dict[str, Any], key: str) -> Any:
-    value = row.get(key)
-    if value in NOT_A_NUMBER:
-        return None
-    return as_number(value.strip() or None) if isinstance(value, str) else value
+def _repeat(value: Any, path: Path, line: int) -> int:
+    repeat = as_whole(_number(value) or 0)
+    if type(repeat) is not int or not 0 <= repeat < MAX_REPEATS:
+        message = f"`repeat` is {show(repeat)}. Number runs from 0 to {MAX_REPEATS - 1}."
+        raise GateError(message, path, line)
+    return repeat
+
+
+def _amount(row: Record, key: str, path: Path, line: int) -> float | None:
+    amount: float | None = _number(row[key])
+    if amount is not None and not (type(amount) in (int, float) and 0 <= amount < math.inf):
+        raise GateError(f"`{key}` is {show(amount)}. Give a number from 0 up.", path, line)
+    return amount
+
+
+def _number(value: Any) -> Any:
+    """The number that a text spells, None for a blank one, and any other value as it is."""
+    if not isinstance(value, str):
+        return value
+    return None if value in NOT_A_NUMBER else as_number(value.strip() or None)

@@ -1,14 +1,25 @@
 """The rows that other tools write, each known by its shape."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.csv import heading
-from gate.formats.mapping import Preset, Record, find
+from gate.formats.keys import Record, Source, find
 from gate.normalize.completions import answer_of
+
+
+@dataclass(frozen=True)
+class Preset:
+    """How to recognize one tool's rows, and where they hold our keys."""
+
+    name: str
+    fits: Callable[[Record], bool]
+    keys: Mapping[str, Source]
+
 
 _EXPECTED_COLUMN = re.compile(r"__expected\d*")
 _EQUALS = re.compile(r"\s*(?:equals\s*:\s*)?(\{.*)", re.DOTALL)
@@ -27,7 +38,7 @@ def _only(values: list[Any]) -> Any:
 
 
 def _asserted(row: Record) -> Any:
-    """Other assertions are graders, and hold no label."""
+    """The value of promptfoo's one `equals` assertion, or MISSING. Other kinds hold no label."""
     checks = row["assert"] if isinstance(row.get("assert"), list) else []
     equal = [c for c in checks if lookup(c, "type") == "equals" and "transform" not in c]
     return _only([check.get("value") for check in equal])

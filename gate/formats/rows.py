@@ -14,10 +14,9 @@ from gate.core.cells import Cell
 from gate.core.errors import GateError
 from gate.core.strict_json import parse_json
 from gate.core.values import as_text, digest, show
-from gate.formats.cell_values import embedded
-from gate.formats.csv import Cells, Headers, csv_rows, heading
+from gate.formats.csv import Cells, Headers, csv_rows, embedded, heading
 from gate.formats.jsonl import json_array, json_lines
-from gate.formats.mapping import Record
+from gate.formats.keys import Record
 from gate.runtime.disk import decode, read_bytes
 
 DERIVED_ID = re.compile(r"in-[0-9a-f]{10}")
@@ -40,7 +39,7 @@ def raw_rows(path: Path, encoding: str = "utf-8") -> list[Record]:
 def read_rows(
     data: bytes, path: Path, encoding: str, headers: Headers
 ) -> Iterator[tuple[int, Record]]:
-    """A table's rows are `Cells`."""
+    """Each row with its line, read as the file's suffix says. A table's rows are `Cells`."""
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise GateError("is in a format that is not read. Save it as xlsx or CSV.", path)
@@ -57,9 +56,10 @@ def read_rows(
     text = decode(data, path)
     if suffix in (".yaml", ".yml"):
         return _yaml_rows(text, path)
-    if text.lstrip().startswith("["):
+    start = text.lstrip()[:1]
+    if start == "[":
         return json_array(text, path)
-    if suffix == ".txt" and not text.lstrip().startswith("{"):  # Excel's "Unicode Text"
+    if suffix == ".txt" and start != "{":  # Excel's "Unicode Text"
         return csv_rows(text, path, headers)
     if suffix == ".json" and (rows := _wrapped(text)):
         return enumerate(rows, 1)
@@ -78,6 +78,7 @@ def _wrapped(text: str) -> list[Record]:
 
 
 def headers_for(keys: Mapping[str, str], *ours: str) -> Headers:
+    """The columns that identify a table's header row: all of `ours`, the last of them, or none."""
     names = [heading(keys.get(key, key)) for key in ours]
     return [names, names[-1:], []]
 
@@ -106,22 +107,22 @@ def _yaml_rows(text: str, path: Path) -> Iterator[tuple[int, Record]]:
 
 def derived_id(source: Any) -> str:
     """The id of a case that has none: the same for one input, however its file was saved."""
-    return "in-" + digest(_essence(embedded(source)), 10)
+    return "in-" + digest(_canonical(embedded(source)), 10)
 
 
-def _essence(value: Any) -> Any:
+def _canonical(value: Any) -> Any:
     if isinstance(value, dict):
-        return sorted(([heading(key), _essence(inner)] for key, inner in value.items()), key=str)
+        return sorted(([heading(key), _canonical(inner)] for key, inner in value.items()), key=str)
     if isinstance(value, list):
-        return list(map(_essence, value))
+        return list(map(_canonical, value))
     return " ".join(unicodedata.normalize("NFC", as_text(value)).split())
 
 
 def row_id(row: Record, path: Path, line: int) -> str:
-    """Ids are text, so that `12` matches `"12"`."""
+    """The row's id as text, so that `12` matches `"12"`."""
     value = row.get("id")
-    if isinstance(value, str) and value.strip():
-        return _WHOLE_FLOAT.sub(r"\1", value.strip()) if "." in value else str(value.strip())
+    if isinstance(value, str) and (text := str(value.strip())):
+        return _WHOLE_FLOAT.sub(r"\1", text) if "." in text else text
     if type(value) is int or (type(value) is float and value.is_integer()):
         return str(int(value))
     found = f"has the id {show(value)}" if "id" in row else "has no `id`"

@@ -29,7 +29,7 @@ def protect_inputs(config: Path, inputs: Iterable[Path], targets: Iterable[Path]
 
 
 def _names_in(config: Path) -> list[str]:
-    """It may be invalid, and its files must be safe even then."""
+    """Every text in the thresholds file that may name a file, even if it is not valid YAML."""
     try:
         return list(_names(parse_yaml(read_text(config), config).value))
     except GateError:
@@ -50,12 +50,12 @@ def _names(value: Any) -> Iterator[str]:
 
 
 def is_stream(path: Path) -> bool:
-    """Such as /dev/stdout, which the shell may have sent to a file."""
+    """Whether the path is a stream such as /dev/stdout, even one redirected to a file."""
     return path.parent in (Path("/dev"), Path("/dev/fd"))
 
 
 def require_writable(path: Path) -> None:
-    """Find out before any call is paid for. Missing folders are made when the file is written."""
+    """Raise GateError if the file could not be written. Its folder need not exist yet."""
     try:
         if path.is_dir():
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
@@ -71,7 +71,7 @@ def require_writable(path: Path) -> None:
 
 
 def discard(paths: Iterable[Path]) -> None:
-    """Called before the work starts, so that no failure leaves an earlier run's file in place.
+    """Delete an earlier run's files, so that a run that fails cannot leave them as its own.
 
     It also refuses a path that could not be written at the end.
     """

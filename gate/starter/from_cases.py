@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gate.core.cells import Cell
 from gate.core.errors import count
 from gate.core.values import MISSING, as_text, lookup, to_json
-from gate.formats.cell_values import LIST_SEPARATOR
+from gate.formats.csv import LIST_SEPARATOR
 from gate.graders.base import is_blank
 from gate.graders.registry import grader_class
 from gate.normalize import normalizers as normalize

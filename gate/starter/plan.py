@@ -9,8 +9,8 @@ from gate.core.cases import Case
 from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.cases import parse_cases
-from gate.formats.columns import Layout
 from gate.formats.csv import heading
+from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.presets import case_preset, output_preset
 from gate.formats.rows import raw_rows

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from gate.core.cases import Case
 from gate.core.cells import Alternatives, Cell
 from gate.core.values import as_text, identity, show
-from gate.formats.cell_values import answers
+from gate.formats.csv import answers
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Grader, Item, is_blank
 from gate.graders.label_errors import label_errors
