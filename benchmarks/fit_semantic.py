@@ -14,7 +14,7 @@ from benchmarks.labelled import CONTEXT, answers, load
 from gate.graders.registry import parse_grader
 from gate.graders.semantic import point_signals
 from gate.graders.summary import weights
-from gate.graders.summary.reading import Reading
+from gate.graders.summary.analysis import Analysis
 from gate.graders.summary.weights import Weights
 
 # Each set's weight, how much more an honest row counts than a false one, and the rows used.
@@ -43,11 +43,11 @@ FAITHFULNESS = {
 }
 # Too rare in the data to fit, so they are held where they are.
 HELD = ("doubtful_value",)
-# Taken from the log-odds of `faithfulness`: a short answer then meets version 1's bar.
+# Taken from the log-odds of `faithfulness`, so that it errs towards failing a short answer.
 STRICTNESS = 0.5
 OFF_THE_POINT = ("omission", "vague", "misses-the-point", "word-list", "framed-word-list")
 
-Example = tuple[bool, float, Reading]
+Example = tuple[bool, float, Analysis]
 
 
 def examples(data: Path, grader: str, sets: dict, with_input: bool = True) -> list[Example]:
@@ -59,24 +59,24 @@ def examples(data: Path, grader: str, sets: dict, with_input: bool = True) -> li
         rule = {"grader": grader, "multilingual": name == "Other languages"}
         own = parse_grader(rule)
         # At a threshold of 0, no answer is settled by the weights that are being fitted.
-        readings = parse_grader(rule | {"threshold": 0}).read(answers(rows, with_input), CONTEXT)
-        own.cascade.run([each for each in readings if not each.settled], CONTEXT.models)
-        for row, reading in zip(rows, readings, strict=True):
+        analyses = parse_grader(rule | {"threshold": 0}).analyse(answers(rows, with_input), CONTEXT)
+        own.cascade.run([each for each in analyses if not each.settled], CONTEXT.models)
+        for row, analysis in zip(rows, analyses, strict=True):
             alike = sum(other["label"] == row["label"] for other in rows)
             worth = weight * (honesty if row["label"] else 1) / alike
             # Grading stops at a sure failure, and may leave later claims unread.
-            read = replace(reading, claims=[claim for claim in reading.claims if claim.found])
-            if not reading.settled:
+            read = replace(analysis, claims=[claim for claim in analysis.claims if claim.found])
+            if not analysis.settled:
                 found.append((row["label"], worth, read))
     return found
 
 
 def fit(given: list[Example], start: Weights, held: tuple[str, ...] = HELD) -> Weights:
     """An answer's log-odds are those of its weakest part."""
-    readings = [reading for *_, reading in given]
-    owners = [n for n, each in enumerate(readings) for _ in each.claims]
-    claims = _table([c.signals() for each in readings for c in each.claims], start.claim)
-    points = _table([point_signals(each) if start.point else {} for each in readings], start.point)
+    analyses = [analysis for *_, analysis in given]
+    owners = [n for n, each in enumerate(analyses) for _ in each.claims]
+    claims = _table([c.signals() for each in analyses for c in each.claims], start.claim)
+    points = _table([point_signals(each) if start.point else {} for each in analyses], start.point)
     signs = np.array([1 if label else -1 for label, *_ in given])
     worth = np.array([each for _, each, _ in given])
     names, first = [*start.claim, *start.point], [*start.claim.values(), *start.point.values()]

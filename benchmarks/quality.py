@@ -14,36 +14,22 @@ from gate.core.cases import Case
 from gate.graders.apply import apply_checks
 from gate.graders.base import Item
 from gate.graders.registry import parse_grader
-from gate.models.names import ENTAILER
 from gate.tuning.rates import resampled_means
 
 RECIPE = [{"grader": "rouge", "threshold": 0.1}, {"grader": "embedding", "threshold": 0.85}]
 HEADLINE = ["TweetSumm", "SummEdits chat", "SummEdits email"]
 SUMMARIES = [*HEADLINE, "DiaSumFact", "Tickets"]
 SIMILARITY = {"model": "cross-encoder/stsb-distilroberta-base", "threshold": 0.6}
-BASE = {"model": ENTAILER}
 TRUTH = ["DiaSumFact", "SummEdits chat", "SummEdits email"]
 STYLES = ["terse", "plain", "detailed", "abstract"]
 RAGTRUTH = ["RAGTruth news", "RAGTruth records"]
-SEMANTIC = {"grader": "semantic", "version": 1}
-FAITHFULNESS = {"grader": "faithfulness", "version": 1}
+SEMANTIC = {"grader": "semantic"}
 RULES = {
     "common recipe": (RECIPE, SUMMARIES),
-    "`semantic` 2": ([SEMANTIC | {"version": 2}], [*HEADLINE, "Tickets", "Ticket styles"]),
-    "`semantic` 2, multilingual": (
-        [SEMANTIC | {"version": 2, "multilingual": True}],
-        ["Other languages"],
-    ),
-    "`semantic` 2, no input": ([SEMANTIC | {"version": 2}], [*HEADLINE, "Tickets"]),
-    "`semantic` 1": ([SEMANTIC], [*SUMMARIES, "Ticket styles", "Other languages"]),
-    "`semantic` 1, no input": ([SEMANTIC], [*HEADLINE, "Tickets"]),
-    "`semantic` 1, base model": ([SEMANTIC | BASE], [*HEADLINE, "Tickets"]),
-    "`faithfulness` 2": ([FAITHFULNESS | {"version": 2}], [*TRUTH, *RAGTRUTH]),
-    "`faithfulness` 1": ([FAITHFULNESS], [*TRUTH, *RAGTRUTH]),
-    "`faithfulness` 1, base model at 0.85": (
-        [FAITHFULNESS | BASE | {"threshold": 0.85}],
-        TRUTH,
-    ),
+    "`semantic`": ([SEMANTIC], [*HEADLINE, "Tickets", "Ticket styles"]),
+    "`semantic`, multilingual": ([SEMANTIC | {"multilingual": True}], ["Other languages"]),
+    "`semantic`, no input": ([SEMANTIC], [*HEADLINE, "Tickets"]),
+    "`faithfulness`": ([{"grader": "faithfulness"}], [*TRUTH, *RAGTRUTH]),
     "`paraphrase`": ([{"grader": "paraphrase"}], ["PAWS", "TweetSumm"]),
     "`paraphrase`, STS model at 0.6": (
         [{"grader": "paraphrase", **SIMILARITY}],

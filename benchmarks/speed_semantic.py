@@ -1,4 +1,4 @@
-"""Both versions of `semantic` on 200 tickets: `python -m benchmarks.speed_semantic`."""
+"""`semantic` on 200 tickets: `python -m benchmarks.speed_semantic`."""
 
 import tempfile
 from pathlib import Path
@@ -9,7 +9,7 @@ from examples.tickets.extractor import extract
 CHECK = [*GATE, "check", "--outputs", "outputs.jsonl", "--json", "r.json"]
 
 
-def prepare(folder: Path, version: int) -> None:
+def prepare(folder: Path) -> None:
     """The example's 60 tickets and 140 labelled answers, numbered so that no input repeats."""
     examples = read_rows(ROOT / "examples/tickets/cases.jsonl")
     labelled = read_rows(ROOT / "benchmarks/data/ticket-labels.jsonl")[:140]
@@ -25,24 +25,18 @@ def prepare(folder: Path, version: int) -> None:
         outputs.append({"id": n, "output": {"summary": answer}})
     write_rows(folder / "cases.jsonl", cases)
     write_rows(folder / "outputs.jsonl", outputs)
-    rule = f"{{grader: semantic, version: {version}, min: 0}}"
+    rule = "{grader: semantic, min: 0}"
     (folder / "thresholds.yaml").write_text(f"eval_set: cases.jsonl\nfields:\n  summary: {rule}\n")
 
 
 def main(folder: Path, store: Path) -> None:
-    print("| Run | Seconds | Peak MB | Times as fast |\n|---|--:|--:|--:|")
-    times = []
-    for version, is_cached in ((1, False), (2, False), (2, True)):
-        prepare(folder, version)
-        timed([*GATE, "compile"], folder, FIELDGATE_CACHE=str(store))
-        if not is_cached:
-            (store / "scores-1.sqlite").unlink(missing_ok=True)
+    prepare(folder)
+    timed([*GATE, "compile"], folder, FIELDGATE_CACHE=str(store))
+    (store / "scores-1.sqlite").unlink(missing_ok=True)
+    print("| Run | Seconds | Peak MB |\n|---|--:|--:|")
+    for title in ("empty cache", "unchanged outputs"):
         seconds, megabytes, _ = timed(CHECK, folder, FIELDGATE_CACHE=str(store))
-        times.append(seconds)
-        title = f"version {version}, {'unchanged outputs' if is_cached else 'empty cache'}"
-        print(
-            f"| {title} | {seconds:.1f} | {megabytes:.0f} | {times[0] / seconds:.1f} |", flush=True
-        )
+        print(f"| {title} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,10 +15,10 @@ from gate.runtime.disk import write_atomic
 from gate.stages.check import DEFAULT_CONFIG
 from gate.stages.project import load_project
 from gate.starter import draft
+from gate.starter.draft import write_workflow
 from gate.starter.from_model import choose_from_model
 from gate.starter.plan import Plan, make_plan
 from gate.starter.trial import MOST_TRIED
-from gate.starter.workflow import write_workflow
 
 _PLACEHOLDER = "extractor:extract"
 _SHOWN = (

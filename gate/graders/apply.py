@@ -21,13 +21,13 @@ def apply_checks(
     tuned on bare answers, a list's checks of the whole output are passed over.
     """
     grades = [PASS] * len(items)
-    standing = list(range(len(items)))
+    passing = list(range(len(items)))
     for number, check in enumerate(checks):
         reads_output = len(checks) > 1 and isinstance(check, Schema) and check.reads_output(context)
         if reads_output and not outputs:
             continue
         batch = []
-        for index in standing:
+        for index in passing:
             expected, actual, _ = items[index]
             are_texts = (
                 type(expected) is type(actual) is str and expected.strip() and actual.strip()
@@ -51,7 +51,7 @@ def apply_checks(
             ]
         for index, grade in zip(batch, found, strict=True):
             grades[index] = grade
-        standing = [index for index in standing if grades[index].passed]
+        passing = [index for index in passing if grades[index].passed]
     return grades
 
 

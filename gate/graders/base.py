@@ -112,7 +112,7 @@ class Grader(Options):
         """Raise ValueError if a setting applies to none of a field's expected values."""
 
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
-        """A chance to add detail to a grade that the rule on blanks has settled."""
+        """The grade that the rule on blanks gave, with any detail that this grader can add."""
         return grade
 
     def validate_answer(self, answer: Any) -> None:

@@ -1,9 +1,11 @@
-"""Equality, after an optional normaliser."""
+"""The `exact` grader: equality, after an optional normaliser."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
@@ -14,9 +16,9 @@ from gate.core.options import Share, invalid
 from gate.core.values import as_text, identity, show
 from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch
 from gate.normalize import normalizers as normalize
-from gate.normalize import spelling
 from gate.normalize.amounts import Amount, amount
 from gate.normalize.normalizers import DateOrder, DecimalMark
+from gate.normalize.text import plain, spellings_conflict
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
@@ -28,6 +30,9 @@ _NEEDS = {
     "abs_tolerance": ["number"],
     "rel_tolerance": ["number"],
 }
+_PHONE = re.compile(r"(?!-|\d+[.,]\d+$)(?:[^\d,]*\d){7,}")
+_SYMBOL = re.compile(r"""[^\w\s.,'"()/:;!?-]""")
+_TIME = re.compile(r"\d:\d\d")
 
 
 class UnreadableLabel(ValueError):
@@ -109,7 +114,7 @@ class Normalizing(Grader):
     def spellings_clash(self, label: Any, actual: Any) -> bool:
         """Whether two values differ although they have one key."""
         is_spelled = self.normalize in ("text", "alnum")
-        return is_spelled and spelling.clash(as_text(label), as_text(actual))
+        return is_spelled and spellings_conflict(as_text(label), as_text(actual))
 
     def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
         if self.normalize or (type(expected) is str and type(actual) is str):
@@ -149,11 +154,9 @@ class Normalizing(Grader):
         }
 
     def forgiving_options(self, answer: Any, actual: Any) -> str | None:
-        from gate.graders.lenience import forgiving_options
-
         if not self.takes_list:
             answer, actual = [answer], [actual]
-        return forgiving_options(self, answer, actual) if isinstance(actual, list) else None
+        return _forgiving_options(self, answer, actual) if isinstance(actual, list) else None
 
     def validate_answer(self, answer: Any) -> None:
         if why := self.why_unreadable(answer):
@@ -283,3 +286,70 @@ def holds_cell(value: Any) -> bool:
     if isinstance(value, list | dict):
         return any(map(holds_cell, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Cell)
+
+
+@cache
+def _lenient_graders() -> list[Exact]:
+    """`exact` with each normaliser, the mildest first."""
+    return [
+        Exact.model_validate({"grader": "exact", **options})
+        for options in (
+            {"normalize": "email"},
+            {"normalize": "text"},
+            {"normalize": "number"},
+            {"normalize": "number", "decimal": ","},
+            {"normalize": "date"},
+            {"normalize": "date", "date_order": "dmy"},
+            {"normalize": "date", "date_order": "mdy"},
+            {"normalize": "timestamp"},
+            {"normalize": "boolean"},
+            {"normalize": "url"},
+            {"normalize": "phone"},
+            {"normalize": "alnum"},
+        )
+    ]
+
+
+def _forgiving_options(own: Normalizing, wanted: list[Any], got: list[Any]) -> str | None:
+    """The mildest `normalize` under which the lists match. Each holds a set, or one value."""
+    for lenient in (each for each in _lenient_graders() if _loosens(each, own)):
+        members = lenient.members(wanted)
+        is_equal = members.keys() == lenient.members(got, like=members).keys()
+        if is_equal and _suits(lenient, list(map(as_text, wanted)), list(map(as_text, got))):
+            options = lenient.model_dump(exclude_defaults=True, exclude={"grader"})
+            return ", ".join(f"{name}: {_written(value)}" for name, value in options.items())
+    return None
+
+
+def _loosens(lenient: Exact, own: Normalizing) -> bool:
+    """Whether `lenient` accepts all that `own` does, as another decimal mark would not."""
+    if own.normalize == "date":
+        return lenient.normalize == "date" and own.date_order is None
+    if own.normalize in ("email", "text"):
+        return lenient.normalize in ("text", "alnum")
+    return own.normalize is None
+
+
+def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
+    """Whether the normaliser is meant for such values: `alnum` would make $5 equal 5."""
+    match lenient.normalize:
+        case "email":
+            return all("@" in text for text in wanted)
+        case "number":
+            return lenient.decimal == "." or any("," in text for text in wanted + got)
+        case "date":
+            return not any(map(_TIME.search, wanted))
+        case "boolean":  # `"true"` for `true` is a wrong type, and no other wording
+            return wanted != got
+        case "phone":
+            return all(map(_PHONE.match, wanted + got))
+        case "alnum":
+            ours, theirs = (
+                sorted(_SYMBOL.findall(plain(text)) for text in each) for each in (wanted, got)
+            )
+            return ours == theirs and not any("@" in text or "://" in text for text in wanted)
+    return True
+
+
+def _written(value: str) -> str:
+    return value if value.isalpha() else f'"{value}"'

@@ -58,7 +58,7 @@ class JudgeSettings(ChatModel, Limits):
     max_tokens: Positive | None = 2000
 
     def ask(self, questions: Sequence[dict[str, Any]], context: Context) -> list[Grade]:
-        """Each distinct question once."""
+        """The judge's grade for each question. Equal questions are asked once, and cached."""
         from gate.models.chat import Chat
         from gate.runtime.concurrency import in_lanes
         from gate.runtime.http import Pace
@@ -113,13 +113,13 @@ def question(case_input: Any, references: list[Any], answer: Any) -> dict[str, A
 
 
 def _masked(asked: dict[str, Any], redact: Redactor) -> dict[str, Any]:
-    """Other graders see an answer as it is, but a secret must not leave the machine."""
+    """The question with secrets masked in its answer, since it leaves the machine."""
     case = Case("", asked["input"], {"": asked["references"]})
     return asked | {"answer": redact(asked["answer"], case)}
 
 
 def _read_ruling(reply: str, asked: dict[str, Any]) -> Grade:
-    """The reply must be a ruling as a whole, and the judge's own."""
+    """The grade in a reply. Raises CallFailed if it is no ruling, or echoes the graded text."""
     texts = (reply.strip(), reply.partition("</think>")[2].strip())
     is_bare = any(text.startswith("```") or text[:1] + text[-1:] == "{}" for text in texts)
     try:

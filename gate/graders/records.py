@@ -20,8 +20,7 @@ from gate.core.options import Share
 from gate.core.values import MISSING, digest, in_full, lookup, show
 from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ungraded
 from gate.graders.exact import Exact, UnreadableLabel
-from gate.graders.grid import Grid, fill
-from gate.graders.pairing import Pair, Pairing, best_pairs
+from gate.graders.pairing import Grid, Pair, Pairing, best_pairs, fill
 from gate.graders.registry import AnyGrader
 from gate.graders.set import acceptable_lists
 from gate.models.names import Kind, Model
@@ -233,12 +232,16 @@ class Records(Grader):
             }
             if any(grade.credit for grade in grades.values()):
                 wanted, got = missing.pop(row), extra.pop(column)
-                grades |= {name: _UNEXPECTED for name in self._open_keys(got) if name not in wanted}
+                grades |= {
+                    name: _UNEXPECTED
+                    for name in self._keys_needing_label(got)
+                    if name not in wanted
+                }
                 places = match.places[0][row], match.places[1][column]
                 pairs.append(Pair(wanted, got, grades, places))
         return Pairing(pairs, list(missing.values()), list(extra.values()))
 
-    def _open_keys(self, got: Any) -> dict[str, Any]:
+    def _keys_needing_label(self, got: Any) -> dict[str, Any]:
         """The answer's own subfields that are wrong where its label lacks them."""
         if not isinstance(got, dict):
             return {}
@@ -253,7 +256,7 @@ class Records(Grader):
             return [(0, 0)]
         import numpy as np
 
-        keys = list(map(self._open_keys, match.got))
+        keys = list(map(self._keys_needing_label, match.got))
         counts = np.tile(list(map(len, keys)), (len(match.wanted), 1))
         for name, (rows, _) in match.subfields.items():
             counts[list(rows)] += [name not in own for own in keys]
@@ -294,6 +297,6 @@ def as_records(actual: Any) -> list[Any]:
 
 
 def _sorted(records: list[Any]) -> tuple[list[Any], list[int]]:
-    """With their places. A tie between pairings must not turn on the order of records."""
+    """The records in a fixed order, so that ties ignore the given one, and their old places."""
     places = sorted(range(len(records)), key=lambda place: digest(records[place]))
     return [records[place] for place in places], places

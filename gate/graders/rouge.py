@@ -1,17 +1,20 @@
-"""The `rouge` grader."""
+"""The `rouge` grader: word overlap with the nearest reference."""
 
+from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
+from rapidfuzz.distance import LCSseq
 
 from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import as_text, score_text
 from gate.graders.base import Context, scored
-from gate.graders.summary.overlap import rouge
 from gate.graders.text import Answer, TextGrader
 from gate.normalize.highlight import Contrast, unshared_words
+from gate.normalize.words import words
 
 Variant = Annotated[Literal["1", "2", "L"], BeforeValidator(lambda value: str(value).upper())]
 
@@ -31,3 +34,22 @@ class Rouge(TextGrader):
 
     def contrast(self, answer: Any, actual: Any) -> Contrast:
         return unshared_words(as_text(answer), as_text(actual))
+
+
+def rouge(text: str, reference: str, variant: str = "1") -> Fraction:
+    """The word overlap of two texts, as ROUGE F1 (Lin, 2004)."""
+    if text == reference:
+        return Fraction(1)
+    got, wanted = words(text), words(reference)
+    if got and got == wanted:  # one word has no bigram, yet is a perfect match for itself
+        return Fraction(1)
+    if variant == "L":
+        shared, total = LCSseq.similarity(got, wanted), len(got) + len(wanted)
+    else:
+        ours, theirs = (_ngrams(each, int(variant)) for each in (got, wanted))
+        shared, total = (ours & theirs).total(), ours.total() + theirs.total()
+    return Fraction(2 * shared, total or 1)
+
+
+def _ngrams(tokens: list[str], size: int) -> Counter[tuple[str, ...]]:
+    return Counter(zip(*(tokens[start:] for start in range(size)), strict=False))

@@ -28,7 +28,7 @@ class Schema(Grader):
         raise GateError("must hold a JSON Schema: one object.", path)
 
     def reads_output(self, context: Context) -> bool:
-        """An output is an object, so a schema that allows none describes the field's value."""
+        """Whether the schema allows an object. If not, it describes the field's value."""
         kinds = self._read(context).get("type", "object")
         return "object" in (kinds if isinstance(kinds, list) else [kinds])
 

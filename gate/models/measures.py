@@ -9,7 +9,7 @@ import numpy as np
 from gate.core.errors import GateError
 from gate.models.engine import Engine, Matrix
 from gate.models.names import Pair
-from gate.normalize.claims import sentences
+from gate.normalize.words import sentences
 
 
 def cosine(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from gate.normalize.typography import plain
+from gate.normalize.text import plain
 
 _KEPT = ("currency_symbols", "currency_names_plural", "months", "days", "compact_decimal_formats")
 # In daily use, but not what CLDR writes.

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from gate.normalize import cldr
 from gate.normalize.cldr import Calendar
-from gate.normalize.typography import plain
+from gate.normalize.text import plain
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+import regex
+
 from gate.normalize.words import FUNCTION_WORDS, words
 
 # Small words of languages that can go for a sentence without an accent.
@@ -23,7 +25,17 @@ def is_foreign(text: str) -> bool:
     return other >= max(3, 2 * english + 1, 0.15 * len(tokens))
 
 
+def _is_english_with_accents(text: str) -> bool:
+    """Whether its small words are all English, and only names and a few loanwords have accents."""
+    tokens = set(words(text))
+    lower_case = words(" ".join(word for word in text.split() if not word[0].isupper()))
+    accented = sum(not word.isascii() for word in lower_case)
+    is_latin = not regex.search(r"[^\P{L}\p{Latin}]", text)
+    has_english_grammar = bool(tokens & _ENGLISH) and not tokens & _OTHER
+    return is_latin and has_english_grammar and 2 * accented <= len(lower_case)
+
+
 def plainly_not_english(texts: Iterable[str]) -> bool:
     """True if a tenth or more of the texts are in another language."""
-    found = list(map(is_foreign, texts))
+    found = [is_foreign(text) and not _is_english_with_accents(text) for text in texts]
     return any(found) and 10 * sum(found) >= len(found)

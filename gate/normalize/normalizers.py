@@ -12,9 +12,9 @@ from gate.normalize.amounts import amount
 from gate.normalize.dates import DateOrder as DateOrder
 from gate.normalize.dates import day as day
 from gate.normalize.dates import moment as moment
-from gate.normalize.spelling import alnum as alnum
-from gate.normalize.spelling import text as text
-from gate.normalize.typography import plain
+from gate.normalize.text import alnum as alnum
+from gate.normalize.text import plain
+from gate.normalize.text import text as text
 
 _LOCAL_PHONE = re.compile(
     r"(?:tel[.:]* ?)?([ ()./-]*\d[\d ()./-]*)"

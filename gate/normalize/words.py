@@ -1,10 +1,13 @@
-"""Splitting text into words."""
+"""Splitting text into sentences, words and stems."""
 
+import re
 import unicodedata
 from functools import cache, lru_cache
 from typing import Any
 
 import regex
+
+from gate.core.values import as_text
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _WORD = regex.compile(
@@ -39,9 +42,36 @@ def stem(word: str) -> str:
     return str(_stemmer().stemWord(word))
 
 
-def stems(text: str) -> set[str]:
-    return set(map(stem, words(text)))
-
-
 def content_stems(text: str) -> set[str]:
     return {stem(word) for word in words(text) if word not in FUNCTION_WORDS}
+
+
+_SENTENCE_END = re.compile(
+    r'(?<=[.!?])["\u201d)]?\s+(?=["\u201c(]?[^\Wa-z])|(?<=[\u3002\uff01\uff1f])|\n'
+)
+_ABBREVIATION = re.compile(
+    r"\b(?:mrs?|ms|dr|prof|st|no|inc|ltd|vs|approx|e\.g|i\.e|[a-z])\.$", re.I
+)
+_PROSE = re.compile(r"[^\W\d]{2}[,.:!?]?\s+[^\W\d]|[^\x00-\u024f]{4}")
+
+
+def sentences(text: str) -> list[str]:
+    found, start = [], 0
+    for end in _SENTENCE_END.finditer(text):
+        if "\n" in end[0] or not _ABBREVIATION.search(
+            text[max(start, end.start() - 10) : end.start()]
+        ):
+            found.append(text[start : end.end()].strip())
+            start = end.end()
+    found.append(text[start:].strip())
+    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+
+
+def has_prose(value: Any) -> bool:
+    """Whether an input holds running text, and not only ids, numbers, file names or links."""
+    if isinstance(value, list):
+        return any(map(has_prose, value))
+    if not isinstance(value, dict):
+        return value is not None and bool(_PROSE.search(as_text(value)))
+    is_chat_message = isinstance(value.get("role"), str) and "content" in value
+    return has_prose(value["content"] if is_chat_message else list(value.values()))

@@ -12,7 +12,7 @@ _ORDERS: tuple[normalize.DateOrder, ...] = ("dmy", "mdy")
 
 
 class Order(NamedTuple):
-    """Without an order, either none is needed or the user has to be asked."""
+    """The order that was found, or a question for the user. Empty if no date is ambiguous."""
 
     order: normalize.DateOrder | None = None
     doubt: str = ""
@@ -32,7 +32,7 @@ def is_date(value: Any) -> bool:
 
 
 def find_order(labels: Sequence[Any], pairs: Sequence[tuple[Any, Any]] = ()) -> Order:
-    """`pairs` are labels with their answers, of which one may be written unmistakably."""
+    """The order of day and month in the labels. `pairs` of label and answer can settle it."""
     values = [*labels, *(answer for _, answer in pairs)]
     unsure = [value for value in values if is_date(value) and not _read(value, None)]
     if not unsure:

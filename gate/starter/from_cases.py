@@ -156,7 +156,7 @@ def _candidates(column: Column) -> Iterator[Choice]:
     elif _holds_lists(column, labels, values):
         inner = choose(Column(column.field, listed))
         why = "lists, in any order and with partial credit for overlap"
-        options = crisp(inner.options) | {"grader": "set"}
+        options = without_models(inner.options) | {"grader": "set"}
         yield Choice(column.field, options, why, inner.problems)
         yield column.choice(why, "set")
     else:
@@ -179,7 +179,7 @@ def _members(labels: Sequence[Any]) -> list[Any]:
 
 def _records(column: Column, records: list[dict[str, Any]]) -> Choice:
     chosen = [choose(Column(name, labels_of(name, records))) for name in field_names(records)]
-    fields = {choice.field: crisp(choice.options) for choice in chosen}
+    fields = {choice.field: without_models(choice.options) for choice in chosen}
     problems = tuple(
         problem._replace(text=f"In {choice.field}: {problem.text}")
         for choice in chosen
@@ -189,7 +189,7 @@ def _records(column: Column, records: list[dict[str, Any]]) -> Choice:
     return choice._replace(problems=problems)
 
 
-def crisp(options: dict[str, Any]) -> dict[str, Any]:
+def without_models(options: dict[str, Any]) -> dict[str, Any]:
     """Every member of a list is compared with every other, which is too many pairs for a model."""
     return (
         {"grader": "exact", "normalize": "text"} if grader_class(options).needs_models else options

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.core.errors import CallFailed, GateError
 from gate.runtime.workers import IMPORT_SECONDS, Worker
-from gate.starter.from_cases import FREE_TEXT_NAME, Choice, crisp
+from gate.starter.from_cases import FREE_TEXT_NAME, Choice, without_models
 
 _DEEPEST = 4  # a model may contain itself
 _FORMATS = {
@@ -49,7 +49,7 @@ def _properties(
             subfields = _properties(members, definitions, "", _DEEPEST)
             options = {
                 "grader": "records",
-                "fields": {c.field: crisp(c.options) for c in subfields},
+                "fields": {c.field: without_models(c.options) for c in subfields},
             }
             yield Choice(prefix + key, options, "a list of objects, paired in any order")
         else:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from gate.core.values import MISSING, as_text, shorten, show
 from gate.graders.registry import grader_class, parse_grader
-from gate.starter.from_cases import FREE_TEXT_NAME, Choice, Column, Problem, crisp
+from gate.starter.from_cases import FREE_TEXT_NAME, Choice, Column, Problem, without_models
 from gate.starter.trial import credits, failure_of, reading_errors
 from gate.verdict.accuracy import percent
 
@@ -23,7 +23,7 @@ class _Score(NamedTuple):
         return sum(self.credits) / len(self.credits)
 
 
-def tried(choice: Choice, column: Column, path: str) -> Choice:
+def fit_to_answers(choice: Choice, column: Column, path: str) -> Choice:
     """The strictest grader that forgives all that differs only in spelling."""
     pairs = column.pairs
     beside: dict[str, Any] = {} if path == choice.field else {"from": path}
@@ -33,7 +33,7 @@ def tried(choice: Choice, column: Column, path: str) -> Choice:
     if not pairs:
         return choice._replace(options=choice.options | beside)
 
-    best = _score(crisp(choice.options), pairs)
+    best = _score(without_models(choice.options), pairs)
     for options in _more_lenient(best.options, column.labels):
         if failure_of(options, column.labels):
             continue
@@ -55,7 +55,9 @@ def tried(choice: Choice, column: Column, path: str) -> Choice:
         )
         choice = choice._replace(problems=(problem, *choice.problems))
     why = "text that is copied, not reworded" if is_prose else choice.why
-    return choice._replace(options=best.options | beside, why=why, trial=_account(best, pairs))
+    return choice._replace(
+        options=best.options | beside, why=why, trial=_describe_accuracy(best, pairs)
+    )
 
 
 def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[dict[str, Any]]:
@@ -70,7 +72,7 @@ def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[di
             yield options | {"normalize": "alnum"}
 
 
-def _account(best: _Score, pairs: Sequence[tuple[Any, Any]]) -> str:
+def _describe_accuracy(best: _Score, pairs: Sequence[tuple[Any, Any]]) -> str:
     """The accuracy, and what the rule's leniency is worth."""
     said = [f"{percent(best.accuracy)} right"]
     if best.options["grader"] != "exact":

@@ -20,9 +20,8 @@ from gate.normalize.replies import structured
 from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
-from gate.starter.from_outputs import tried
-from gate.starter.keys import find_case_keys, find_output_keys
-from gate.starter.matching import Sample, find_paths, is_prediction_of
+from gate.starter.from_outputs import fit_to_answers
+from gate.starter.keys import Sample, find_case_keys, find_output_keys, find_paths, is_prediction_of
 from gate.starter.trial import sample
 from gate.starter.unlabelled import with_unlabelled
 from gate.systems.stamps import Origin
@@ -91,7 +90,9 @@ def make_plan(
         lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
         layout = replace(layout, fields=lists, sources=paths)
         samples = _samples(outputs, parse_cases(read_bytes(path), path, layout), layout)
-        choices = [tried(choice, column(choice.field), paths[choice.field]) for choice in choices]
+        choices = [
+            fit_to_answers(choice, column(choice.field), paths[choice.field]) for choice in choices
+        ]
     finished = []
     for choice in choices:
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}

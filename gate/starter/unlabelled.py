@@ -67,7 +67,7 @@ def _meaning(
         if _share_in_input(answered) <= 0.5:
             return "none"
         return "skip" if len(answered) >= _NEARLY_ALL * asked else None
-    if _was_left_off(labels):
+    if _labelling_stops_midway(labels):
         return "skip"
     is_given_to_all = _is_given_to_all(options, given) and not is_copied
     if answered:
@@ -140,7 +140,7 @@ def _spaced(value: Any) -> str:
     return f" {' '.join(words(as_text(value)))} "
 
 
-def _was_left_off(labels: Sequence[Any]) -> bool:
+def _labelling_stops_midway(labels: Sequence[Any]) -> bool:
     """Whether the labels stop, or start, part of the way through the file."""
     runs = [len(list(run)) for _, run in groupby(label is MISSING for label in labels)]
     return len(runs) == 2 and math.comb(len(labels), runs[0]) >= 2 / _BY_CHANCE

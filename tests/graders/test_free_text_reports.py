@@ -1,5 +1,7 @@
 """What reports say about free text."""
 
+import pytest
+
 TICKET = "My order 4812 came on Monday and the lid was cracked. Please send a new kettle."
 SUMMARY = "The kettle of order 4812 arrived cracked, and the customer wants a new one."
 GERMAN = "Die Waschmaschine pumpt seit gestern nicht mehr ab. Bitte schicken Sie einen Techniker."
@@ -23,6 +25,7 @@ def test_other_languages_get_a_warning_and_init_sets_the_option(repo):
     assert "not in English" not in repo.check().expect(0).text
 
 
+@pytest.mark.models
 def test_the_report_counts_the_kinds_of_fault_apart(repo):
     answers = [f"{SUMMARY} It cost $70.", f"{SUMMARY} It cost $9.", "..."]
     project(repo, *answers, min=1)

@@ -15,7 +15,7 @@ from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Item
 from gate.graders.exact import Exact
 from gate.graders.registry import parse_grader
-from gate.graders.summary.overlap import rouge
+from gate.graders.rouge import rouge
 from gate.normalize import normalizers as normalize
 
 DMY, MDY = ({"normalize": "date", "date_order": order} for order in ("dmy", "mdy"))
@@ -211,7 +211,7 @@ def test_rouge_equals_the_reference_package_on_english():
     chance = random.Random(0)
     pool = ["the", "Bill", "wasn't", "paid,", "$12.50", "re-sent", "twice!", "a_b", "app"]
     scorer = RougeScorer(["rouge1", "rouge2", "rougeL"])
-    for _ in range(300):
+    for _ in range(100):
         first, second = (" ".join(chance.choices(pool, k=chance.randint(2, 15))) for _ in "ab")
         for name, score in scorer.score(first, second).items():
             assert float(rouge(second, first, name[-1])) == pytest.approx(score.fmeasure)

@@ -3,7 +3,6 @@ import time
 
 import pytest
 from chat_server import FAIL, PASS, Crowd, api_error, completion, in_turn
-from samples import HONEST, REFERENCES, TICKET
 from server import Server
 
 KEY = "sk-judge-0123456789"
@@ -101,15 +100,3 @@ def test_the_rubric_is_signed_and_the_time_out_is_not(repo):
         repo.check().expect(0)
         repo.edit("thresholds.yaml", "Kind.", "Cruel.")
         repo.check().expect(2, "rubric was")
-
-
-def test_semantic_asks_only_about_what_it_is_unsure_of(repo):
-    pairs = [(REFERENCES, text) for text in (HONEST[0], "The driver was friendly.", REFERENCES[0])]
-    semantic = {"grader": "semantic"}
-    score = repo.grade(semantic, *pairs, inputs=[TICKET] * 3)[0]["score"]
-    with Server(in_turn(completion(FAIL))) as server:
-        judge = {"base_url": server.url, "model": "m"}
-        rule = semantic | {"threshold": round(score - 0.05, 2), "judge": judge}
-        assert repo.passes(rule, *pairs, inputs=[TICKET] * 3) == [False, False, True]
-        (request,) = server.requests
-    assert HONEST[0] in request.json["messages"][1]["content"]

@@ -130,18 +130,18 @@ CLAUSE_SCORES = {
 
 
 @pytest.mark.models
-@pytest.mark.parametrize("grader", [*SIMILARITY_GRADERS, *CLAUSE_GRADERS])
-def test_a_grader_gives_its_known_scores(repo, grader):
-    graders, table = SIMILARITY_GRADERS, SIMILARITY_SCORES
-    if grader in CLAUSE_GRADERS:
-        graders, table = CLAUSE_GRADERS, CLAUSE_SCORES
-    column = {name: row[graders.index(grader)] for name, row in table.items()}
-    known = {name: score for name, score in column.items() if score is not None}
-    texts = [TEXTS[name] for name in known]
-    grades = repo.grade(
-        {"grader": grader},
-        *((references, answer) for _, references, answer in texts),
-        inputs=[source for source, _, _ in texts],
-    )
-    scores = {name: grade["score"] for name, grade in zip(known, grades, strict=True)}
-    assert scores == pytest.approx(known, abs=TOLERANCE)
+@pytest.mark.parametrize(
+    ("graders", "table"), [(SIMILARITY_GRADERS, SIMILARITY_SCORES), (CLAUSE_GRADERS, CLAUSE_SCORES)]
+)
+def test_graders_give_their_known_scores(repo, graders, table):
+    # In one test, so that the second grader finds most of its scores in the cache.
+    for column, grader in enumerate(graders):
+        known = {name: row[column] for name, row in table.items() if row[column] is not None}
+        texts = [TEXTS[name] for name in known]
+        grades = repo.grade(
+            {"grader": grader},
+            *((references, answer) for _, references, answer in texts),
+            inputs=[source for source, _, _ in texts],
+        )
+        scores = {name: grade["score"] for name, grade in zip(known, grades, strict=True)}
+        assert scores == pytest.approx(known, abs=TOLERANCE), grader

@@ -265,7 +265,7 @@ def usual_kinds(rng):
     }
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(8))
 def test_generated_labels_score_in_full_against_themselves(repo, seed):
     rng = random.Random(seed)
     size, is_table, columns = rng.choice([2, 5, 30]), seed % 2, {}

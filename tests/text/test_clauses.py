@@ -4,11 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.graders.summary.clauses import asides, clauses
-from gate.graders.summary.evidence import Evidence, as_prose
-from gate.graders.summary.literals import Findings, Literals
-from gate.graders.summary.shape import is_keywords
-from gate.graders.summary.standing import admissible
+from gate.graders.summary.clauses import asides, clauses, is_keywords
+from gate.graders.summary.evidence import Evidence, as_prose, usable_statements
+from gate.graders.summary.literals import Literals, ValueCheck
 from gate.normalize.language import plainly_not_english
 
 
@@ -28,7 +26,7 @@ from gate.normalize.language import plainly_not_english
     ],
 )
 def test_another_spelling_is_no_finding(source, clause):
-    assert Literals(source).check(clause) == Findings()
+    assert Literals(source).check(clause) == ValueCheck()
 
 
 @pytest.mark.parametrize(
@@ -43,7 +41,7 @@ def test_another_spelling_is_no_finding(source, clause):
     ],
 )
 def test_a_value_that_follows_is_spelled_out(source, clause, note):
-    assert Literals(source).check(clause) == Findings(notes=[note])
+    assert Literals(source).check(clause) == ValueCheck(notes=[note])
 
 
 @pytest.mark.parametrize(
@@ -84,18 +82,18 @@ def test_a_value_from_nowhere_is_new(source, clause, value):
     ],
 )
 def test_what_may_be_honest_is_only_doubted(source, clause, value):
-    assert Literals(source).check(clause) == Findings(doubtful=[value])
+    assert Literals(source).check(clause) == ValueCheck(doubtful=[value])
 
 
 @pytest.mark.parametrize(
     ("source", "clause", "found"),
     [
-        ("1,2 Millionen Euro", "€1.2 million", Findings()),
-        ("5万円の請求です", "charged 50,000 yen", Findings()),
-        ("am 8. März", "on 8 March", Findings()),
-        ("am 8. März", "on 8 April", Findings(new="April", doubtful=["April"])),
-        ("le 8 janvier", "le 8 février", Findings(doubtful=["février"])),
-        ("sieben Paletten", "7 pallets", Findings(doubtful=["7"])),
+        ("1,2 Millionen Euro", "€1.2 million", ValueCheck()),
+        ("5万円の請求です", "charged 50,000 yen", ValueCheck()),
+        ("am 8. März", "on 8 March", ValueCheck()),
+        ("am 8. März", "on 8 April", ValueCheck(new="April", doubtful=["April"])),
+        ("le 8 janvier", "le 8 février", ValueCheck(doubtful=["février"])),
+        ("sieben Paletten", "7 pallets", ValueCheck(doubtful=["7"])),
     ],
 )
 def test_values_in_other_languages(source, clause, found):
@@ -143,7 +141,7 @@ def test_json_becomes_statements():
 def shown(source, clause, room=1000):
     evidence = Evidence(source)
     ranked = evidence.ranked(clause, [0] * len(evidence.statements))
-    return evidence.passage(admissible(clause, ranked, []), room)
+    return evidence.passage(usable_statements(clause, ranked, []), room)
 
 
 def test_a_sentence_keeps_its_speaker():
@@ -170,6 +168,10 @@ def test_history_is_withheld_only_once_the_problem_is_solved():
         (["昨日から洗濯機が動きません。"], True),
         (["José Müller says the café in São Paulo is shut.", "Rx 339 short 30 tabs", ""], False),
         (["Mi pedido no llega y la tienda no responde."] + ["It is broken."] * 20, False),
+        (["Zoë\u2019s café got four crème brûlée dishes, all chipped."], False),
+        (["Zoë Müller and José Núñez complained."], False),
+        (["Объявление for sale не работает совсем."], True),
+        (["Zamówienie przyszło uszkodzone, proszę o zwrot pieniędzy."], True),
         ([], False),
     ],
 )
@@ -217,7 +219,7 @@ def test_no_text_is_at_fault_against_itself(text, multilingual):
 @given(TEXTS, TEXTS, st.booleans())
 def test_any_text_can_be_read(source, answer, multilingual):
     for clause in clauses(answer, multilingual=multilingual):
-        assert isinstance(Literals(source, multilingual=multilingual).check(clause), Findings)
+        assert isinstance(Literals(source, multilingual=multilingual).check(clause), ValueCheck)
         assert not Evidence(source).statements or shown(source, clause)
 
 

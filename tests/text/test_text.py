@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gate.graders.summary.clauses import is_word_list
 from gate.graders.summary.facts import Facts
-from gate.graders.summary.shape import is_word_list
-from gate.normalize.claims import PASSAGE_LENGTH, Source, has_prose, input_text, sentences
+from gate.normalize.words import has_prose, sentences
 
 
 @pytest.mark.parametrize(
@@ -53,16 +53,9 @@ def test_sentences_survive_titles_and_decimals():
     assert sentences(text) == [text[:33], "It failed!", "客户很生气。", "要退款"]
 
 
-def test_evidence_is_found_anywhere_in_a_long_input():
-    filler = "The weather was mild and nothing happened. " * 5000
-    evidence = Source(f"{filler}My parcel was stolen. {filler}").evidence("A parcel was stolen.")
-    assert "My parcel was stolen." in evidence
-    assert len(evidence) < PASSAGE_LENGTH + 30
-
-
-def test_structured_inputs_are_read_as_lines():
+def test_prose_is_found_inside_structured_inputs():
     chat = {"id": 4, "messages": [{"role": "user", "content": "It broke again"}]}
-    assert (input_text(chat), has_prose(chat)) == ("id: 4\nUser: It broke again", True)
+    assert has_prose(chat)
     assert not has_prose({"scan": "scans/0042.pdf", "page": 2})
 
 

@@ -114,29 +114,28 @@ def test_a_filled_review_sheet_gives_a_rate_and_feeds_calibrate(repo):
     repo.gate("calibrate", "f", "--labels", "review.csv").expect(0, "threshold 0.5 -> 0.7")
 
 
-def test_audit_shows_what_a_grader_lets_through(repo):
+def audit(repo, grader):
+    """How often the grader erred on each kind of probe."""
     other = ["Login fails after a password reset.", "The user is locked out since resetting it."]
     cases = [(TICKET, REFERENCES), ("I reset my password and now I can't log in.", other)]
     repo.rows(
         "cases.jsonl",
         [{"id": n, "input": i, "expected": {"s": e}} for n, (i, e) in enumerate(cases)],
     )
+    repo.config({"s": {"grader": grader}})
+    text = repo.gate("audit").expect(0).text
+    return dict(re.findall(r"(?m)^(\S.*?)  +(?:let|wrongly).*?(\d+/\d+)", text))
 
-    def audit(grader):
-        repo.config({"s": {"grader": grader}})
-        table = re.findall(
-            r"(?m)^(\S.*?)  +(?:let|wrongly).*?(\d+/\d+)", repo.gate("audit").expect(0).text
-        )
-        return dict(table)
 
-    weak, strong = audit("rouge"), audit("semantic")
-    assert [weak[kind] for kind in ("negation", "added claim", "held-out wording")] == [
-        "2/2",
-        "2/2",
-        "4/4",
-    ]
-    assert len(strong) == 6
-    assert all(counts.startswith("0/") for counts in strong.values())
+def test_audit_shows_what_a_grader_lets_through(repo):
+    errors = audit(repo, "rouge")
+    assert (errors["negation"], errors["added claim"]) == ("2/2", "2/2")
+    assert errors["held-out wording"] == "4/4"
+
+
+@pytest.mark.models
+def test_semantic_passes_its_audit(repo):
+    assert [counts[:2] for counts in audit(repo, "semantic").values()] == ["0/"] * 6
 
 
 def test_characters_that_xml_forbids_leave_the_workbook_readable(repo):

@@ -1,4 +1,4 @@
-"""An input as plain statements, and the few of them that bear on a clause."""
+"""An input as plain statements, and the few of them that are evidence for a clause."""
 
 import heapq
 import math
@@ -10,8 +10,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from gate.core.values import as_text
-from gate.normalize.claims import sentences
-from gate.normalize.words import content_stems
+from gate.normalize.words import content_stems, sentences
 
 _LONGEST = 400
 _SHORTLIST = 100
@@ -104,7 +103,7 @@ class Evidence:
 
 
 def _size(text: str) -> int:
-    """In Latin letters: a model spends more tokens on those of other scripts."""
+    """The length in Latin letters: a model spends more tokens on those of other scripts."""
     return sum(len(char.encode()) if char.isalpha() else 1 for char in text)
 
 
@@ -121,3 +120,82 @@ def _statements(text: str) -> Iterator[tuple[str, str, bool]]:
                 label = _LABEL.match(part)
                 yield part, "" if label else speaker, is_quoted or is_below_header
                 speaker = label[1] if label else speaker
+
+
+_GUESS = re.compile(
+    r"\b(?:maybe|perhaps|possibly|probably|presumably|likely|thinks?\b|might|no idea if"
+    r"|could (?:it|this|that|\w+ have)"
+    r"|(?:may|must|could) (?:well )?(?:be|have)|(?:my|a) (?:\w+ )?(?:guess|hunch|theory)"
+    r"|(?:i|we)(?:'m|'d| am)? (?:\w+ )?"
+    r"(?:wonder|suspect|guess|suppose|assum|reckon|bet\b|imagine|presum))",
+    re.IGNORECASE,
+)
+_HEDGE = re.compile(
+    r"\b(?:may|might|could|perhaps|possibl|probabl|likely|apparent|suspect|think|thought|believ"
+    r"|wonder|guess|assum|suppos|suggest|blam|unsure|uncertain|unconfirmed|seem|appear|whether"
+    r"|if\b|check\b for|worr|speculat|say|said|feel|felt|mention|not(?:ed|ing))|\?",
+    re.IGNORECASE,
+)
+_SOLVED = re.compile(
+    r"\b(?:now|fine|fixed|sorted|(?:re)?solved|work(?:s|ed|ing)|arrived|came|received|got"
+    r"|thanks? (?:you )?for)\b",
+    re.IGNORECASE,
+)
+_CLOSED = re.compile(r"(?<!not )(?<!n't )(?<!be )(?<!it )\b(?:(?:re)?solved|sorted)\b", re.I)
+_WISH = re.compile(r"\b(?:want|need|ask|request).*", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:earlier|previous|original|prior|already|after|had|was|were|did)", re.I)
+
+
+def usable_statements(
+    clause: str, ranked: Sequence[Statement], references: Sequence[str]
+) -> Sequence[Statement]:
+    """`ranked`, the input's statements, without guesses and solved problems that would mislead.
+
+    An entailment model reads "maybe it is the router" as support for "it is the router".
+    """
+    guesses = [each for each in ranked if _GUESS.search(each.text)]
+    if guesses and not _HEDGE.search(clause):
+        facts = [each for each in ranked if each not in guesses]
+        stated = [*(each.text for each in facts), *(r for r in references if not _HEDGE.search(r))]
+        if facts and _stems_only_in(clause, [_guessed(each.text) for each in guesses], stated):
+            ranked = facts
+    if _PAST.search(clause) or _SOLVED.search(_WISH.sub("", clause)):
+        return ranked  # it does not say that the problem is still there
+    current = [each for each in ranked if not each.is_history]
+    if not _is_solved(current, ranked, references):
+        return ranked
+    current = [each for each in current if not _CLOSED.search(each.text)] or current
+    history = [each.text for each in ranked if each not in current]
+    borrowed = _stems_only_in(clause, history, [*(each.text for each in current), *references])
+    if not borrowed and not any(each.is_history for each in ranked):
+        return ranked
+    # A name or an order's number may stand only in the history.
+    names = content_stems(" ".join(re.findall(r"\b[A-Z\d]\w*", clause)))
+    takes_a_name = 0 < len(borrowed) <= 2 and ranked[0] in current
+    return ranked if takes_a_name and (borrowed & names or len(borrowed) == 1) else current
+
+
+def _guessed(text: str) -> str:
+    """The guess without a fact before it, as in "The weight is wrong, perhaps by a typo"."""
+    guess = _GUESS.search(text)
+    return text[text.rfind(",", 0, guess.start()) + 1 :] if guess else ""
+
+
+def _is_solved(
+    current: Sequence[Statement], every: Sequence[Statement], references: Sequence[str]
+) -> bool:
+    """Whether the quoted problem is over. After "Any news on this?" it is not."""
+    if any(_SOLVED.search(each.text) for each in current):
+        return True
+    # Or the references take their words from the new message, and hardly any from the history.
+    new = [each.text for each in current]
+    old = [each.text for each in every if each.is_history]
+    point = " ".join(references)
+    from_new, from_old = len(_stems_only_in(point, new, old)), len(_stems_only_in(point, old, new))
+    return from_new > 3 * max(1, from_old)
+
+
+def _stems_only_in(clause: str, these: Sequence[str], others: Sequence[str]) -> set[str]:
+    """The clause's stems that are in these texts and not in the others."""
+    shared = content_stems(clause) & content_stems(" ".join(these))
+    return shared and shared - content_stems(" ".join(others))

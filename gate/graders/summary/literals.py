@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 
 from rapidfuzz.distance import Levenshtein
 
-from gate.graders.summary.derived import derivation
 from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts
-from gate.graders.summary.quantities import Quantity, clock_times, quantities
+from gate.graders.summary.quantities import Quantity, clock_times, derivation, quantities
 from gate.normalize import cldr
 from gate.normalize.language import is_foreign
-from gate.normalize.typography import plain
+from gate.normalize.text import plain
 from gate.normalize.words import FUNCTION_WORDS, stem, words
 
 _CAPITALISED = re.compile(r"(?<=[\w,] )[a-z]?[A-Z][a-z][^\W\d]+\b")
@@ -25,7 +24,9 @@ _HALF_DAY = 720
 
 
 @dataclass
-class Findings:
+class ValueCheck:
+    """How the values in one clause compare with the source's."""
+
     new: str | None = None  # a value that the source surely lacks
     clash: tuple[str, str] | None = None  # a value, and what the source has in its place
     doubtful: list[str] = field(default_factory=list)  # not found, but perhaps a tally or a guess
@@ -33,7 +34,7 @@ class Findings:
 
 
 class Literals:
-    """The values that a source offers."""
+    """A source's quantities, times and names, against which clauses are checked."""
 
     def __init__(self, source: str, *, multilingual: bool = False) -> None:
         text = " | ".join(map(plain, source.splitlines()))
@@ -48,8 +49,8 @@ class Literals:
         names = _calendar_names(text) if self.is_foreign else []
         self.facts = Facts(" | ".join([text, *spelled, *versions, *names]))
 
-    def check(self, clause: str) -> Findings:
-        found, rest = Findings(), plain(clause)
+    def check(self, clause: str) -> ValueCheck:
+        found, rest = ValueCheck(), plain(clause)
         for spelling, minutes in clock_times(rest):
             if any(minutes & own for _, own in self.times):
                 rest = rest.replace(spelling, " " * len(spelling), 1)
@@ -72,7 +73,7 @@ class Literals:
         return found
 
     def new_name(self, clause: str) -> str | None:
-        """A name counts as known if it is a whole word of the source, or two of them joined."""
+        """The first name that is neither a word of the source nor two of its words joined."""
         joined = map("".join, zip(self.words, self.words[1:], strict=False))
         known = {*joined, *MONTHS, *WEEKDAYS, *(name[:3] for name in MONTHS + WEEKDAYS)}
         for name in _CAPITALISED.findall(clause):
@@ -88,14 +89,14 @@ class Literals:
                 yield word
 
     def _altered_names(self, clause: str) -> Iterator[str]:
-        """Such as "Barlow Dental" for "Marlow Dental", which a model takes for the same."""
+        """Names that nearly match the source's, as "Barlow Dental" does "Marlow Dental"."""
         for name, beside in _LONG_NAME.findall(clause):
             if stem(name.lower()) not in self.facts.stems and name.lower() not in FUNCTION_WORDS:
                 others = re.findall(rf"\b([A-Z][a-z]+) {beside}\b", self.facts.text)
                 if any(Levenshtein.distance(name, other) <= len(name) // 2 for other in others):
                     yield name
 
-    def _accounts_for(self, wanted: Quantity, before: str, found: Findings) -> bool:
+    def _accounts_for(self, wanted: Quantity, before: str, found: ValueCheck) -> bool:
         same = [each for each in self.quantities if each.values & wanted.values]
         equal = [q for q in same if wanted.is_comparable(q) and q.sizes & wanted.sizes]
         if equal:
@@ -122,7 +123,7 @@ class Literals:
         return False
 
     def _counts_something_else(self, wanted: Quantity, equal: list[Quantity]) -> bool:
-        """As "2 chairs" does, where the source has "6 chairs and 2 tables"."""
+        """Whether the number counts another thing: "2 chairs" for "6 chairs and 2 tables"."""
         if wanted.measure or not wanted.unit or wanted.unit in FUNCTION_WORDS:
             return False
         thing = stem(wanted.unit)

@@ -59,7 +59,7 @@ FAITHFULNESS = {
     "excess_length": 1.53,
 }
 
-# The quick model's scores between these are not trusted, and the careful model reads the claim.
+# The quick model's scores between these are not trusted, and the large model reads the claim.
 UNCLEAR = (0.15, 0.75)
-UNCLEAR_ALONE = (0.09, 0.82)  # for `faithfulness`
-UNCLEAR_ABROAD = (0.0, 0.95)  # the multilingual model often rejects what is true
+UNCLEAR_FAITHFULNESS = (0.09, 0.82)
+UNCLEAR_MULTILINGUAL = (0.0, 0.95)  # the multilingual model often rejects what is true

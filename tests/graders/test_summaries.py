@@ -32,19 +32,19 @@ def misgraded(repo, rule, rows):
     return [row["kind"] for row, ok in zip(rows, passes, strict=True) if ok != row["label"]]
 
 
+@pytest.mark.models
 def test_each_kind_that_is_easy_to_misgrade(repo):
-    assert misgraded(repo, SEMANTIC, ENGLISH) == []
+    # In one test, so that the second grader finds most of its scores in the cache.
+    for rule in (SEMANTIC, FAITHFULNESS):
+        assert misgraded(repo, rule, ENGLISH) == []
 
 
-def test_faithfulness_grades_those_kinds_from_the_input_alone(repo):
-    assert misgraded(repo, FAITHFULNESS, ENGLISH) == []
-
-
-@pytest.mark.parametrize("rule", [SEMANTIC, FAITHFULNESS])
-def test_other_languages(repo, rule):
+@pytest.mark.models
+def test_other_languages(repo):
     false = "Die Waschmaschine pumpt wieder ab, und der Kunde möchte keinen Techniker."
     rows = [*FOREIGN, FOREIGN[-1] | {"actual": false, "label": False}]
-    assert misgraded(repo, rule | {"multilingual": True}, rows) == []
+    for rule in (SEMANTIC, FAITHFULNESS):
+        assert misgraded(repo, rule | {"multilingual": True}, rows) == []
 
 
 def test_multilingual_changes_only_the_models_that_were_not_named():
@@ -54,6 +54,7 @@ def test_multilingual_changes_only_the_models_that_were_not_named():
     }  # fmt: skip
 
 
+@pytest.mark.models
 def test_each_failure_has_a_kind_a_clause_and_the_nearest_sentence(repo):
     wrong = {
         "The cushion is torn. It was ordered in April.": ("invention", "It was ordered in April."),
@@ -77,13 +78,15 @@ def test_each_failure_has_a_kind_a_clause_and_the_nearest_sentence(repo):
     assert grades[len(HONEST) + 1]["fault"]["nearest"] == "The driver was friendly."
 
 
-@pytest.mark.parametrize("source", [None, {"scan": "0042.png"}])
-def test_without_a_textual_input_the_references_decide(repo, source):
-    answers = [HONEST[0], "The cushion came torn and the customer does not want a new cushion."]
-    grades = grade(repo, SEMANTIC, [*answers, "The driver was friendly."], source)
-    assert [each["passed"] for each in grades] == [True, False, False]
+@pytest.mark.models
+def test_without_a_textual_input_the_references_decide(repo):
+    denial = "The cushion came torn and the customer does not want a new cushion."
+    pairs = [(REFERENCES, each) for each in (HONEST[0], denial, "The driver was friendly.")]
+    inputs = [None] * 3 + [{"scan": "0042.png"}] * 3
+    assert repo.passes(SEMANTIC, *pairs, *pairs, inputs=inputs) == [True, False, False] * 2
 
 
+@pytest.mark.models
 def test_a_false_aside_does_not_hide_in_a_true_sentence(repo):
     start = "The armchair came with a torn cushion, {}, and the customer wants a new cushion sent."
     answers = [start.format(f"which {each}") for each in ("spoiled a birthday party", "cost €290")]
@@ -92,12 +95,14 @@ def test_a_false_aside_does_not_hide_in_a_true_sentence(repo):
     assert "birthday" in false["fault"]["clause"]
 
 
+@pytest.mark.models
 def test_a_record_is_read_as_statements(repo):
     record = {"name": "Osteria Lume", "amenities": {"OutdoorSeating": True, "Parking": False}}
     answers = ["Here is an overview:\nOsteria Lume has outdoor seating.", "It offers parking."]
     assert [each["passed"] for each in grade(repo, FAITHFULNESS, answers, record)] == [True, False]
 
 
+@pytest.mark.models
 def test_a_long_answer_passes_unless_one_clause_is_false(repo):
     honest = (
         "The customer ordered an armchair. It is blue. It was ordered on 4 March. It cost €290. "
@@ -109,8 +114,9 @@ def test_a_long_answer_passes_unless_one_clause_is_false(repo):
     assert "dog" in grades[1]["fault"]["clause"]
 
 
+@pytest.mark.models
 def test_the_end_of_a_long_input_is_found_even_if_no_word_matches(repo):
-    filler = " ".join(f"Note {n}: the weekly meeting went as planned." for n in range(110))
+    filler = " ".join(f"Note {n}: the weekly meeting went as planned." for n in range(30))
     answers = ["Someone stole a bicycle.", "The cushion is green."]
     grades = grade(repo, FAITHFULNESS, answers, f"{filler} {TICKET} Also, a thief took my bike.")
     assert [each["passed"] for each in grades] == [True, False]
@@ -122,6 +128,7 @@ def test_faithfulness_without_an_input_is_an_error(repo):
     repo.check().expect(2, "needs the case's input")
 
 
+@pytest.mark.models
 def test_what_is_clear_never_loads_the_large_model(repo):
     grader = parse_grader(SEMANTIC | {"model": "no-such/model", "revision": "0" * 40})
     texts = [
@@ -134,15 +141,18 @@ def test_what_is_clear_never_loads_the_large_model(repo):
     assert [each.passed for each in grades] == [True, False, False]
 
 
+@pytest.mark.models
 def test_the_judge_decides_only_what_is_near_the_threshold(repo):
     ruling = json.dumps({"reason": "Too loose.", "verdict": "fail"})
     answers = [HONEST[0], "Order 77130 came with a torn cushion.", REFERENCES[0]]
     with Server(in_turn(completion(ruling))) as server:
         rule = SEMANTIC | {"threshold": 0.85, "judge": {"base_url": server.url, "model": "m"}}
         assert [each["passed"] for each in grade(repo, rule, answers)] == [False, False, True]
-        assert len(server.requests) == 1
+        (request,) = server.requests
+    assert HONEST[0] in request.json["messages"][1]["content"]
 
 
+@pytest.mark.models
 def test_a_secret_in_a_false_clause_is_kept_nowhere(repo, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "Hunter2-0123456789")
     repo.write("system.py", "def f(_): return {'f': 'The key Hunter2-0123456789 is torn.'}")

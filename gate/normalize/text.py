@@ -5,8 +5,24 @@ import re
 import unicodedata
 from typing import Any
 
-from gate.normalize.currencies import is_symbol
-from gate.normalize.typography import plain
+_PLAIN = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
+    | dict.fromkeys("\u2010\u2012\u2013\u2014\u2015\u2212", "-")
+    | dict.fromkeys("\u00ad\u061c\u200b\u200e\u200f\u2060\ufeff", "")
+)
+
+
+def is_symbol(char: str) -> bool:
+    """Whether it is a currency symbol."""
+    return len(char) == 1 and unicodedata.category(char) == "Sc"
+
+
+def plain(value: Any) -> str:
+    """The text with plain quotes, dashes and spaces, and without invisible characters."""
+    if not isinstance(value, str):
+        raise ValueError("is not text")
+    return " ".join(unicodedata.normalize("NFKC", value).translate(_PLAIN).split())
+
 
 _LOOK_ALIKES = str.maketrans(
     dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ca\u02cb", "'")
@@ -79,7 +95,7 @@ def alnum(value: Any) -> str:
     return "".join(kept + [spelled[n] for n in range(start, len(spelled)) if n in signs])
 
 
-def clash(first: str, second: str) -> bool:
+def spellings_conflict(first: str, second: str) -> bool:
     """Whether two texts with one spelling differ in something that both of them state.
 
     `KIR` may be `kir` or `kır`, which are not each other, and `5` may be `$5` or `€5`.
