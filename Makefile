@@ -4,8 +4,10 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install -q --no-deps
 LIGHT := .venv/.light
 READY := .venv/.ready
+# tests/conftest.py forms the groups and puts them in order.
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: demo demo-regression test test-install lint setup lock
+.PHONY: demo demo-regression test quick test-install lint setup lock
 
 demo: $(LIGHT)
 	$(BIN)/python -m gate check --markdown build/report.md
@@ -17,7 +19,10 @@ demo-regression: $(LIGHT)
 	$(BIN)/python -m gate check --outputs build/outputs-v2.jsonl --markdown build/regression.md
 
 test: $(READY)
-	$(BIN)/pytest
+	$(PYTEST)
+
+quick: $(READY)
+	$(PYTEST) -m "not (models or browser or install)"
 
 # Users get no pins, so the wheel must work at both ends of the ranges in pyproject.toml.
 test-install:

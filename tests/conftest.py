@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -10,8 +11,40 @@ from hypothesis import settings
 
 IN_CI = bool(os.environ.get("CI"))
 
+# What a test may need beyond the packages. `make quick` leaves such tests out.
+NEEDS = {
+    "models": "loads a local model",
+    "install": "installs packages in a new environment",
+    "browser": "opens Chromium; set for each test that uses the fixture `browser`",
+}
+
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("quick")
+
+
+def pytest_configure(config):
+    for name, meaning in NEEDS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` and xdist read the marks
+def pytest_collection_modifyitems(items):
+    """Tests with the same need share a worker, which pays for it once. The slowest start first."""
+    groups = {need: [] for need in (*NEEDS, None)}
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+        need = next(filter(item.get_closest_marker, NEEDS), None)
+        if need:
+            item.add_marker(pytest.mark.xdist_group(need))
+        groups[need].append(item)
+    items[:] = [item for group in groups.values() for item in group]
+
+
+def pytest_collection_finish():
+    # The collector would otherwise rescan every imported module many times in each test.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

@@ -17,9 +17,8 @@ def red(repo):
 
 
 def test_one_comment_goes_from_red_to_green(red, github):
-    run = red.action(github).expect(
-        1, "::error file=thresholds.yaml,line=3,title=label regressed::"
-    )
+    run = red.action(github, spawn=True)
+    run.expect(1, "::error file=thresholds.yaml,line=3,title=label regressed::")
     assert (run.outputs["verdict"], run.outputs["regressed-fields"]) == ("regression", "label")
     assert json.loads(red.read(run.outputs["result-path"]))["commit"] == "a" * 40
     assert red.read(run.outputs["report-path"]) == run.summary
@@ -110,7 +109,8 @@ def test_a_bad_input_is_an_error(red, github, inputs):
 def test_what_the_system_prints_is_not_obeyed(red, github):
     red.write("system.py", "def f(_): print('::add-mask::x ##[error]'); return {'label': 'yes'}")
     red.edit("thresholds.yaml", "fields:", "system: {python: 'system:f'}\nfields:")
-    assert obeyed_commands(red.action(github, outputs="").expect(0, "add-mask").text) == []
+    run = red.action(github, outputs="", spawn=True)
+    assert obeyed_commands(run.expect(0, "add-mask").text) == []
     assert not list(red.root.rglob("__pycache__"))
     step = red.spawn("check", env={"GITHUB_ACTIONS": "true"})
     assert obeyed_commands(step.expect(0, "add-mask").text) == []
@@ -121,7 +121,7 @@ def test_files_left_behind_belong_to_the_workspaces_owner(red, github):
     os.chown(red.root, 1001, 121)
     red.simple(1, grader="judge", base_url=github.url, model="m", min=0)  # it opens the cache
     before = set(red.root.rglob("*"))
-    red.action(github, name="tickets")
+    red.action(github, name="tickets", spawn=True)
     left = set(red.root.rglob("*")) - before | {red.root.parent / "cache/scores-1.sqlite"}
     assert {(path.stat().st_uid, path.stat().st_gid) for path in left} == {(1001, 121)}
 
@@ -150,7 +150,8 @@ def test_the_runners_paths_are_translated_on_every_line(repo, github, tmp_path):
 def test_an_enterprises_own_authority_is_trusted(red, program, tmp_path, variable):
     key, certificate = tmp_path / "key.pem", tmp_path / "ca.pem"
     subprocess.run(
-        [program("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test",
+        [program("openssl"), "req", "-x509", "-newkey", "ec", "-nodes", "-subj", "/CN=test",
+         "-pkeyopt", "ec_paramgen_curve:prime256v1",
          "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
         check=True,
     )  # fmt: skip
@@ -159,7 +160,7 @@ def test_an_enterprises_own_authority_is_trusted(red, program, tmp_path, variabl
     github.tls.load_cert_chain(certificate, key)
     with github:
         red.action(github, comment="never").expect(2, "name your authority's certificate")
-        red.action(github, env={variable: str(certificate)}).expect(1, "Posted")
+        red.action(github, env={variable: str(certificate)}, spawn=True).expect(1, "Posted")
 
 
 def test_outside_the_action_the_commit_is_gits(red):

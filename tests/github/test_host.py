@@ -13,6 +13,8 @@ from composite import HOST, Runner
 from github_server import FORBIDDEN
 from harness import ROOT, TOKEN
 
+pytestmark = pytest.mark.install
+
 SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 EXTRACTOR = """
 import importlib.util, json, os

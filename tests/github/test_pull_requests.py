@@ -53,7 +53,7 @@ def pull(repo, github):
 
 def test_a_label_accepts_what_was_there_and_nothing_pushed_after(pull, github):
     pull.push("1.0", "0.9")
-    pull.run().expect(1, "title=Gate weakened")
+    pull.run(spawn=True).expect(1, "title=Gate weakened")
     assert "weakens the gate" in github.comments[0]["body"]
     github.pull["labels"] = [LABEL]
     pull.run("labeled").expect(0)
@@ -217,9 +217,9 @@ def stored(repo, github):
         "GITHUB_TOKEN": TOKEN,
     }
 
-    def post(*flags, **changes):
+    def post(*flags, start=repo.step, **changes):
         repo.write("stored.json", json.dumps(result | changes))
-        return repo.spawn(
+        return start(
             "comment", "--result", "stored.json", *flags, env=github.environment() | variables
         )
 
@@ -227,8 +227,8 @@ def stored(repo, github):
     return post
 
 
-def test_a_forks_result_is_posted_by_another_workflow(stored, github):
-    stored().expect(0, "Posted")
+def test_a_forks_result_is_posted_by_another_workflow(repo, stored, github):
+    stored(start=repo.spawn).expect(0, "Posted")
     assert github.comments[0]["body"].endswith(stored.summary)
 
 

@@ -80,6 +80,7 @@ def test_a_long_invoice_is_a_table_of_paired_lines(repo, browse):
     assert " more" not in page.inner_text("#case") and "{" not in page.inner_text("#case")
 
 
+@pytest.mark.models
 def test_a_summarys_false_clause_stands_beside_its_evidence(repo, browse):
     false = "The cushion is torn. The armchair cost €920."
     repo.grade({"grader": "semantic", "version": 2}, (REFERENCES, false), inputs=[TICKET])

@@ -89,7 +89,7 @@ def test_what_the_system_prints_or_raises_stays_out_of_the_log(gate, monkeypatch
 
 
 def test_a_label_that_cannot_be_read_is_not_quoted(gate, monkeypatch):
-    gate.config.schema({"name": {"grader": "exact", "normalize": "number", "min": 0}})
+    gate.config({"name": {"grader": "exact", "normalize": "number", "min": 0}})
     assert not leaks(gate.check().expect(2, "Quux").summary)
     monkeypatch.setenv("CI", "true")
     assert not leaks(gate.baseline().expect(2, "cases.jsonl:1").text)
@@ -129,7 +129,7 @@ def test_the_setting_overrules_git(gate):
 
 def test_an_eval_set_outside_the_checkout_is_private(gate):
     (gate.root / "cases.jsonl").rename(gate.root.parent / "cases.jsonl")
-    gate.config.schema(FIELDS, eval_set="../cases.jsonl")
+    gate.config(FIELDS, eval_set="../cases.jsonl")
     gate.baseline().expect(0)
     assert not leaks(gate.read("thresholds.lock"))
 

@@ -1,21 +1,25 @@
 """A user's repository, and the `gate` command run inside it."""
 
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 from dataclasses import dataclass, field
 from pathlib import Path
+from unittest import mock
 
 import yaml
 
 from gate.commands.main import main
 
 ROOT = Path(__file__).parents[2]
-GATE = [sys.executable, "-I", "-B", "-m", "gate"]
+GATE = [sys.executable, "-I", "-m", "gate"]
 TOKEN = "ghs_0123456789abcdefTOKEN"
 ABSENT = object()
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text(encoding="utf-8"))
 
 
 @dataclass
@@ -133,14 +137,24 @@ class Repo:
         )  # fmt: skip
         return Run(done.returncode, done.stdout)
 
-    def action(self, github, event="pull_request", payload=None, env=None, **inputs):
-        """The Action's entry point, with the variables and files that the runner gives it."""
+    def step(self, *words, env):
+        """What `spawn` gives, without the cost of a new process."""
+        with tempfile.TemporaryFile() as log:
+            with mock.patch.dict(os.environ, env), contextlib.chdir(self.root), output_to(log):
+                code = main(words)
+            log.seek(0)
+            return Run(code, log.read().decode())
+
+    def action(self, github, event="pull_request", payload=None, env=None, spawn=False, **inputs):
+        """The Action's entry point, with the variables and files that the runner gives it.
+
+        With `spawn` it is a process of its own, started as the image starts it.
+        """
         files = self.root.parent
         (files / "event.json").write_text(json.dumps(payload or {"pull_request": github.pull}))
         for name in ("output", "summary"):
             (files / name).write_text("")
-        declared = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
-        given = {name: spec["default"] for name, spec in declared.items()}
+        given = {name: spec["default"] for name, spec in ACTION["inputs"].items()}
         given |= {"github-token": TOKEN, "outputs": "out.jsonl"}
         given |= {name.replace("_", "-"): value for name, value in inputs.items()}
         variables = {
@@ -151,12 +165,35 @@ class Repo:
             "GITHUB_STEP_SUMMARY": str(files / "summary"),
             "GITHUB_WORKSPACE": str(self.root),
             **{f"INPUT_{name.upper()}": value for name, value in given.items()},
+            **(env or {}),
         }
-        run = self.spawn("action", env=variables | (env or {}))
+        if spawn:
+            run = self.spawn("action", env=variables, python=["-B"])
+        else:
+            run = self.step("action", env=variables)
         lines = (files / "output").read_text().splitlines()
         run.outputs = dict(line.split("=", 1) for line in lines)
         run.summary = (files / "summary").read_text()
         return run
+
+
+@contextlib.contextmanager
+def output_to(file):
+    """Sends both output streams to `file`, those of child processes too."""
+    with contextlib.ExitStack() as stack:
+        for descriptor in (1, 2):
+            former = os.dup(descriptor)
+            stack.callback(os.close, former)
+            stack.callback(os.dup2, former, descriptor)
+            os.dup2(file.fileno(), descriptor)
+        for descriptor, redirect in enumerate(
+            (contextlib.redirect_stdout, contextlib.redirect_stderr), start=1
+        ):
+            stream = stack.enter_context(
+                open(descriptor, "w", buffering=1, encoding="utf-8", closefd=False)
+            )
+            stack.enter_context(redirect(stream))
+        yield
 
 
 def obeyed_commands(log):
