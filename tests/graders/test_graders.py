@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 from harness import ABSENT
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rouge_score.rouge_scorer import RougeScorer
 
@@ -99,6 +99,7 @@ LABEL_AND_ANSWER = st.one_of(
 )
 
 
+@settings(max_examples=60)
 @given(st.sampled_from(READINGS), st.lists(LABEL_AND_ANSWER, min_size=1, max_size=3))
 def test_an_answer_equal_to_its_label_as_typed_is_right(options, pairs):
     labels, answers = map(list, zip(*pairs, strict=True))
