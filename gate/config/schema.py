@@ -22,12 +22,12 @@ class Endpoint(Options):
     body: Any = Field(default={"input": PLACEHOLDER})
 
     def secrets(self) -> list[str]:
-        """Whatever is sent from the environment, under any name."""
+        """The values taken from the environment, and credentials written in the headers."""
         return [*values_in(self.url), *secrets_in(self.headers)]
 
 
 class Price(Options):
-    """For a million tokens."""
+    """The price of a million tokens."""
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -53,7 +53,7 @@ class Prompted(ChatModel):
     @field_validator("prompt", mode="before")
     @classmethod
     def _messages(cls, prompt: Any) -> Any:
-        """Read apart from the union, so that a mistake in one is not blamed on the other form."""
+        """Validate a list of messages first, so that its errors do not also ask for a text."""
         return (
             TypeAdapter(list[Message]).validate_python(prompt)
             if isinstance(prompt, list)
@@ -141,7 +141,7 @@ class FieldRule(Options):
 
     @property
     def main_check(self) -> Grader:
-        """The one that says what kind of value the field holds."""
+        """The first check of the field's own value, or else the first check of the whole output."""
         return next((check for check in self.checks if not check.whole_output), self.checks[0])
 
     @classmethod
@@ -182,7 +182,7 @@ class Config(Options):
         }
 
     def with_checks(self, checks: Mapping[str, list[Grader]]) -> Self:
-        """The same rules, with the graders that are in force."""
+        """A copy in which each field has the given checks."""
         fields = {
             n: rule.model_copy(update={"checks": checks[n]}) for n, rule in self.fields.items()
         }

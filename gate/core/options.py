@@ -36,7 +36,13 @@ def reject_unknown(keys: Collection[str], known: Collection[str]) -> None:
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        defer_build=True,
+        allow_inf_nan=False,
+        regex_engine="python-re",  # Rust's takes 30 ms at each start to compile `\w{0,63}`
+    )
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -15,6 +15,7 @@ from gate.formats.mapping import FLAT, OTHERS, Layout
 from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
 from gate.graders.base import Grader, is_blank
 
+_NO_OTHERS: Record = {}
 _YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)
 _YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "", "nan"), False)
 
@@ -166,7 +167,7 @@ def _mistyped(
     is_parquet = path.suffix.lower() in PARQUET
     has_tags = any(row.get("tags") for _, _, row in rows)
     for line, _, row in rows:
-        labels, others = row["expected"], row[OTHERS]
+        labels, others = row["expected"], row.get(OTHERS, _NO_OTHERS)
         if is_parquet:
             labels, others = _without_nulls(labels), _without_nulls(others)
         if FLAT in row:

@@ -66,13 +66,15 @@ def _records(label: Any) -> Iterator[Record]:
 
 
 def _mistyped(
-    rows: Sequence[RowLabels], names: Iterable[str], graded: Collection[str], path: Path
+    rows: Sequence[RowLabels], names: Sequence[str], graded: Collection[str], path: Path
 ) -> Iterator[Problem]:
     heads = {prefix for name in graded for prefix in prefixes(name)}
     lines_by_typo: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
     fields: dict[tuple[str, str], str] = {}
+    needed = set(names)
+    incomplete = [row for row in rows if not row.labels.keys() >= needed]
     for name in names:
-        for row in [row for row in rows if name not in row.labels]:
+        for row in incomplete:
             if _has(row.labels, name):
                 continue
             for pair in _lookalikes(row.labels, name):

@@ -29,7 +29,7 @@ from gate.formats.presets import Preset, case_preset, output_preset
 from gate.normalize.replies import structured
 
 FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
-OTHERS = "\0others"  # on a case's row: what stood at its top and is neither ours nor graded
+OTHERS = "\0others"  # on a case's row: what, if anything, is at its top but not ours or graded
 _INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # pandas' row numbers
 _OUTPUT_ROW_KEYS = (*OUTPUT_KEYS, "input", "url_hashes", "file_hashes", "shard", "inputs_hash")
 
@@ -299,8 +299,11 @@ class _CaseShape(_Shape):
         spelling = spelling_of(tuple(row), CASE_KEYS, self._other_headings)
         nested = spelling.apply(row)
         if "expected" in nested:
-            others = {key: row[key] for key in spelling.others} if spelling.others else {}
-            return {**nested, "expected": embedded(nested["expected"]), OTHERS: others}
+            if isinstance(nested["expected"], str):
+                nested = nested | {"expected": embedded(nested["expected"])}
+            if spelling.others:
+                nested = nested | {OTHERS: {key: row[key] for key in spelling.others}}
+            return nested
         own, labels, others = self._split(row)
         return own | {"expected": labels, OTHERS: others, FLAT: bool(labels) or not self.fields}
 
