@@ -25,7 +25,7 @@ RUN printf '#!/opt/fieldgate/bin/python -IB\nimport gate.__main__\n' > /opt/fiel
     && chmod a+rx /opt/fieldgate/bin/gate \
     && /opt/fieldgate/bin/python -I -m compileall -q -j0 $SITE/gate \
     && /opt/fieldgate/bin/python -I -c \
-        "import gate.commands.main, gate.github.action, httpcore, httpx, jinja2, jsonschema, numpy, tqdm"
+        "import gate.commands.main, gate.github.action, httpcore, httpx, jinja2, jsonschema, numpy, stamina, tqdm"
 
 # No shell: it would drop INPUT_GITHUB-TOKEN. -I keeps the workspace off the import path, and
 # -B keeps root-owned bytecode out of it.

@@ -33,6 +33,8 @@ sys.exit(main.main())
 """
 
 
+@pytest.mark.install
+@pytest.mark.models
 def test_the_wheel_needs_only_the_extras_that_a_gate_uses(repo, monkeypatch):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", repo.root]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
@@ -47,7 +49,7 @@ def test_the_wheel_needs_only_the_extras_that_a_gate_uses(repo, monkeypatch):
 
     extra = ("sentence_transformers", "torch", "transformers", "tokenizers", "huggingface_hub")
     repo.simple(baseline=0.9, wrong=[0])
-    check(*extra, "numpy", "httpx").expect(0)
+    check(*extra, "numpy", "httpx", "stamina").expect(0)
     assert "✅" in repo.read("r.md")
     repo.simple(baseline=0.9, wrong=[0], grader="embedding")
     check("sentence_transformers", "torch", "transformers", "onnx").expect(0)
@@ -80,7 +82,7 @@ def test_every_imported_package_is_declared():
 
 def test_no_dependency_admits_an_untried_major_release():
     capped = {each.name for each in DECLARED if "<" in str(each.specifier)}
-    numbered_by_calendar = {"certifi", "pyarrow", "regex"}
+    numbered_by_calendar = {"certifi", "pyarrow", "regex", "stamina"}
     chosen_by_another = {"fieldgate", "pydantic-core"}
     assert {each.name for each in DECLARED} - capped == numbered_by_calendar | chosen_by_another
 
@@ -116,6 +118,7 @@ def test_extras_on_demand_are_the_declared_ones():
         assert declared - {"fieldgate"} == set(packages)
 
 
+@pytest.mark.install
 @pytest.mark.parametrize(
     ("target", "said"), [("test", "no build for Intel Macs"), ("demo", "Python 3.11 to 3.14")]
 )
@@ -147,6 +150,7 @@ def write_wheel(folder, name, version):
         wheel.writestr(f"{info}/RECORD", "")
 
 
+@pytest.mark.install
 def test_an_extra_is_installed_once_as_pinned_and_only_in_the_gates_own_environment(tmp_path):
     builder = venv.EnvBuilder(with_pip=True)
     builder.create(tmp_path / "own")

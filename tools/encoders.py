@@ -10,7 +10,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
-from gate.models.packaged import BLANK
+from gate.models.compiled import WEIGHTS_PLACEHOLDER
 
 TYPES = {"F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
 
@@ -46,7 +46,11 @@ class Encoder:
         start, end = entry["data_offsets"]
         tensor = TensorProto(name=name, dims=entry["shape"], data_type=TYPES[entry["dtype"]])
         tensor.data_location = TensorProto.EXTERNAL
-        for key, value in {"location": BLANK, "offset": start, "length": end - start}.items():
+        for key, value in {
+            "location": WEIGHTS_PLACEHOLDER,
+            "offset": start,
+            "length": end - start,
+        }.items():
             tensor.external_data.add(key=key, value=str(value))
         self.tensors[name] = tensor
         return self.op("Cast", name, to=TensorProto.FLOAT)

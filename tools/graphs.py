@@ -13,13 +13,13 @@ from encoders import bert_embedder, deberta_classifier
 from huggingface_hub import hf_hub_download
 from transformers import AutoConfig
 
-from gate.models import records
+from gate.models import store
+from gate.models.compiled import weights_index
 from gate.models.names import PACKAGED
-from gate.models.packaged import weights_index
 from gate.models.reference import engine_of, open_module
 
 # What sentence-transformers reads.
-COMMON = ["config.json", "special_tokens_map.json", "tokenizer_config.json", *records.GRAPH_FILES]
+COMMON = ["config.json", "special_tokens_map.json", "tokenizer_config.json", *store.GRAPH_FILES]
 FILES = {
     "cross-encoder": [*COMMON, "added_tokens.json"],
     "embedder": [
@@ -41,22 +41,22 @@ def write(model, kind):
     module = open_module(str(folder), kind)
     reference = engine_of(module, model, kind)
     config = AutoConfig.from_pretrained(folder)
-    weights = weights_index(paths[records.WEIGHTS])
+    weights = weights_index(paths[store.WEIGHTS])
     if kind == "embedder":
         graph = bert_embedder(config, weights, type(module[-1]).__name__ == "Normalize")
     else:
         graph = deberta_classifier(config, weights)
-    record = records.Record(
+    metadata = store.Metadata(
         files={name: fingerprint(path) for name, path in paths.items()},
         window=reference.window,
         labels=reference.labels,
         padding=module.tokenizer.pad_token_id,
-        normalizers=normalizers(reference.tokenizer, paths[records.TOKENIZER]),
+        normalizers=normalizers(reference.tokenizer, paths[store.TOKENIZER]),
     )
-    text = json.dumps(dataclasses.asdict(record), indent=2, ensure_ascii=False) + "\n"
-    records.path_of(model, "json").write_bytes(text.encode())
+    text = json.dumps(dataclasses.asdict(metadata), indent=2, ensure_ascii=False) + "\n"
+    store.packaged_file(model, "json").write_bytes(text.encode())
     packed = gzip.compress(graph.SerializeToString(), mtime=0)
-    records.path_of(model, "onnx.gz").write_bytes(packed)
+    store.packaged_file(model, "onnx.gz").write_bytes(packed)
 
 
 def fingerprint(path):

@@ -9,12 +9,11 @@ import httpx
 
 from gate import __version__
 from gate.core.values import shorten
-from gate.runtime.tls import trusted, unreachable
+from gate.runtime.http import FIRST_WAIT, LONGEST_WAIT, attempts, trusted, unreachable
 
 T = TypeVar("T")
 
 _ATTEMPTS = 4
-_LONGEST_WAIT = 120
 _MOST_PAGES = 200
 
 
@@ -46,7 +45,7 @@ class GitHub:
         )
 
     def send(self, method: str, url: str, **options: Any) -> httpx.Response:
-        """One attempt."""
+        """The response to one attempt. Raises GitHubError unless it is a success."""
         try:
             response = self._client.request(method, url, **options)
         except httpx.HTTPError as error:
@@ -79,18 +78,24 @@ class GitHub:
         raise GitHubError(f"the list has more than {_MOST_PAGES} pages")
 
 
-def retrying(attempt: Callable[[], T]) -> T:
-    for failures in range(_ATTEMPTS - 1):
-        try:
-            return attempt()
-        except GitHubError as error:
-            if error.wait is None or error.wait > _LONGEST_WAIT:
-                raise
-            time.sleep(max(error.wait, 0.5 * 2**failures))
-    return attempt()
+def retrying(action: Callable[[], T]) -> T:
+    """The result of `action`, which is tried again after a rate limit or an outage."""
+    waits = (FIRST_WAIT * 2**failures for failures in range(_ATTEMPTS - 1))
+
+    def backoff(error: BaseException) -> bool | float:
+        if not isinstance(error, GitHubError) or error.wait is None or error.wait > LONGEST_WAIT:
+            return False
+        least: float | None = next(waits, None)
+        return False if least is None else max(error.wait, least)
+
+    for attempt in attempts(backoff):
+        with attempt:
+            result = action()
+    return result
 
 
 def _wait(response: httpx.Response, said: str) -> float | None:
+    """The seconds that GitHub asks to wait, or None if trying again cannot help."""
     headers, status = response.headers, response.status_code
     if status < 500 and status not in (403, 429):
         return None

@@ -14,7 +14,7 @@ from gate.graders.base import PASS, Context, Grader, Item, fail, ungraded
 from gate.normalize.replies import structured
 from gate.normalize.words import words
 from gate.runtime.endpoints import ChatModel, Limits, expand
-from gate.runtime.progress import progress
+from gate.runtime.log import progress
 from gate.runtime.secrets import Redactor, redactor
 
 _RUBRIC = (

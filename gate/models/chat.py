@@ -21,7 +21,7 @@ class Completion(NamedTuple):
 
 
 class Chat:
-    """A judge may adapt its options to the server. A system under test is sent them as written."""
+    """A chat client. Options that the server rejects are adapted for a judge, never a system."""
 
     def __init__(
         self, model: ChatModel, limits: Limits, pace: Pace, preferred: dict[str, Any] | None = None
@@ -51,7 +51,7 @@ class Chat:
         self.options = {name: value for name, value in options.items() if value is not None}
 
     async def complete(self, messages: list[dict[str, Any]]) -> Completion:
-        """Raises CallFailed on a refusal or a cut-off reply."""
+        """The model's reply. Raises CallFailed on a refusal or a cut-off reply."""
         while True:
             try:
                 return self._completion(

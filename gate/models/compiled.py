@@ -1,5 +1,10 @@
-"""Running an exported model on ONNX Runtime, without torch."""
+"""Running a model on ONNX Runtime, without torch.
 
+A packaged model has its graph in `graphs/` and uses the published weights. Any other needs an
+export, which `gate compile` makes.
+"""
+
+import gzip
 import json
 import os
 import sys
@@ -10,12 +15,21 @@ from typing import Any
 
 import numpy as np
 
-from gate.core.errors import describe
+from gate.core.errors import GateError, describe
 from gate.core.values import digest
 from gate.models.engine import Engine, Matrix, Texts
 from gate.models.names import Kind, Model
+from gate.models.store import (
+    TOKENIZER,
+    WEIGHTS,
+    Metadata,
+    cannot_load,
+    fetch,
+    metadata_of,
+    packaged_file,
+)
 from gate.runtime.cache import cache_folder, outside_checkout
-from gate.runtime.cores import usable_cores
+from gate.runtime.environment import usable_cores
 
 FORMAT = 1
 # On logits and embeddings, whose errors are several times those of the scores made from them.
@@ -24,6 +38,8 @@ TOLERANCE = 2e-4
 
 @dataclass
 class Manifest:
+    """What is stored beside an export's graph."""
+
     name: str
     window: int
     labels: list[str]
@@ -33,7 +49,7 @@ class Manifest:
 
 
 def compiled_folder(model: Model, kind: Kind, root: Path) -> Path | None:
-    """None where no place is safe from a pull request's files."""
+    """The folder for a model's export, or None if it would be inside the checkout."""
     if setting := os.environ.get("FIELDGATE_COMPILED"):
         store = outside_checkout(setting, root)
     else:
@@ -41,8 +57,8 @@ def compiled_folder(model: Model, kind: Kind, root: Path) -> Path | None:
     return store and store / digest([FORMAT, kind, *model])
 
 
-def load(model: Model, kind: Kind, root: Path) -> Engine | None:
-    """None if the model has no export, or a bad one."""
+def load_export(model: Model, kind: Kind, root: Path) -> Engine | None:
+    """The engine of a model's export, or None if it has none or a damaged one."""
     folder = compiled_folder(model, kind, root)
     if not (folder and folder.is_dir()):
         return None
@@ -53,7 +69,7 @@ def load(model: Model, kind: Kind, root: Path) -> Engine | None:
         return None
 
 
-def start_runtime() -> tuple[Any, Any]:
+def _start_runtime() -> tuple[Any, Any]:
     """ONNX Runtime, and the options for a session."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # official builds report usage otherwise
     import onnxruntime
@@ -68,7 +84,7 @@ def start_runtime() -> tuple[Any, Any]:
 def open_engine(folder: Path) -> Engine:
     from tokenizers import Tokenizer
 
-    onnxruntime, options = start_runtime()
+    onnxruntime, options = _start_runtime()
     manifest = Manifest(**json.loads((folder / "manifest.json").read_bytes()))
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     session = onnxruntime.InferenceSession(
@@ -87,6 +103,7 @@ def open_engine(folder: Path) -> Engine:
 
 
 def tensors(tokenizer: Any, padding: int, batch: Sequence[Texts]) -> dict[str, Any]:
+    """A model's inputs for a batch, padded to its longest row."""
     encodings = [tokenizer.encode(*texts) for texts in batch]
     longest = max(map(len, encodings))
     for encoding in encodings:
@@ -96,3 +113,89 @@ def tensors(tokenizer: Any, padding: int, batch: Sequence[Texts]) -> dict[str, A
         name: np.array([getattr(each, part) for each in encodings], dtype=np.int64)
         for name, part in parts.items()
     }
+
+
+# Where a graph names its weights' file. In the hub's cache, the real name may be a SHA-256.
+WEIGHTS_PLACEHOLDER = "?" * 64
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+_TYPES = {"F16": "<f2", "F32": "<f4"}
+
+
+def load_packaged(model: Model, root: Path) -> Engine:
+    """The engine of a model whose graph is in the package. Its weights are fetched if needed."""
+    metadata = metadata_of(model)
+    try:  # before a long download
+        import tokenizers  # noqa: F401
+
+        runtime, options = _start_runtime()
+    except ImportError as error:
+        raise cannot_load(model, error, "compiled") from None
+    folder = fetch(model, root)
+    tokenizer = _tokenizer(folder / TOKENIZER, metadata)
+    weights = (folder / WEIGHTS).resolve()  # the runtime follows no link out of its folder
+    words = _word_table(weights)
+    # Read by the runtime itself, the weights are in memory once. Passed as arrays, they are copied.
+    options.add_session_config_entry(_WEIGHTS_FOLDER, str(weights.parent))
+    graph = gzip.decompress(packaged_file(model, "onnx.gz").read_bytes())
+    graph = graph.replace(WEIGHTS_PLACEHOLDER.encode(), _padded_name(weights))
+    session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+    def forward(batch: Sequence[Texts]) -> Matrix:
+        found = tensors(tokenizer, metadata.padding, batch)
+        inputs = {
+            "words": words[found["input_ids"]].astype(np.float32),
+            "attention_mask": found["attention_mask"],
+        }
+        rows: Matrix = session.run(None, inputs)[0]
+        return rows
+
+    return Engine(model.name, forward, tokenizer, metadata.window, metadata.labels)
+
+
+def _tokenizer(path: Path, metadata: Metadata) -> Any:
+    from tokenizers import Tokenizer, models
+
+    if metadata.normalizers is None:
+        tokenizer = Tokenizer.from_file(str(path))
+    else:  # rebuilt, as transformers does it
+        settings = json.loads(path.read_bytes())
+        steps, pieces = settings["normalizer"]["normalizers"], settings["model"]
+        steps[:] = [steps[step] if isinstance(step, int) else step for step in metadata.normalizers]
+        # The library reads a score's last digit wrong from JSON, and ties then fall another way.
+        scores = [(piece, score) for piece, score in pieces["vocab"]]
+        settings["model"] = {  # a quick stand-in, from which the markers take their numbers
+            "type": "WordLevel",
+            "vocab": {piece: number for number, (piece, _) in enumerate(scores)},
+            "unk_token": "",
+        }
+        tokenizer = Tokenizer.from_str(json.dumps(settings))
+        tokenizer.model = models.Unigram(scores, pieces["unk_id"], False)
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def weights_index(path: Path) -> dict[str, Any]:
+    """Each array's type, shape and place. A safetensors file is a length, this index, then data."""
+    with path.open("rb") as file:
+        index: dict[str, Any] = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        index.pop("__metadata__", None)
+        for entry in index.values():
+            entry["data_offsets"] = [file.tell() + offset for offset in entry["data_offsets"]]
+    return index
+
+
+def _word_table(path: Path) -> Any:
+    """The word embeddings, mapped from disk: they are most of a model, and few rows are used."""
+    (entry,) = (each for name, each in weights_index(path).items() if "word_embeddings" in name)
+    start = entry["data_offsets"][0]
+    return np.memmap(path, _TYPES[entry["dtype"]], "r", start, tuple(entry["shape"]))
+
+
+def _padded_name(path: Path) -> bytes:
+    """The file's name as `././name`, as long as the placeholder, whose length is fixed."""
+    name = path.name.encode()
+    pairs, odd = divmod(len(WEIGHTS_PLACEHOLDER) - len(name), 2)
+    if pairs < odd:
+        raise GateError(f"has too long a name. Copy it in place of the link {WEIGHTS}.", path)
+    return b"./" * pairs + b"/" * odd + name

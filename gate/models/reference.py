@@ -1,17 +1,31 @@
-"""Loading a model through sentence-transformers."""
+"""What needs torch: running a model through sentence-transformers, and exporting it to ONNX."""
 
+import dataclasses
+import json
 import logging
+import shutil
+import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.core.errors import GateError
-from gate.models import store
+import numpy as np
+
+from gate.core.errors import GateError, describe
+from gate.core.values import shorten
+from gate.models.compiled import TOLERANCE, Manifest, compiled_folder, open_engine, tensors
 from gate.models.engine import Engine, Matrix, Texts
 from gate.models.names import PACKAGED, Kind, Model
-from gate.models.records import record_of
-from gate.models.source import cannot_load, configure_hub, folder_of, models_folder
-from gate.runtime.cores import usable_cores
+from gate.models.store import (
+    cannot_load,
+    configure_hub,
+    fetch,
+    folder_of,
+    metadata_of,
+    models_folder,
+)
+from gate.runtime.environment import usable_cores
 from gate.runtime.extras import install_extra
 
 
@@ -20,7 +34,7 @@ def load_module(model: Model, kind: Kind, root: Path) -> Any:
     install_extra("semantic")
     try:
         if model in PACKAGED:
-            folder = store.fetch(model, root, record_of(model).files)
+            folder = fetch(model, root, metadata_of(model).files)
         if folder:
             module = open_module(str(folder), kind)
         else:
@@ -77,3 +91,91 @@ def engine_of(module: Any, model: Model, kind: Kind) -> Engine:
     labels = {} if kind == "embedder" else module.config.id2label
     names = [labels[index].lower() for index in sorted(labels)]
     return Engine(model.name, forward, tokenizer, module.max_seq_length - markers, names)
+
+
+_PROBES = (
+    ("I was charged twice for order 58213, please refund one.", "The customer wants a refund."),
+    ("The app works.", "It crashes"),
+    ("  Größe: 客户 🙂\n€29,00 [SEP] <b>ÀB</b> ", "Two\tlines\nof TEXT "),
+)
+
+
+def compile_model(model: Model, kind: Kind, root: Path) -> float:
+    """Export a model to ONNX, and return how far its outputs are from the reference's."""
+    folder = compiled_folder(model, kind, root)
+    if folder is None:
+        raise GateError(
+            "there is no place for compiled models. Set FIELDGATE_CACHE to a folder outside the "
+            "checkout."
+        )
+    module = load_module(model, kind, root)
+    reference = engine_of(module, model, kind)
+    probes = [texts[: 1 if kind == "embedder" else 2] for texts in _PROBES]
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, "draft")).mkdir()
+            _export(module, kind, reference, probes, draft)
+            difference = _difference(reference, open_engine(draft), probes)
+            if not difference < TOLERANCE:
+                raise ValueError(f"its scores differ from the reference's by {difference:.1e}")
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+    except ModuleNotFoundError as error:
+        raise cannot_load(model, error) from None
+    except Exception as error:
+        raise GateError(
+            f"{model.name} cannot be compiled ({shorten(describe(error), 300)}). It still runs "
+            "through sentence-transformers."
+        ) from None
+    return difference
+
+
+def _export(module: Any, kind: Kind, reference: Engine, probes: list[Texts], folder: Path) -> None:
+    import onnx
+    import torch
+
+    padding = module.tokenizer.pad_token_id
+    sample = tensors(reference.tokenizer, padding, probes)
+    names = [name for name in sample if name in module.tokenizer.model_input_names]
+
+    class Graph(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.module = module
+
+        def forward(self, *inputs: Any) -> Any:
+            found = self.module(dict(zip(names, inputs, strict=True)))
+            rows = found["sentence_embedding" if kind == "embedder" else "scores"]
+            return rows.reshape(rows.shape[0], -1)
+
+    traced = folder.with_name("traced.onnx")
+    with warnings.catch_warnings(action="ignore"):  # the comparison afterwards is what counts
+        torch.onnx.export(
+            Graph().eval(),
+            tuple(torch.from_numpy(sample[name]) for name in names),
+            str(traced),
+            input_names=names,
+            dynamic_axes={name: {0: "batch", 1: "tokens"} for name in names},
+            opset_version=17,
+            dynamo=False,
+        )
+    # Weights in a file of their own are mapped, not parsed, which halves the memory to load them.
+    onnx.save(
+        onnx.load(traced), folder / "model.onnx", save_as_external_data=True, location="weights"
+    )
+    (folder / "weights").chmod(0o644)
+    reference.tokenizer.save(str(folder / "tokenizer.json"))
+    output = reference.forward(probes[1:2])[0].tolist()
+    manifest = Manifest(
+        reference.name, reference.window, reference.labels, padding, list(probes[1]), output
+    )
+    (folder / "manifest.json").write_text(json.dumps(dataclasses.asdict(manifest)))
+
+
+def _difference(reference: Engine, engine: Engine, probes: list[Texts]) -> float:
+    """The largest difference on a padded batch and a long row, since a trace can fix lengths."""
+    text = " ".join(probes[0]) + " "
+    long = text * ((min(reference.window, 1024) - 20) // reference.length(text))
+    batches = (probes, [(long, *probes[1][1:])])
+    return float(np.max([np.abs(reference.forward(b) - engine.forward(b)).max() for b in batches]))

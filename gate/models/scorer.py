@@ -1,4 +1,4 @@
-"""The graders' one door to models. Nothing heavy is imported until a score is needed."""
+"""Model scores for the graders, cached. Nothing heavy is imported until a score is needed."""
 
 import math
 from collections.abc import Sequence
@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate.core.errors import GateError
-from gate.models import source
+from gate.models import store
 from gate.models.names import Entailment, Kind, Model, Pair
 from gate.runtime.cache import Cache, cache_folder
 
 if TYPE_CHECKING:
     from gate.models.engine import Engine
 
-# Raise it when a change in `measures` would make cached scores wrong.
+# Raise it when a change to the measures in `engine` would make cached scores wrong.
 _MEASURES_VERSION = 1
 
 
@@ -27,7 +27,7 @@ class Scorer:
 
     def pin(self, model: Model) -> str:
         if model not in self._revisions:
-            revision = source.pin(model, self.root)
+            revision = store.pin(model, self.root)
             self._revisions[model] = self._revisions[Model(model.name, revision)] = revision
         return self._revisions[model]
 
@@ -50,9 +50,9 @@ class Scorer:
         scope = [_MEASURES_VERSION, measure, *model]
         known |= self.cache.get(scope, [pair for pair in pairs if pair not in known])
         if new := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
-            from gate.models import measures
+            from gate.models import engine
 
-            scores = getattr(measures, measure)(self._engine(model, kind), new)
+            scores = getattr(engine, measure)(self._engine(model, kind), new)
             if not all(math.isfinite(value) for score in scores for value in score):
                 raise GateError(f"the model {model.name} returned NaN. Check its files.")
             known.update(zip(new, scores, strict=True))

@@ -1,24 +1,151 @@
-"""The packaged models' files on this machine: fetched when missing, checked whenever used."""
+"""A model's files: where they are, which revision they are, and downloading and checking them."""
 
 import hashlib
+import json
 import os
+import re
 import sys
-import time
-from collections.abc import Iterable, Iterator
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-
-import httpx
+from typing import Any, TypedDict
 
 from gate.core.errors import GateError, describe
-from gate.core.values import shorten
-from gate.models.names import Model
-from gate.models.records import GRAPH_FILES, Fingerprint, record_of
-from gate.models.source import models_folder
-from gate.runtime.disk import write_atomic
-from gate.runtime.progress import progress
-from gate.runtime.tls import trusted
+from gate.core.values import digest, shorten
+from gate.models.names import REVISIONS, Model
+from gate.runtime.cache import cache_folder, outside_checkout
+from gate.runtime.disk import checkout_top
+from gate.runtime.http import trusted
 
-_PAUSES = (1, 3)  # seconds before each further attempt
+WEIGHTS, TOKENIZER = GRAPH_FILES = ("model.safetensors", "tokenizer.json")
+
+
+class Fingerprint(TypedDict):
+    size: int
+    sha256: str
+
+
+@dataclass
+class Metadata:
+    """What the package records about one of its models. `tools/graphs.py` writes it."""
+
+    files: dict[str, Fingerprint]
+    window: int
+    labels: list[str]
+    padding: int
+    # Where transformers rebuilds the published tokenizer: the steps by which it then tidies text.
+    # A number stands for the published step in that place.
+    normalizers: list[int | dict[str, Any]] | None
+
+
+def packaged_file(model: Model, suffix: str) -> Path:
+    return Path(__file__).with_name("graphs") / f"{model.name.partition('/')[2]}.{suffix}"
+
+
+def metadata_of(model: Model) -> Metadata:
+    return Metadata(**json.loads(packaged_file(model, "json").read_bytes()))
+
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+
+def folder_of(name: str, root: Path) -> Path | None:
+    """The folder that `name` stands for, or None if it names a model on the hub."""
+    # A folder that a pull request names after a default model must not stand in for it.
+    if name not in REVISIONS and (root / name).is_dir():
+        return root / name
+    if not _HUB_NAME.fullmatch(name):
+        raise GateError(
+            f"cannot load the model {name}: it is neither a folder beside the thresholds file nor "
+            "a name like owner/model. Check `model`."
+        )
+    return None
+
+
+def pin(model: Model, root: Path) -> str:
+    """The exact revision of a model: its commit on the hub, or the hash of its folder."""
+    if folder := folder_of(model.name, root):
+        return _folder_hash(folder)
+    if model.revision and _COMMIT.fullmatch(model.revision):
+        return model.revision
+    if not model.revision and model.name in REVISIONS:
+        return REVISIONS[model.name]
+    try:
+        # The hub's cache keeps each file in a folder named after its commit.
+        return _from_hub(model, "config.json", cache_dir=models_folder(root)).parent.name
+    except Exception as error:
+        raise cannot_load(model, error) from None
+
+
+def _folder_hash(folder: Path) -> str:
+    hashes = {}
+    for path in folder.rglob("*"):
+        inside = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(".") for part in inside.parts):
+            with path.open("rb") as file:
+                hashes[inside.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return "sha256:" + digest(hashes, 32)
+
+
+def models_folder(root: Path) -> Path:
+    """Where the hub's files are kept."""
+    configure_hub()
+    try:
+        from huggingface_hub.constants import HF_HUB_CACHE
+    except ModuleNotFoundError as error:
+        raise _not_installed("a model grader", error, "compiled") from None
+
+    # Set in the images, where a workflow's own HF_HOME must not hide the models inside.
+    chosen = os.environ.get("FIELDGATE_MODELS")
+    kept = (cache := cache_folder(root)) and cache / "models"
+    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
+    for place in (chosen, in_actions and kept, HF_HUB_CACHE, kept):
+        if place and (outside_checkout(str(place), root) or not _is_checkout(root)):
+            return Path(place).expanduser()
+    raise GateError(
+        "there is no place for models. Set FIELDGATE_MODELS to a folder outside the checkout."
+    )
+
+
+def _is_checkout(root: Path) -> bool:
+    """Whether a pull request could put files here. A home folder kept in git does not count."""
+    top = checkout_top(root)
+    in_git = (top / ".git").exists() and top != Path(os.path.expanduser("~")).resolve()
+    return in_git or "GITHUB_WORKSPACE" in os.environ
+
+
+def configure_hub() -> None:
+    """Set the hub library's defaults. It reads them when it is imported, so call this first."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_XET", "1")  # that client has its own hosts and trust
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+
+
+def _not_installed(user: str, error: ModuleNotFoundError, extra: str) -> GateError:
+    return GateError(
+        f"{user} needs {error.name}, which is not installed. Install Fieldgate with its `{extra}` "
+        f"extra: `pip install '.[{extra}]'` in its checkout, or "
+        f"`pip install 'fieldgate[{extra}] @ git+<its URL>'`."
+    )
+
+
+def cannot_load(model: Model, error: Exception, extra: str = "semantic") -> GateError:
+    if isinstance(error, GateError):
+        return error
+    if isinstance(error, ModuleNotFoundError):
+        return _not_installed(f"the model {model.name}", error, extra)
+    cause = shorten(_PASSWORD_IN_URL.sub("", describe(error)), 300)
+    return GateError(
+        f"cannot load the model {model.name} ({cause}). Check `model` "
+        "and `revision`; a model's first use needs access to huggingface.co."
+    )
+
+
 _MB = 10**6
 
 
@@ -28,13 +155,9 @@ def snapshot(model: Model, root: Path) -> Path:
     return models_folder(root) / repository / "snapshots" / str(model.revision)
 
 
-def is_held(model: Model, root: Path) -> bool:
-    return all(os.path.isfile(snapshot(model, root) / name) for name in GRAPH_FILES)
-
-
 def fetch(model: Model, root: Path, names: Iterable[str] = GRAPH_FILES) -> Path:
-    """The model's folder, once the named files in it are the recorded ones."""
-    folder, files = snapshot(model, root), record_of(model).files
+    """The model's folder, after downloading any of the named files that is missing or damaged."""
+    folder, files = snapshot(model, root), metadata_of(model).files
     wanted = [name for name in names if not _is_intact(folder / name, files[name])]
     for index, name in enumerate(wanted):
         damaged = os.path.isfile(folder / name)
@@ -42,9 +165,9 @@ def fetch(model: Model, root: Path, names: Iterable[str] = GRAPH_FILES) -> Path:
         again = " again, since the copy here is damaged" if damaged else ""
         print(f"Fetching {name} of {model.name} ({size}){again}", file=sys.stderr)
         try:
-            _download(_url(model, name), folder / name, files[name])
+            _download(model, name, folder / name, files[name])
         except Exception as error:
-            cause = str(error) if isinstance(error, GateError) else shorten(describe(error), 200)
+            cause = _cause(error)
             by_hand = "".join(f"\n  {_public_url(model, each)}" for each in wanted[index:])
             raise GateError(
                 f"{name} of the model {model.name} is {'damaged' if damaged else 'missing'}, and "
@@ -63,49 +186,46 @@ def _is_intact(path: Path, recorded: Fingerprint) -> bool:
         return False
 
 
-def _url(model: Model, name: str, hub: str = "") -> str:
-    hub = hub or os.environ.get("HF_ENDPOINT") or "https://huggingface.co"
-    return f"{hub.rstrip('/')}/{model.name}/resolve/{model.revision}/{name}"
-
-
 def _public_url(model: Model, name: str) -> str:
-    return _url(model, name, "https://huggingface.co")  # a mirror's address may hold a password
+    return f"https://huggingface.co/{model.name}/resolve/{model.revision}/{name}"
 
 
-def _download(url: str, path: Path, recorded: Fingerprint) -> None:
-    """The hub's own client would put a file in place before its hash could be checked."""
-    for pause in _PAUSES:
-        try:
-            return write_atomic(path, _checked_chunks(url, path.name, recorded))
-        except (httpx.ReadError, httpx.ReadTimeout, httpx.RemoteProtocolError, _Passing):
-            time.sleep(pause)
-    return write_atomic(path, _checked_chunks(url, path.name, recorded))
+def _download(model: Model, name: str, path: Path, recorded: Fingerprint) -> None:
+    """Download a file beside `path`, and move it there if it has the recorded hash."""
+    target = path.resolve()  # in the hub's own cache, it is a link
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        draft = _from_hub(model, name, cache_dir=scratch, local_dir=scratch)
+        if not _is_intact(draft, recorded):
+            raise GateError("what arrived does not have the recorded SHA-256")
+        draft.replace(target)
 
 
-class _Passing(GateError):
-    """A fault that another attempt may not meet."""
+def _from_hub(model: Model, name: str, **folders: Any) -> Path:
+    """Download a file with the hub's client, which retries, resumes and waits out rate limits."""
+    import huggingface_hub as hub
+
+    # A client like the hub's own, which also trusts the certificates that the job names.
+    usual = hub.get_session()
+    options = {"event_hooks": usual.event_hooks, "follow_redirects": True, "timeout": None}
+    hub.set_client_factory(partial(type(usual), verify=trusted(), **options))  # type: ignore[arg-type]
+    return Path(hub.hf_hub_download(model.name, name, revision=model.revision, **folders))
 
 
-def _checked_chunks(url: str, label: str, recorded: Fingerprint) -> Iterator[bytes]:
-    from huggingface_hub import constants, get_token
+def _cause(error: BaseException) -> str:
+    """Why a download failed, without the password that a mirror's address may hold."""
+    from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, OfflineModeIsEnabled
 
-    if constants.HF_HUB_OFFLINE:
-        raise GateError("HF_HUB_OFFLINE is set")
-    headers = {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
-    timeout = httpx.Timeout(max(60, constants.HF_HUB_DOWNLOAD_TIMEOUT), connect=10)
-    found, size = hashlib.sha256(), 0
-    with httpx.stream(
-        "GET", url, headers=headers, timeout=timeout, follow_redirects=True, verify=trusted()
-    ) as reply:
-        if not reply.is_success:
-            fault = _Passing if reply.is_server_error or reply.status_code == 429 else GateError
-            raise fault(f"the hub answered {reply.status_code}")
-        with progress(label, recorded["size"] // _MB, "MB") as bar:
-            for chunk in reply.iter_bytes(_MB):
-                if (size := size + len(chunk)) > recorded["size"]:
-                    raise _Passing("what arrived is longer than recorded")
-                found.update(chunk)
-                bar.update(len(chunk) // _MB)
-                yield chunk
-    if found.hexdigest() != recorded["sha256"]:
-        raise _Passing("what arrived does not have the recorded SHA-256")
+    from gate.runtime.http import unreachable
+
+    if isinstance(error, LocalEntryNotFoundError) and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, GateError):
+        return str(error)
+    if isinstance(error, OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set"
+    if isinstance(error, HfHubHTTPError):
+        return f"the hub answered {error.response.status_code}"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename} cannot be written: {error.strerror}"
+    return shorten(_PASSWORD_IN_URL.sub("", unreachable(error)), 400)

@@ -14,7 +14,7 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{6
 
 
 def content_hash(data: bytes) -> str:
-    """A Git LFS pointer states the hash of the file that it stands for."""
+    """The SHA-256 of the data, or for a Git LFS pointer, of the file that it stands for."""
     pointer = _LFS_POINTER.match(data)
     return pointer[1].decode() if pointer else hashlib.sha256(data).hexdigest()
 

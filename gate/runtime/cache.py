@@ -31,7 +31,7 @@ def cache_folder(root: Path) -> Path | None:
 
 
 def outside_checkout(setting: str, root: Path) -> Path | None:
-    """None if the folder is inside the checkout, where a pull request could have filled it."""
+    """The folder, or None if it is in the checkout, where a pull request could have filled it."""
     top = checkout_top(root)
     checkouts = (top, Path(os.environ.get("GITHUB_WORKSPACE") or top).resolve())
     folder = Path(os.path.expanduser(setting))
@@ -40,7 +40,7 @@ def outside_checkout(setting: str, root: Path) -> Path | None:
 
 
 class Cache:
-    """`scope` names everything but the texts that a value depends on."""
+    """Values by scope and key. The key is the texts, and the scope all else that decides them."""
 
     def __init__(self, folder: Path | None) -> None:
         self.path = folder and folder / "scores-1.sqlite"

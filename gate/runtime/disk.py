@@ -1,4 +1,4 @@
-"""Bytes to text on the way in, atomic replacement on the way out."""
+"""Reading files as text, and replacing them atomically."""
 
 import errno
 import os
@@ -36,7 +36,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
-    """`encoding`, or what a byte order mark says. Line ends are left as they are."""
+    """The text, in `encoding` unless a byte order mark names another. Line ends are kept."""
     try:
         text: str = webencodings.decode(data, encoding, errors="strict")[0]
     except LookupError:

@@ -1,6 +1,9 @@
-"""The environment as other programs may see it."""
+"""What this process is given: its environment variables and its cores."""
 
+import contextlib
+import math
 import os
+from pathlib import Path
 
 _TOKEN_NAMES = ("GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "INPUT_GITHUB_TOKEN")
 # Through these files a child could set the step's outputs or the next steps' environment.
@@ -18,3 +21,20 @@ def without_github() -> dict[str, str]:
         and not name.startswith("ACTIONS_")
         and not any(token in value for token in tokens)
     }
+
+
+# A container's CPU quota and its period, under cgroups v2 and v1.
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+
+
+def usable_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
+    """How many cores this process may use. In a container that can be fewer than the host has."""
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    for names in _QUOTA_FILES:
+        with contextlib.suppress(OSError, ValueError):  # no such file, or the quota "max"
+            quota, period = map(int, " ".join((cgroups / n).read_text() for n in names).split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
+    return cores

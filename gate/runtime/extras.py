@@ -28,7 +28,7 @@ _installing = threading.Lock()
 
 
 def install_extra(name: Literal["parquet", "semantic"]) -> None:
-    """Call this before importing the extra's modules. In a user's environment it does nothing."""
+    """Install an extra, before importing its modules. In a user's environment, do nothing."""
     if not (folder := os.environ.get("FIELDGATE_REQUIREMENTS")):
         return
     with _installing:

@@ -112,7 +112,7 @@ def check_out(top: Path, sha: str, folder: Path, settings: Mapping[str, str]) ->
 
 
 class GitCommit:
-    """Where HEAD left `ref`. What the base gained after that is not this change's doing."""
+    """The merge base of `ref` and HEAD, so that later commits to `ref` do not count."""
 
     def __init__(self, folder: Path, ref: str) -> None:
         try:

@@ -1,28 +1,39 @@
-"""Waiting out a rate limit, for all the workers that call one endpoint."""
+"""Calling HTTP endpoints: retries, rate limits, and which certificates are trusted."""
 
 import asyncio
 import contextlib
+import os
 import random
+import ssl
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import certifi
 import httpx
 
-from gate.core.errors import CallFailed, GateError
+from gate.core.errors import CallFailed, GateError, describe
 from gate.core.values import shorten
 from gate.runtime.endpoints import Limits
 from gate.runtime.log import SEE_LOG, log_text
-from gate.runtime.tls import trusted, unreachable
+
+if TYPE_CHECKING:
+    from stamina._core import _RetryContextIterator
 
 # Providers count requests and tokens by the minute.
 WINDOW = 65.0
 _MOST_WINDOWS = 3  # for one call, which may be too large ever to fit
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 120
+_LONGEST_LOGGED = 2000
+_WORTH_RETRYING = (408, 409, 429)
 
 
 class Pace:
+    """The pause that all calls to one endpoint share after it reports a rate limit."""
+
     def __init__(self) -> None:
         self._resume_at = 0.0
         self._limited_since: float | None = None
@@ -37,8 +48,8 @@ class Pace:
     def answered(self) -> None:
         self._limited_since = None
 
-    def backs_off(self, call_began: float) -> bool:
-        """After a limit of unknown length: hold everyone, unless a whole window has not helped."""
+    def slow_down(self, call_began: float) -> bool:
+        """Pause all calls for a limit of unknown length. False if pausing has not helped."""
         now = time.monotonic()
         self._limited_since = self._limited_since or now
         lasted = now - self._limited_since
@@ -48,25 +59,58 @@ class Pace:
         return True
 
 
-_LONGEST_WAIT = 120
-_LONGEST_LOGGED = 2000
-_WORTH_RETRYING = (408, 409, 429)
-
-
 class Answer(NamedTuple):
     text: str
     seconds: float  # of the attempt that was answered
 
 
 class Refused(CallFailed):
-    """Its body may quote a key, so it is no part of the message."""
+    """A reply with an error status. Its body may quote a key, so the message leaves it out."""
 
     def __init__(self, response: httpx.Response) -> None:
         self.status, self.body = response.status_code, response.text
+        self.asked_wait = _asked_to_wait(response.headers)
         super().__init__(f"HTTP {self.status}")
 
 
+def attempts(backoff: Callable[[BaseException], bool | float]) -> "_RetryContextIterator":
+    """A retry loop. Given an error, `backoff` returns the seconds to wait, or False to raise."""
+    import stamina
+
+    stamina.instrumentation.set_on_retry_hooks([])  # its own log would bypass our masking
+    return stamina.retry_context(backoff, attempts=None, timeout=None)
+
+
+class _Backoff:
+    """Decides whether one call is tried again, and after how long."""
+
+    def __init__(self, retries: int, pace: Pace) -> None:
+        self._retries, self._pace = retries, pace
+        self._failures, self._began = 0, time.monotonic()
+
+    def __call__(self, error: BaseException) -> bool | float:
+        if not isinstance(error, CallFailed) or not self._retries:
+            return False
+        wait: float = FIRST_WAIT * 2 ** min(self._failures, 6) * random.uniform(0.75, 1)
+        is_rate_limit = False
+        if isinstance(error, Refused):
+            is_rate_limit = error.status == 429
+            if is_rate_limit and error.asked_wait <= 0 and self._pace.slow_down(self._began):
+                return 0.0  # the pace does the waiting, and no retry is spent
+            if not (500 <= error.status < 600 or error.status in _WORTH_RETRYING):
+                return False
+            wait = max(wait, error.asked_wait)
+        if self._failures >= self._retries or wait > LONGEST_WAIT:
+            return False
+        self._failures += 1
+        if is_rate_limit:
+            self._pace.hold(wait)
+        return wait
+
+
 class Connection:
+    """Posts JSON to one URL, within `limits` and at the shared `pace`."""
+
     def __init__(
         self,
         url: str,
@@ -83,42 +127,33 @@ class Connection:
         self.client = httpx.AsyncClient(headers=headers, timeout=None, verify=trusted())
 
     async def post(self, body: Any) -> Answer:
-        failures, began = 0, time.monotonic()
-        while True:
-            await self.pace.wait()
-            started = time.perf_counter()
-            wait = 0.5 * 2 ** min(failures, 6) * random.uniform(0.75, 1)
-            try:
-                async with asyncio.timeout(self.limits.timeout):
-                    response = await self.client.post(self.url, json=body)
-            except TimeoutError:
-                if failures >= self.limits.retries:
-                    raise CallFailed(f"timed out after {self.limits.timeout:g} s") from None
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
-                raise GateError(f"the endpoint's URL is not valid ({error}). Correct it.") from None
-            except httpx.HTTPError as error:
-                if failures >= self.limits.retries:
-                    raise CallFailed(f"no reply from the endpoint ({unreachable(error)})") from None
-            else:
-                if response.is_success:
-                    self.pace.answered()
-                    return Answer(response.text, time.perf_counter() - started)
-                if "insufficient_quota" in response.text:
-                    raise GateError("the endpoint's quota is spent. Check the account's billing.")
-                asked, is_limit = _asked_to_wait(response.headers), response.status_code == 429
-                if is_limit and asked <= 0 and self.limits.retries and self.pace.backs_off(began):
-                    continue
-                wait = max(wait, asked)
-                may_pass = response.is_server_error or response.status_code in _WORTH_RETRYING
-                if not may_pass or failures >= self.limits.retries or wait > _LONGEST_WAIT:
-                    raise Refused(response)
-                if is_limit:
-                    self.pace.hold(wait)
-            failures += 1
-            await asyncio.sleep(wait)
+        """The endpoint's answer, after any retries. Raises CallFailed or Refused."""
+        async for attempt in attempts(_Backoff(self.limits.retries, self.pace)):
+            with attempt:
+                answer = await self._post_once(body)
+        return answer
+
+    async def _post_once(self, body: Any) -> Answer:
+        await self.pace.wait()
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(self.limits.timeout):
+                response = await self.client.post(self.url, json=body)
+        except TimeoutError:
+            raise CallFailed(f"timed out after {self.limits.timeout:g} s") from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol) as error:
+            raise GateError(f"the endpoint's URL is not valid ({error}). Correct it.") from None
+        except httpx.HTTPError as error:
+            raise CallFailed(f"no reply from the endpoint ({unreachable(error)})") from None
+        if response.is_success:
+            self.pace.answered()
+            return Answer(response.text, time.perf_counter() - started)
+        if "insufficient_quota" in response.text:
+            raise GateError("the endpoint's quota is spent. Check the account's billing.")
+        raise Refused(response)
 
     def logged(self, problem: str, said: str) -> str:
-        """`problem` as an error may state it. What the endpoint `said` goes to the log."""
+        """Log what the endpoint `said`, and return an error message that does not quote it."""
         if not said.strip():
             return problem
         self._log_once(f"{problem}: {shorten(' '.join(said.split()), _LONGEST_LOGGED)}")
@@ -136,3 +171,35 @@ def _asked_to_wait(headers: httpx.Headers) -> float:
     with contextlib.suppress(KeyError, ValueError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return 0
+
+
+# Runners are set up for Node's actions, and Python jobs for `requests`.
+_BUNDLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+
+
+def trusted() -> ssl.SSLContext:
+    """The public authorities, the system's (or those in SSL_CERT_FILE), and the named bundles."""
+    return _context(*(os.environ.get(name, "") for name in _BUNDLES))
+
+
+@cache
+def _context(*bundles: str) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    # A container is given the runner's variables, but not every file that they name.
+    for bundle in filter(os.path.isfile, (certifi.where(), *bundles)):
+        try:
+            context.load_verify_locations(bundle)
+        except OSError:
+            raise GateError("cannot be read as PEM certificates. Replace it.", bundle) from None
+    return context
+
+
+def unreachable(error: BaseException) -> str:
+    """Why a host cannot be reached, with the remedy if its certificate is not trusted."""
+    said = describe(error)
+    if "CERTIFICATE_VERIFY_FAILED" not in said:
+        return said
+    return (
+        f"{said}; name your authority's certificate in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE, "
+        "under the workspace or RUNNER_TEMP for the container"
+    )

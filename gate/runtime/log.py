@@ -1,6 +1,7 @@
-"""The one way by which text from the team's code or from an endpoint reaches the log.
+"""Standard error: progress bars, and text from the user's code or from an endpoint.
 
-Such text may quote a key or a case. So errors, which are stored and posted, never hold it.
+Such text may quote a key or a case. It goes only to the log, masked, and never into an error
+message, which is stored and posted.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import re
 import sys
 import threading
 from collections.abc import Iterable
+from typing import TYPE_CHECKING, NoReturn
 
 from gate.runtime.secrets import masked_for_log
 
@@ -39,3 +41,15 @@ def log_text(text: str, secrets: Iterable[str] = ()) -> None:
     with contextlib.suppress(OSError, ValueError):  # a closed log must not cost an answer
         sys.stderr.write(masked if masked.endswith(("\n", "\r")) else f"{masked}\n")
         sys.stderr.flush()
+
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+
+def progress(label: str, total: int, unit: str) -> "tqdm[NoReturn]":
+    from tqdm import tqdm
+
+    # In a log every redraw is a new line, so redraw seldom and skip quick jobs.
+    pause = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(desc=label, total=total, unit=unit, mininterval=pause, delay=pause, leave=False)

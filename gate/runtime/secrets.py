@@ -158,12 +158,12 @@ class Redactor:
 
 
 def redactor(also: Iterable[str] = ()) -> Redactor:
-    """For the secrets that are now known."""
+    """A redactor for the secrets that are now known, and for `also`."""
     return Redactor(_known(also, _SHORTEST_SECRET))
 
 
 def masked_for_log(text: str, also: Iterable[str] = ()) -> str:
-    """A log changes no grade, so short secrets, pieces of keys and the team's settings go too."""
+    """The text with secrets masked, and also short ones, parts of keys and `.env` values."""
     secrets = _known(also, _SHORTEST_IN_LOG)
     settings = (value for _, value in _team_variables.copy() if len(value) >= _SHORTEST_SECRET)
     text = Redactor(secrets.union(settings))(text)
@@ -198,7 +198,7 @@ def _known(also: Iterable[str], shortest: int) -> set[str]:
 
 
 def _holds(case: Case, secret: str) -> bool:
-    """In any spelling that a grader may accept, so that a stored answer keeps its grade."""
+    """Whether the case itself holds the secret, in any spelling that a grader may accept."""
     if secret.casefold() in to_json([case.input, case.expected]).casefold():
         return True
     folded = _folded(secret)
@@ -211,7 +211,7 @@ def _folded(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _spellings(secret: str) -> set[str]:
-    """As Python, JSON and URLs quote it in an error's text."""
+    """The secret as it is, and as Python, JSON and URLs quote it."""
     in_json = json.dumps(secret)[1:-1]
     return {
         secret,

@@ -1,4 +1,7 @@
-"""Running the user's Python in a process of its own, where it cannot end or confuse the gate."""
+"""Child processes that never outlive the gate, and the workers that run the user's Python.
+
+In a process of its own, that code can neither end the gate nor change its state.
+"""
 
 import contextlib
 import json
@@ -14,10 +17,60 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from gate.core.errors import CallFailed, GateError
-from gate.runtime import processes
 from gate.runtime.environment import without_github
 from gate.runtime.log import SEE_LOG, log_text
+from gate.runtime.scripts import reaper
 from gate.runtime.secrets import env_file, is_env_file, note_env_files, note_variables
+
+MAX_REPLY_BYTES = 64 * 2**20
+
+_starting = threading.Lock()
+
+
+def own_group() -> dict[str, Any]:
+    """The options that start a process in its own group, so that its children can be killed."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def start_reaper() -> None:
+    """Start the process that kills watched ones if the gate dies. Call it before starting any."""
+    with _starting:
+        _reaper()
+
+
+def watch_process(pid: int) -> None:
+    _tell(f"+{pid}\n")
+
+
+def kill_process(pid: int) -> None:
+    reaper.kill_tree(pid)
+    forget_process(pid)
+
+
+def forget_process(pid: int) -> None:
+    _tell(f"-{pid}\n")  # the number may be given to another process
+
+
+def _tell(line: str) -> None:
+    pipe = _reaper().stdin
+    assert pipe
+    with contextlib.suppress(OSError, ValueError):  # it was killed, or this process is exiting
+        pipe.write(line.encode())
+
+
+@cache
+def _reaper() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-IS", reaper.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        **own_group(),
+    )
+
 
 IMPORT_SECONDS = 300
 _EXIT_SECONDS = 2
@@ -67,7 +120,7 @@ class Worker:
             **(variables or {}),
         }
         note_env_files(root)
-        processes.prepare()
+        start_reaper()
         try:
             self._process = subprocess.Popen(
                 [python, "-uB" if sys.dont_write_bytecode else "-u", str(_SCRIPT), *path],
@@ -76,11 +129,11 @@ class Worker:
                 stderr=subprocess.PIPE,
                 cwd=None if extends_gate else root,
                 env=self._environment,
-                **processes.own_group(),
+                **own_group(),
             )
         except OSError as error:
             raise GateError(f"cannot start {python}: {error.strerror}.") from None
-        processes.watch(self._process.pid)
+        watch_process(self._process.pid)
         self._parse = parse
         self._on_file = on_file
         self._log_once = cache(log_text)
@@ -117,7 +170,7 @@ class Worker:
         if not line:
             self.close()
             raise WorkerLost(f"its process ended with status {self._process.returncode}")
-        if len(line) == processes.MAX_REPLY_BYTES:
+        if len(line) == MAX_REPLY_BYTES:
             raise WorkerLost(f"its answer is over {len(line) // 2**20} MB")
         try:
             return self._parse(line.decode())
@@ -137,7 +190,7 @@ class Worker:
         assert replies
         try:
             with replies:
-                while line := replies.readline(processes.MAX_REPLY_BYTES):
+                while line := replies.readline(MAX_REPLY_BYTES):
                     if line.startswith(_NOTE_START) and line.endswith(b"\n"):
                         self._note(json.loads(line)["note"])
                     elif line.startswith(_REPLY_STARTS):  # and not a wrapper's banner, say
@@ -163,7 +216,7 @@ class Worker:
             rest = b""
             while chunk := os.read(prints.fileno(), 2**16):
                 end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-                if end or len(rest) > processes.MAX_REPLY_BYTES:
+                if end or len(rest) > MAX_REPLY_BYTES:
                     log_text((rest + chunk[:end]).decode(errors="replace"))
                     rest = b""
                 rest += chunk[end:]
@@ -181,7 +234,7 @@ class Worker:
         with self._ending:
             if self.is_alive:
                 self.is_alive = False
-                processes.kill(self._process.pid)
+                kill_process(self._process.pid)
                 self._requests.put(None)
                 self._replies.put(b"")
                 self._process.wait()

@@ -42,7 +42,7 @@ _PATHS_PER_CALL = 100
 
 
 class Dependencies:
-    """Of one system, as it runs from `root`. A file is hashed when it is first seen."""
+    """The files that a system uses as it runs from `root`, each hashed when first seen."""
 
     def __init__(self, system: System, root: Path, own: Iterable[Path] = ()) -> None:
         """`own` are files of the gate, which change while the system stays the same."""
@@ -82,7 +82,7 @@ class Dependencies:
                 self._read(name)
 
     def answered(self) -> None:
-        """A named file that changed during a command's first call is one that it writes."""
+        """After a command's first call, leave out the files that it names and has changed."""
         named, self._named = self._named, set()
         for name in sorted(named):
             is_changed = file_hash(self._root / name) != self._hashes.get(name)
@@ -90,7 +90,7 @@ class Dependencies:
                 self._exclude(name)
 
     def inherit(self, hashes: FileHashes) -> None:
-        """Add those of an earlier run whose answers are kept."""
+        """Add the dependencies of an earlier run whose answers are kept."""
         for name, hashed in hashes.items():
             if hashed is None:
                 self._written.add(name)
@@ -137,7 +137,7 @@ def changed_files(
 
 
 def file_hash(path: Path) -> str | None:
-    """The same whatever git did to its line ends, and for its LFS pointer. None if it is no file.
+    """A file's hash, or None if it is no file. Line ends and Git LFS do not change it.
 
     Of a `.env` file only the settings count, so that a new key is not a new system.
     """
@@ -180,7 +180,7 @@ def _declared(system: System, root: Path) -> set[str]:
 
 
 def _matches(pattern: str, root: Path) -> list[str]:
-    """A folder stands for all that it holds."""
+    """The files that a pattern matches. A folder matches all that it holds."""
     if os.path.isdir(root / pattern):
         pattern = f"{glob.escape(pattern)}/**"
     found = glob.iglob(pattern, root_dir=root, recursive=True)

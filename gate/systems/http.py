@@ -1,19 +1,22 @@
-"""Calling an HTTP endpoint."""
+"""Calling a system that is an HTTP endpoint or a chat model."""
 
-from gate.config.schema import PLACEHOLDER, Endpoint
+from typing import Any
+
+from gate.config.schema import PLACEHOLDER, Endpoint, Prompted
 from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
+from gate.models.chat import Chat
 from gate.runtime.endpoints import Limits, expand
 from gate.runtime.http import Connection, Pace, Refused
-from gate.systems.base import Caller, Reply
-from gate.systems.placeholders import filled, slots
+from gate.systems.callers import Caller, Reply
+from gate.systems.prompt import Prompt, filled, placeholders
 
 
 class HttpCaller(Caller):
-    keeps_time = True
+    applies_timeout = True
 
     def __init__(self, endpoint: Endpoint, limits: Limits, pace: Pace) -> None:
-        if not slots(endpoint.body):
+        if not placeholders(endpoint.body):
             raise GateError(f'`body` lacks "{PLACEHOLDER}". Write it where the input goes.')
         headers = {name: expand(value) for name, value in endpoint.headers.items()}
         self.connection = Connection(
@@ -30,3 +33,25 @@ class HttpCaller(Caller):
 
     async def close(self) -> None:
         await self.connection.close()
+
+
+class ChatCaller(Caller):
+    applies_timeout = True
+
+    def __init__(self, model: Prompted, prompt: Prompt, limits: Limits, pace: Pace) -> None:
+        self.prompt = prompt
+        self.price = model.price
+        self.chat = Chat(model, limits, pace)
+
+    async def call(self, case: Case) -> Reply:
+        reply = await self.chat.complete(self.prompt.messages(case))
+        return Reply(reply.text, self._cost(reply.usage), reply.seconds)
+
+    def _cost(self, usage: dict[str, Any]) -> float | None:
+        sent, received = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        if self.price and isinstance(sent, int) and isinstance(received, int):
+            return (sent * self.price.input + received * self.price.output) / 1e6
+        return None
+
+    async def close(self) -> None:
+        await self.chat.close()

@@ -1,18 +1,94 @@
-"""A chat system's prompt, and the messages that it makes of a case."""
+"""Prompts and request bodies: filling `{{input}}` and `{{input.key}}` from a case."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.config.schema import PLACEHOLDER, Prompted
 from gate.core.cases import Attachment, Case
-from gate.core.errors import GateError
+from gate.core.errors import GateError, count, some
 from gate.core.inputs import file_names
-from gate.core.values import as_text
+from gate.core.values import MISSING, as_text, lookup, show
 from gate.runtime.attachments import content, data_url
 from gate.runtime.disk import read_text
-from gate.systems.placeholders import Slot, pieces, require_values, slots
+
+# A lone name, or something that starts as ours. JSON shown with doubled braces is neither.
+_PLACEHOLDER = re.compile(
+    r"(\\?)(\{\{ *(input\.[^{}\"\n]+?|input\b[^{}:,\n]*?|[^\W\d][\w.-]*) *\}\})"
+)
+
+
+class Placeholder(NamedTuple):
+    name: str
+
+    def __str__(self) -> str:
+        return "{{" + self.name + "}}"
+
+    @property
+    def is_known(self) -> bool:
+        return self.name.partition(".")[0] == "input"
+
+    def value(self, case_input: Any) -> Any:
+        return lookup({"input": case_input}, self.name)
+
+
+def pieces(template: str) -> Iterator[str | Placeholder]:
+    """A template's text and placeholders, in order. Braces in an input are thus never filled."""
+    end = 0
+    for found in _PLACEHOLDER.finditer(template):
+        placeholder = Placeholder(found[3])
+        if found[1] and not placeholder.is_known:
+            yield template[end : found.start()] + found[2]
+        else:
+            yield from filter(None, (template[end : found.start(2)], placeholder))
+        end = found.end()
+    if template[end:]:
+        yield template[end:]
+
+
+def placeholders(template: Any) -> list[Placeholder]:
+    if isinstance(template, str):
+        return [piece for piece in pieces(template) if isinstance(piece, Placeholder)]
+    if isinstance(template, dict):
+        return placeholders(list(template.values()))
+    return (
+        [s for inner in template for s in placeholders(inner)] if isinstance(template, list) else []
+    )
+
+
+def filled(template: Any, case_input: Any) -> Any:
+    """The template with its placeholders filled. A lone placeholder keeps its value's type."""
+    if isinstance(template, str):
+        values = [
+            p.value(case_input) if isinstance(p, Placeholder) else p for p in pieces(template)
+        ]
+        return values[0] if len(values) == 1 else "".join(map(as_text, values))
+    if isinstance(template, list):
+        return [filled(inner, case_input) for inner in template]
+    if isinstance(template, dict):
+        return {key: filled(inner, case_input) for key, inner in template.items()}
+    return template
+
+
+def require_values(template: Any, cases: Iterable[Case], where: str) -> None:
+    for placeholder in dict.fromkeys(placeholders(template)):
+        if not placeholder.is_known:
+            raise GateError(
+                f"{where} has the unknown placeholder {placeholder}. Write {PLACEHOLDER} for the "
+                f"input, {Placeholder('input.KEY')} for a value in it, or \\{placeholder} to send "
+                "it as it is."
+            )
+        if lacking := [case for case in cases if placeholder.value(case.input) is MISSING]:
+            first = lacking[0]
+            has = (
+                f"has {some(list(first.input))}" if isinstance(first.input, dict) else "has no keys"
+            )
+            raise GateError(
+                f"{where} has {placeholder}, which is absent from {count(len(lacking), 'case')}: "
+                f"the input of {show(first.id)} {has}. Correct the placeholder, or the cases."
+            )
 
 
 class Prompt:
@@ -22,7 +98,7 @@ class Prompt:
 
         if isinstance(model.prompt, str):
             text = read(model.prompt)
-            self.turns = [("user" if slots(text) else "system", text, model.prompt)]
+            self.turns = [("user" if placeholders(text) else "system", text, model.prompt)]
         else:
             self.turns = [
                 (each.role, read(each.file), each.file)
@@ -30,7 +106,7 @@ class Prompt:
                 else (each.role, each.content or "", f"message {number} of `prompt`")
                 for number, each in enumerate(model.prompt, 1)
             ]
-        if not any(slots(text) for _, text, _ in self.turns):
+        if not any(placeholders(text) for _, text, _ in self.turns):
             self.turns.append(("user", PLACEHOLDER, "`prompt`"))
 
     def require_sendable(self, cases: Collection[Case]) -> None:
@@ -50,10 +126,10 @@ class Prompt:
 
 
 def _filled(template: str, case: Case) -> Iterator[str | Attachment]:
-    """A file takes the place of its name. Those deeper in a value follow that value's JSON."""
+    """A message's texts and files. A file replaces its name, or follows the JSON naming it."""
     files = {file.name: file for file in case.files}
     for piece in pieces(template):
-        if not isinstance(piece, Slot):
+        if not isinstance(piece, Placeholder):
             yield piece
             continue
         value = piece.value(case.input)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gate.config.schema import System
 from gate.core.cases import Case, Output
@@ -14,16 +15,13 @@ from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
 from gate.normalize.replies import holds_rivals, structured
 from gate.runtime.concurrency import EventLoop
-from gate.runtime.http import Pace
-from gate.runtime.progress import progress
+from gate.runtime.log import progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
-from gate.systems.base import Caller
-from gate.systems.chat import ChatCaller
-from gate.systems.command import CommandCaller
-from gate.systems.http import HttpCaller
-from gate.systems.placeholders import require_values
-from gate.systems.prompt import Prompt
-from gate.systems.python import PythonCaller
+from gate.systems.callers import Caller, CommandCaller, PythonCaller
+from gate.systems.prompt import Prompt, require_values
+
+if TYPE_CHECKING:
+    from gate.runtime.http import Pace
 
 Call = tuple[Case, int]  # a case and the number of the repeat
 
@@ -48,7 +46,6 @@ class Runner:
     ) -> None:
         self._system, self._root, self._max_errors = system, root, max_errors
         self._variables, self._on_file = variables, on_file
-        self._pace = Pace()
         self._loop: EventLoop | None = None
         self._idle: list[Caller] = []
 
@@ -111,12 +108,20 @@ class Runner:
         assert self._system.chat
         return Prompt(self._system.chat, self._root)
 
+    @cached_property
+    def _pace(self) -> "Pace":
+        from gate.runtime.http import Pace
+
+        return Pace()
+
     def _new_caller(self) -> Caller:
         system, root, variables = self._system, self._root, self._variables
         if system.python:
             return PythonCaller(system.python, root, system.timeout, variables, self._on_file)
         if system.command:
             return CommandCaller(system.command, root, variables)
+        from gate.systems.http import ChatCaller, HttpCaller  # httpx is slow to import
+
         if system.http:
             return HttpCaller(system.http, system, self._pace)
         assert system.chat
@@ -153,7 +158,7 @@ async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Outpu
     answer, error, cost, seconds = MISSING, None, None, None
     started = time.perf_counter()
     try:
-        async with asyncio.timeout(None if caller.keeps_time else system.timeout):
+        async with asyncio.timeout(None if caller.applies_timeout else system.timeout):
             answer, cost, seconds = await caller.call(case)
     except TimeoutError:
         error = f"timed out after {system.timeout:g} s"

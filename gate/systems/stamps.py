@@ -30,7 +30,7 @@ def stamp_of(row: dict[str, Any]) -> Stamp | None:
 
 
 class Origin:
-    """Admits stamps that agree with the configured system, if there is one, and with each other.
+    """Checks that stored answers all come from one system: the configured one, if there is one.
 
     A row names only the files that no row before it has, so `require_same_files` comes last.
     """
@@ -48,7 +48,7 @@ class Origin:
         return self._agreed and self._agreed._replace(file_hashes=self._files)
 
     def own_stamp(self) -> Stamp:
-        """For answers that the configured system gives now. Its files are known only after them."""
+        """The stamp for new answers of the configured system, as yet without its files."""
         earlier = self._agreed.url_hashes if self._agreed else {}
         return Stamp(self._hashes[0], earlier | self._urls)
 
@@ -95,7 +95,7 @@ class Origin:
 
     @cached_property
     def _hashes(self) -> list[str]:
-        """The hash to write, then those that earlier releases wrote for the same system."""
+        """The hash to write, then the others that stored answers may have for the same system."""
         assert self._system
         as_saved = self._prompt_files()
         prompt = as_saved and as_saved.replace("\r\n", "\n")
@@ -119,7 +119,7 @@ class Origin:
 
     @cached_property
     def _urls(self) -> dict[str, str]:
-        """By variable. One that is not set in this step says nothing."""
+        """The hash of each variable in the system's address, for those that are set."""
         if not (system := self._system):
             return {}
         url = system.http.url if system.http else system.chat.base_url if system.chat else ""

@@ -2,15 +2,34 @@ import copy
 import difflib
 import inspect
 import json
+import shutil
 
 import pytest
 from harness import ROOT
 
 from gate.models.loading import load_engine
 from gate.models.names import EMBEDDER, ENTAILER, REVISIONS, Model
-from gate.models.reference import load_module
+from gate.models.store import TOKENIZER, fetch, metadata_of
+
+pytestmark = pytest.mark.models
 
 REFERENCES = ["The app crashes on export.", "The customer was charged twice and wants a refund."]
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A folder with the default embedder's tokenizer, and one narrow layer of random weights."""
+    import torch
+    from transformers import BertConfig, BertModel
+
+    model, folder = Model(EMBEDDER, REVISIONS[EMBEDDER]), tmp_path_factory.mktemp("tiny")
+    published = fetch(model, folder, metadata_of(model).files)
+    for name in (TOKENIZER, "tokenizer_config.json"):
+        shutil.copyfile(published / name, folder / name)
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
+    BertModel(BertConfig(num_hidden_layers=1, **sizes)).save_pretrained(folder)
+    return folder
 
 
 @pytest.mark.parametrize("grader", ["embedding", "paraphrase"])
@@ -49,8 +68,19 @@ def test_long_text_is_split_whole_and_each_row_runs_once(tmp_path, name, kind):
     assert sorted(seen) == [("a",), ("b",)]
 
 
-def test_a_model_in_a_folder_is_pinned_by_its_content(repo):
-    load_module(Model(EMBEDDER, REVISIONS[EMBEDDER]), "embedder", repo.root).save("own-model")
+def test_a_process_loads_a_model_once(tmp_path):
+    model = Model(EMBEDDER, REVISIONS[EMBEDDER])
+    assert load_engine(model, "embedder", tmp_path) is load_engine(model, "embedder", ROOT)
+
+
+def test_a_model_without_its_tokenizer_is_an_error(repo, tiny_model):
+    shutil.copytree(tiny_model, "half", ignore=shutil.ignore_patterns(TOKENIZER))
+    repo.simple(grader="embedding", model="half", wrong=[1], min=0)
+    repo.check().expect(2, "cannot load the model half", "tokenizer")
+
+
+def test_a_model_in_a_folder_is_pinned_by_its_content(repo, tiny_model):
+    shutil.copytree(tiny_model, "own-model")
     repo.simple(grader="embedding", model="own-model", wrong=[1], threshold=0.99)
     repo.baseline().expect(0, "90.0%")
     repo.check().expect(0)
@@ -58,8 +88,8 @@ def test_a_model_in_a_folder_is_pinned_by_its_content(repo):
     repo.check().expect(2, "revision was", "gate baseline")
 
 
-def test_any_other_model_is_exported_and_then_needs_no_torch(repo, tmp_path):
-    load_module(Model(EMBEDDER, REVISIONS[EMBEDDER]), "embedder", repo.root).save("own-model")
+def test_any_other_model_is_exported_and_then_needs_no_torch(repo, tmp_path, tiny_model):
+    shutil.copytree(tiny_model, "own-model")
     rule = {"grader": "embedding", "model": "own-model"}
     pair = ("The bill was paid twice.", "It was paid two times.")
     (reference,) = repo.grade(rule, pair)

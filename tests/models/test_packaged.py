@@ -9,11 +9,13 @@ import sys
 import numpy as np
 import pytest
 
-from gate.models import packaged
-from gate.models.compiled import TOLERANCE
-from gate.models.names import EMBEDDER, ENTAILER, PACKAGED
-from gate.models.records import path_of
+from gate.models.compiled import TOLERANCE, WEIGHTS_PLACEHOLDER, load_packaged
+from gate.models.loading import load_engine
+from gate.models.names import DEFAULTS, EMBEDDER, ENTAILER, PACKAGED
 from gate.models.reference import engine_of, load_module
+from gate.models.store import packaged_file
+
+pytestmark = pytest.mark.models
 
 TEXTS = [
     "I was charged twice for order 58213, please refund one.",
@@ -41,7 +43,10 @@ def odd_texts():
 def test_a_graph_gives_the_references_tokens_and_outputs(tmp_path, model):
     kind = PACKAGED[model]
     module = load_module(model, kind, tmp_path)
-    reference, engine = engine_of(module, model, kind), packaged.load(model, tmp_path)
+    reference = engine_of(module, model, kind)
+    # Other tests share the default models. The rest need not stay in memory.
+    is_shared = model in DEFAULTS
+    engine = load_engine(model, kind, tmp_path) if is_shared else load_packaged(model, tmp_path)
     assert (engine.window, engine.labels) == (reference.window, reference.labels)
 
     def row(text):
@@ -50,8 +55,11 @@ def test_a_graph_gives_the_references_tokens_and_outputs(tmp_path, model):
     for text in [*TEXTS, *RUNS, *odd_texts()]:
         assert engine.tokenizer.encode(*row(text)).ids == module.tokenizer(*row(text)).input_ids
 
-    full = " ".join([TEXTS[0]] * ((engine.window - 10) // engine.length(TEXTS[0])))
-    for batch in ([row(text) for text in TEXTS], [row(full)]):
+    # The entailment graphs come from one function, so one is run at its whole window. The others
+    # run just past 128 tokens, where distances between tokens start to share buckets.
+    tokens = engine.window - 10 if kind == "embedder" or model.name == ENTAILER else 150
+    long = " ".join([TEXTS[0]] * (tokens // engine.length(TEXTS[0])))
+    for batch in ([row(text) for text in TEXTS], [row(long)]):
         assert np.abs(engine.forward(batch) - reference.forward(batch)).max() < TOLERANCE
 
 
@@ -59,10 +67,10 @@ def test_a_graph_gives_the_references_tokens_and_outputs(tmp_path, model):
 def test_a_graph_is_small_and_names_no_file(model):
     import onnx
 
-    data = gzip.decompress(path_of(model, "onnx.gz").read_bytes())
+    data = gzip.decompress(packaged_file(model, "onnx.gz").read_bytes())
     assert len(data) < 200_000
     weights = [each for each in onnx.load_from_string(data).graph.initializer if each.external_data]
-    assert {each.external_data[0].value for each in weights} == {packaged.BLANK}
+    assert {each.external_data[0].value for each in weights} == {WEIGHTS_PLACEHOLDER}
 
 
 def without(modules, *words):

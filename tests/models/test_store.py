@@ -1,5 +1,7 @@
 """Fetching models, from a loopback hub."""
 
+import dataclasses
+import hashlib
 import os
 import shutil
 import sys
@@ -11,55 +13,110 @@ from server import Server
 
 from gate.core.errors import GateError
 from gate.models import store
-from gate.models.export import compile_model
 from gate.models.names import EMBEDDER, REVISIONS, Model
-from gate.models.records import GRAPH_FILES, TOKENIZER, WEIGHTS, record_of
-from gate.models.reference import load_module
-from gate.models.source import models_folder
+from gate.models.store import GRAPH_FILES, TOKENIZER, WEIGHTS, metadata_of, models_folder
 
 MODEL = Model(EMBEDDER, REVISIONS[EMBEDDER])
+SMALL_FILES = {WEIGHTS: b"weights " * 500, TOKENIZER: b"tokens " * 500}
 FAULTS = {
     "answered 503": lambda data: (503, b""),
     "answered 429": lambda data: (429, b""),
+    "answered 403": lambda data: (403, b""),
     "disconnected": lambda data: None,
     "complete message": lambda data: (200, data[:1000], {"Content-Length": len(data)}),
     "SHA-256": lambda data: (200, data[:-1] + b"?"),
-    "longer": lambda data: (200, data + b"?"),
+    "Consistency": lambda data: (200, data + b"?"),
 }
 
 
 class Hub(Server):
-    """Sends each request on to another address, as the real one does. Faults hit the weights."""
+    """Serves `files`. The next requests of each method in `faults` go wrong in those ways."""
 
-    def __init__(self, published):
+    def __init__(self):
         super().__init__()
-        self.published, self.faults, self.sent = published, [], []
+        self.files, self.faults, self.sent = SMALL_FILES, {"HEAD": [], "GET": []}, []
+
+    def __enter__(self):
+        super().__enter__()
+        self.http.RequestHandlerClass.do_HEAD = self.http.RequestHandlerClass.do_GET
+        return self
 
     def respond(self, request):
-        if request.path.startswith(start := f"/{MODEL.name}/resolve/{MODEL.revision}/"):
-            return 302, b"", {"Location": "/files/" + request.path.removeprefix(start)}
-        self.sent.append(name := request.path.removeprefix("/files/"))
-        data = (self.published / name).read_bytes()
-        return self.faults.pop(0)(data) if self.faults and name == WEIGHTS else (200, data)
+        name = request.path.rpartition("/")[2]
+        if name not in self.files:
+            return 404, b""
+        data = self.files[name]
+        if faults := self.faults[request.method]:
+            return faults.pop(0)(data)
+        if request.method == "HEAD":
+            etag = hashlib.sha256(data).hexdigest()
+            about = {"X-Repo-Commit": MODEL.revision, "ETag": etag, "Content-Length": len(data)}
+            return 200, b"", about
+        self.sent.append(name)
+        return 200, data
 
 
 @pytest.fixture
-def hub(repo, tmp_path, monkeypatch):
-    with Hub(store.fetch(MODEL, repo.root, record_of(MODEL).files)) as server:
-        monkeypatch.setenv("HF_ENDPOINT", server.url)
+def waits(monkeypatch):
+    monkeypatch.setattr("time.sleep", (seconds := []).append)
+    return seconds
+
+
+@pytest.fixture
+def published(repo):
+    return store.fetch(MODEL, repo.root)
+
+
+@pytest.fixture
+def empty_store(tmp_path, monkeypatch, waits):
+    """A hub that the client is pointed at, and no model on this machine."""
+    with Hub() as server:
         monkeypatch.setenv("FIELDGATE_MODELS", str(tmp_path / "models"))
+        point_at(server.url, monkeypatch)
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(store, "_PAUSES", (0, 0))
-        repo.simple(2, grader="embedding", wrong=[1], threshold=0.99, min=0.5)
+        monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         yield server
+
+
+def point_at(url, monkeypatch):
+    """As HF_ENDPOINT would, had it been set before the hub's library was imported."""
+    monkeypatch.setattr(constants, "ENDPOINT", url)
+    template = url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+
+@pytest.fixture
+def hub(empty_store, monkeypatch):
+    """The model is two small files, which can be fetched but not run."""
+    files = {
+        name: {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        for name, data in SMALL_FILES.items()
+    }
+    small = dataclasses.replace(metadata_of(MODEL), files=files)
+    monkeypatch.setattr(store, "metadata_of", lambda model: small)
+    return empty_store
+
+
+@pytest.fixture
+def real_hub(repo, published, empty_store):
+    empty_store.files = {name: (published / name).read_bytes() for name in GRAPH_FILES}
+    repo.simple(2, grader="embedding", wrong=[1], threshold=0.99, min=0.5)
+    return empty_store
+
+
+def failure(repo):
+    with pytest.raises(GateError) as raised:
+        store.fetch(MODEL, repo.root)
+    return str(raised.value)
 
 
 def files_in(folder):
     return sorted(path.name for path in folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.models
 def test_actions_fetch_two_files_into_the_cache_and_only_for_a_new_score(
-    repo, hub, tmp_path, monkeypatch
+    repo, real_hub, tmp_path, monkeypatch
 ):
     monkeypatch.delenv("FIELDGATE_MODELS")
     monkeypatch.delenv("FIELDGATE_CACHE")
@@ -67,88 +124,101 @@ def test_actions_fetch_two_files_into_the_cache_and_only_for_a_new_score(
     monkeypatch.setenv("RUNNER_TEMP", str(tmp_path))
     repo.check().expect(0, f"Fetching {WEIGHTS} of {EMBEDDER} (90.9 MB)")
     folder = tmp_path / "fieldgate/models"
-    assert files_in(folder) == hub.sent == list(GRAPH_FILES)
+    assert files_in(folder) == real_hub.sent == list(GRAPH_FILES)
     assert all(path.stat().st_mode & 0o004 for path in folder.rglob("*"))
     repo.gate("compile").expect(0, "ready", str(folder))
     folder.rename(tmp_path / "elsewhere")
     repo.check().expect(0)
-    assert hub.sent == list(GRAPH_FILES)
+    assert real_hub.sent == list(GRAPH_FILES)
 
 
 @pytest.mark.parametrize("said", FAULTS)
-def test_a_fault_is_tried_again_and_leaves_nothing_behind(repo, hub, tmp_path, said):
-    hub.faults = [FAULTS[said]] * 4
-    repo.check().expect(2, "cannot be fetched", said)
+def test_a_lasting_fault_is_named_and_leaves_nothing_behind(repo, hub, tmp_path, said):
+    hub.faults["GET"] = [FAULTS[said]] * 100
+    message = failure(repo)
+    assert "cannot be fetched" in message and said in message
     assert files_in(tmp_path / "models") == []
-    repo.gate("compile").expect(0, "ready")
-    assert hub.sent == [WEIGHTS] * 5 + [TOKENIZER]
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+@pytest.mark.parametrize("said", ["answered 503", "answered 429", "disconnected"])
+def test_a_passing_fault_is_tried_again(repo, hub, method, said):
+    hub.faults[method] = [FAULTS[said]] * 2
+    assert (store.fetch(MODEL, repo.root) / WEIGHTS).read_bytes() == SMALL_FILES[WEIGHTS]
+
+
+@pytest.mark.parametrize("method", ["HEAD", "GET"])
+def test_the_hubs_rate_limit_is_waited_out(repo, hub, waits, method):
+    hub.faults[method] = [lambda data: (429, b"", {"RateLimit": '"resolvers";r=0;t=200'})] * 2
+    store.fetch(MODEL, repo.root)
+    assert max(waits) >= 200
+
+
+@pytest.mark.parametrize("is_disabled", [False, True])
+def test_the_token_is_sent_unless_that_is_disabled(repo, hub, monkeypatch, is_disabled):
+    monkeypatch.setenv("HF_TOKEN", "hf_example")
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", is_disabled)
+    store.fetch(MODEL, repo.root)
+    sent = {request.headers.get("authorization") for request in hub.requests}
+    assert sent == {None if is_disabled else "Bearer hf_example"}
+
+
+def test_a_mirrors_password_is_not_shown(repo, hub, monkeypatch):
+    point_at(hub.url.replace("://", "://user:hunter2@"), monkeypatch)
+    hub.faults["HEAD"] = [lambda data: (200, b"")]
+    message = failure(repo)
+    assert "header" in message and "hunter2" not in message
 
 
 @pytest.mark.parametrize("name", GRAPH_FILES)
-@pytest.mark.parametrize("ending", [b"", bytes(5000)], ids=["cut", "altered"])
-def test_a_damaged_file_is_fetched_again(repo, hub, name, ending):
-    folder = shutil.copytree(hub.published, store.snapshot(MODEL, repo.root))
-    whole = (folder / name).read_bytes()
-    (folder / name).write_bytes(whole[:-5000] + ending)
-    repo.check().expect(0, "damaged")
+def test_only_a_damaged_file_is_fetched_again(repo, hub, capfd, name):
+    folder = store.fetch(MODEL, repo.root)
+    hub.sent.clear()
+    (folder / name).write_bytes(SMALL_FILES[name][:-1] + b"?")
+    store.fetch(MODEL, repo.root)
+    assert "damaged" in capfd.readouterr().err
     assert hub.sent == [name]
-    assert (folder / name).read_bytes() == whole
+    assert (folder / name).read_bytes() == SMALL_FILES[name]
 
 
-def test_the_reference_gets_every_file_checked(repo, hub):
-    folder = shutil.copytree(hub.published, store.snapshot(MODEL, repo.root))
-    (folder / "sentence_bert_config.json").unlink()
-    (folder / TOKENIZER).write_text("{")
-    assert load_module(MODEL, "embedder", repo.root).max_seq_length == 256
-    assert hub.sent == ["sentence_bert_config.json", TOKENIZER]
-
-
-def test_any_other_model_without_its_tokenizer_is_an_error(repo, hub):
-    lost = shutil.ignore_patterns(TOKENIZER, "vocab.txt")
-    shutil.copytree(hub.published, repo.root / "half", ignore=lost)
-    repo.simple(grader="embedding", model="half", wrong=[1], min=0)
-    repo.check().expect(2, "cannot load the model half", "tokenizer")
-
-
-def test_with_no_network_the_error_says_what_to_put_where(repo, hub):
-    hub.__exit__()
-    folder = store.snapshot(MODEL, repo.root)
+def test_offline_the_error_says_what_to_put_where(repo, hub, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    folder, message = store.snapshot(MODEL, repo.root), failure(repo)
     links = [f"https://huggingface.co/{EMBEDDER}/resolve/{MODEL.revision}/{n}" for n in GRAPH_FILES]
-    repo.check().expect(2, "is missing", "gate compile", str(folder), *links)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in GRAPH_FILES:
-        shutil.copy(hub.published / name, folder)
-    repo.check().expect(0)
-
-
-def test_the_hubs_offline_switch_and_refusals_end_it_at_once(repo, hub):
-    words = ("check", "--outputs", "out.jsonl")
-    repo.spawn(*words, env={"HF_HUB_OFFLINE": "1"}).expect(2, "HF_HUB_OFFLINE is set")
+    for part in ("is missing", "HF_HUB_OFFLINE is set", "gate compile", str(folder), *links):
+        assert part in message
+    for name, data in SMALL_FILES.items():
+        (folder / name).write_bytes(data)
+    assert store.fetch(MODEL, repo.root) == folder
     assert not hub.requests
-    hub.faults = [lambda data: (403, b"")]
-    repo.check().expect(2, "answered 403")
 
 
 def test_a_folder_that_cannot_be_written_is_an_error(repo, hub, tmp_path):
     (tmp_path / "models").write_text("a file")
-    repo.check().expect(2, "cannot be written", "FIELDGATE_MODELS")
+    assert "cannot be written" in failure(repo)
 
 
-def test_an_export_of_a_default_model_spares_the_download(repo, hub, tmp_path, monkeypatch):
-    monkeypatch.setenv("FIELDGATE_COMPILED", str(tmp_path / "compiled"))
-    compile_model(MODEL, "embedder", repo.root)
-    monkeypatch.setenv("FIELDGATE_MODELS", str(tmp_path / "empty"))
-    hub.sent.clear()
+def test_a_branch_is_pinned_to_its_commit(repo, hub):
+    hub.files = {"config.json": b"{}"}
+    assert store.pin(Model("owner/model", "main"), repo.root) == MODEL.revision
+
+
+@pytest.mark.models
+def test_a_loaded_model_is_checked_again_once_its_files_change(repo, real_hub, monkeypatch):
+    monkeypatch.setenv("FIELDGATE_CACHE", "off")
     repo.check().expect(0)
-    repo.gate("compile").expect(0, "already compiled")
-    assert not hub.sent
+    (store.snapshot(MODEL, repo.root) / TOKENIZER).write_text("{")
+    repo.check().expect(0, "damaged")
 
 
+@pytest.mark.models
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
 @pytest.mark.parametrize("length", [1, 62, 63, 64, 65])
-def test_weights_may_be_a_link_to_another_folder(repo, hub, tmp_path, length):
-    folder = shutil.copytree(hub.published, store.snapshot(MODEL, repo.root))
-    os.symlink((folder / WEIGHTS).rename(tmp_path / ("w" * length)), folder / WEIGHTS)
+def test_weights_may_be_a_link_to_another_folder(repo, published, empty_store, tmp_path, length):
+    (folder := store.snapshot(MODEL, repo.root)).mkdir(parents=True)
+    shutil.copy(published / TOKENIZER, folder)
+    os.symlink(shutil.copy(published / WEIGHTS, tmp_path / ("w" * length)), folder / WEIGHTS)
+    repo.simple(2, grader="embedding", wrong=[1], threshold=0.99, min=0.5)
     repo.check().expect(*((2, "too long a name") if length in (63, 65) else (0,)))
 
 

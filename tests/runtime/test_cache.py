@@ -8,7 +8,7 @@ from server import Server
 
 from gate.runtime import cache as caching
 from gate.runtime.cache import Cache, cache_folder
-from gate.runtime.cores import usable_cores
+from gate.runtime.environment import usable_cores
 
 
 def imported(repo, code):
@@ -16,6 +16,7 @@ def imported(repo, code):
     return {line.rpartition("|")[2].strip() for line in run.text.splitlines()}
 
 
+@pytest.mark.models
 def test_unchanged_outputs_load_no_model(repo):
     pairs = [("The bill was paid twice.", answer) for answer in ("It was paid two times.", "Rain.")]
     repo.grade({"grader": "embedding", "threshold": 0.3}, *pairs)

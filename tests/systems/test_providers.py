@@ -11,6 +11,11 @@ YES = {"label": "yes"}
 KEY = "azure-0123456789"
 
 
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("gate.runtime.http.FIRST_WAIT", 0.001)
+
+
 def chat(repo, server, total=1, inputs=None, top=None, limits=None, **settings):
     settings = {"base_url": server.url, "model": "m", "prompt": "prompt.md", **settings}
     if not (repo.root / "prompt.md").exists():

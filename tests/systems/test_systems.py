@@ -15,6 +15,11 @@ YES = {"label": "yes"}
 SECRET = "hunter2-0123456789"
 
 
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr("gate.runtime.http.FIRST_WAIT", 0.001)
+
+
 def use(repo, total=3, **system):
     repo.simple(total, baseline=1, top={"system": system})
     return repo.check(outputs=())
@@ -84,7 +89,7 @@ def test_retries_wait_as_long_as_the_server_asks(repo, monkeypatch, headers):
         waits.append(seconds)
 
     monkeypatch.setattr("gate.runtime.http.asyncio.sleep", note)
-    with Server(in_turn(api_error(429, "Slow", headers), (200, YES))) as server:
+    with Server(in_turn(api_error(503, "Busy", headers), (200, YES))) as server:
         use(repo, 1, http=server.url).expect(0)
     assert max(waits) == 7
 

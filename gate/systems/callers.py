@@ -1,0 +1,203 @@
+"""The interface for calling a system, and its forms for a Python function and for a command."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import sys
+from abc import ABC, abstractmethod
+from asyncio.subprocess import PIPE, Process
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gate.core.cases import Case
+from gate.core.errors import CallFailed, GateError
+from gate.core.strict_json import parse_json
+from gate.core.values import as_text
+from gate.runtime.environment import without_github
+from gate.runtime.log import SEE_LOG, log_text
+from gate.runtime.workers import (
+    IMPORT_SECONDS,
+    MAX_REPLY_BYTES,
+    Worker,
+    forget_process,
+    interpreter,
+    kill_process,
+    own_group,
+    start_reaper,
+    watch_process,
+)
+
+
+class Reply(NamedTuple):
+    output: Any
+    cost: float | None = None
+    seconds: float | None = None  # if not the whole call: waits between retries do not count
+
+
+class Caller(ABC):
+    """Makes one call to the system at a time, and sends only the case's input."""
+
+    applies_timeout = False  # whether it applies the time-out itself, to each attempt
+
+    async def prepare(self) -> None:  # noqa: B027 (most callers have nothing to do)
+        """Start-up work, which counts toward neither the time-out nor the latency."""
+
+    @abstractmethod
+    async def call(self, case: Case) -> Reply:
+        """The system's reply. Raises CallFailed. When cancelled, it leaves nothing running."""
+
+    async def close(self) -> None:  # noqa: B027
+        """Release what `prepare` started."""
+
+
+class PythonCaller(Caller):
+    """Calls a function in a worker process, so that a time-out can end it."""
+
+    applies_timeout = True
+
+    def __init__(
+        self,
+        function: str,
+        root: Path,
+        timeout: float,
+        variables: Mapping[str, str],
+        on_file: Callable[[Path, bool], None],
+    ) -> None:
+        self.on_file = on_file
+        self.variables = variables
+        self.function = function
+        self.root = root
+        self.timeout = timeout
+        self.worker: Worker | None = None
+        self.thread = ThreadPoolExecutor(1)  # the loop's own pool would cap `concurrency`
+
+    async def prepare(self) -> None:
+        if self.worker and self.worker.is_alive:
+            return
+        self.worker = Worker(
+            self.root,
+            parse_json,
+            extends_gate=False,
+            variables=self.variables,
+            on_file=self.on_file,
+        )
+        try:
+            await self._ask("load", timeout=IMPORT_SECONDS)
+        except CallFailed as error:
+            raise GateError(
+                f"cannot load the system {self.function} ({error}). Modules are found in the "
+                "folder of the thresholds file, and among the packages of "
+                f"{interpreter()}; FIELDGATE_PYTHON names another Python. The Action's container "
+                "has none of your packages: in a workflow, use fieldgate/host."
+            ) from None
+
+    async def call(self, case: Case) -> Reply:
+        return Reply(await self._ask("answer", case.input, timeout=self.timeout))
+
+    async def _ask(self, task: str, *arguments: Any, timeout: float) -> Any:
+        assert self.worker
+        ask = partial(self.worker.ask, task, self.function, *arguments, timeout=timeout)
+        try:
+            return await asyncio.wrap_future(self.thread.submit(ask))
+        except asyncio.CancelledError:
+            self.worker.kill()
+            raise
+
+    async def close(self) -> None:
+        closed = self.thread.submit(self.worker.close) if self.worker else None
+        self.thread.shutdown(wait=False)
+        if closed:
+            await asyncio.shield(asyncio.wrap_future(closed))
+
+
+_NOT_FOUND = 9009 if sys.platform == "win32" else 127
+_LOGGED_LINES = 20
+
+
+class CommandCaller(Caller):
+    """Runs a program with the input on standard input, and reads its standard output."""
+
+    def __init__(self, command: str | list[str], root: Path, variables: Mapping[str, str]) -> None:
+        self.variables = variables
+        self.command = command
+        self.root = root
+        self.log_once = cache(log_text)
+
+    async def prepare(self) -> None:
+        start_reaper()
+
+    async def call(self, case: Case) -> Reply:
+        # A line goes to the shell as it is: cmd.exe does not undo the quoting of arguments.
+        is_line = isinstance(self.command, str)
+        start: Any = asyncio.create_subprocess_shell if is_line else asyncio.create_subprocess_exec
+        program, *rest = [self.command] if isinstance(self.command, str) else self.command
+        try:
+            process = await start(
+                program if is_line else _program_path(program, self.root),
+                *rest,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=self.root,
+                env={**without_github(), **self.variables},
+                limit=MAX_REPLY_BYTES,
+                **own_group(),
+            )
+        except OSError as error:
+            message = f"cannot start {program}: {error.strerror}. Check `command`."
+            raise GateError(message) from None
+        watch_process(process.pid)
+        assert process.stdin and process.stdout and process.stderr
+        reading = asyncio.gather(_read(process.stdout), _read(process.stderr))
+        try:
+            with contextlib.suppress(ConnectionError):  # it need not read its input
+                process.stdin.write(as_text(case.input).encode())
+                process.stdin.close()
+            while not (await asyncio.wait([reading], timeout=0.2))[0]:
+                if process.returncode is not None:  # something it left behind holds the pipes
+                    await _end(process)
+            output, log = reading.result()
+            status = await process.wait()
+        finally:
+            await _end(process)
+            reading.add_done_callback(lambda done: done.cancelled() or done.exception())
+        if status != 0:
+            ended = f"the command ended with status {status}"
+            if status == _NOT_FOUND:
+                ended += ": a program was not found"
+            if said := log.decode(errors="replace").strip().splitlines()[-_LOGGED_LINES:]:
+                self.log_once(f"{ended}: " + "\n".join(said))
+                ended += f" {SEE_LOG}"
+            raise GateError(ended) if status == _NOT_FOUND else CallFailed(ended)
+        try:
+            return Reply(output.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise CallFailed("the command's output is not UTF-8") from None
+
+
+def _program_path(name: str, root: Path) -> str:
+    """The program to start. Windows alone would not look in `root`, nor find `npm.cmd`."""
+    if sys.platform != "win32":
+        return name
+    return shutil.which(str(root.resolve() / name) if os.path.dirname(name) else name) or name
+
+
+async def _end(process: Process) -> None:
+    # Windows finds children only through a living parent, and soon reuses a dead one's number.
+    is_gone = sys.platform == "win32" and process.returncode is not None
+    (forget_process if is_gone else kill_process)(process.pid)
+    # wait() also waits for the pipes, which a daemon in another session may hold open.
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(process.wait(), 2)
+
+
+async def _read(stream: asyncio.StreamReader) -> bytes:
+    try:
+        await stream.readexactly(MAX_REPLY_BYTES)
+    except asyncio.IncompleteReadError as whole:
+        return whole.partial
+    raise CallFailed(f"the command printed over {MAX_REPLY_BYTES // 2**20} MB")
