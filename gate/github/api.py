@@ -9,11 +9,10 @@ import httpx
 
 from gate import __version__
 from gate.core.values import shorten
-from gate.runtime.http import FIRST_WAIT, LONGEST_WAIT, attempts, trusted, unreachable
+from gate.runtime.http import trusted, unreachable, with_retries
 
 T = TypeVar("T")
 
-_ATTEMPTS = 4
 _MOST_PAGES = 200
 
 
@@ -80,18 +79,7 @@ class GitHub:
 
 def retrying(action: Callable[[], T]) -> T:
     """The result of `action`, which is tried again after a rate limit or an outage."""
-    waits = (FIRST_WAIT * 2**failures for failures in range(_ATTEMPTS - 1))
-
-    def backoff(error: BaseException) -> bool | float:
-        if not isinstance(error, GitHubError) or error.wait is None or error.wait > LONGEST_WAIT:
-            return False
-        least: float | None = next(waits, None)
-        return False if least is None else max(error.wait, least)
-
-    for attempt in attempts(backoff):
-        with attempt:
-            result = action()
-    return result
+    return with_retries(action, lambda e: e.wait if isinstance(e, GitHubError) else None)
 
 
 def _wait(response: httpx.Response, said: str) -> float | None:

@@ -17,7 +17,7 @@ from gate.core.values import digest, shorten
 from gate.models.names import REVISIONS, Model
 from gate.runtime.cache import cache_folder, outside_checkout
 from gate.runtime.disk import checkout_top
-from gate.runtime.http import trusted
+from gate.runtime.http import trusted, with_retries
 
 WEIGHTS, TOKENIZER = GRAPH_FILES = ("model.safetensors", "tokenizer.json")
 
@@ -204,12 +204,21 @@ def _download(model: Model, name: str, path: Path, recorded: Fingerprint) -> Non
 def _from_hub(model: Model, name: str, **folders: Any) -> Path:
     """Download a file with the hub's client, which retries, resumes and waits out rate limits."""
     import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError
 
     # A client like the hub's own, which also trusts the certificates that the job names.
     usual = hub.get_session()
     options = {"event_hooks": usual.event_hooks, "follow_redirects": True, "timeout": None}
     hub.set_client_factory(partial(type(usual), verify=trusted(), **options))  # type: ignore[arg-type]
-    return Path(hub.hf_hub_download(model.name, name, revision=model.revision, **folders))
+
+    def download() -> Path:
+        return Path(hub.hf_hub_download(model.name, name, revision=model.revision, **folders))
+
+    def asked_wait(error: BaseException) -> float | None:
+        # The client retries a server error when it asks about a file, but not when it fetches it.
+        return 0 if isinstance(error, HfHubHTTPError) and error.response.is_server_error else None
+
+    return with_retries(download, asked_wait)
 
 
 def _cause(error: BaseException) -> str:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import certifi
 import httpx
@@ -22,11 +22,14 @@ from gate.runtime.log import SEE_LOG, log_text
 if TYPE_CHECKING:
     from stamina._core import _RetryContextIterator
 
+T = TypeVar("T")
+
 # Providers count requests and tokens by the minute.
 WINDOW = 65.0
 _MOST_WINDOWS = 3  # for one call, which may be too large ever to fit
 FIRST_WAIT = 0.5
-LONGEST_WAIT = 120
+_LONGEST_WAIT = 120
+_RETRIES = 3  # where no setting gives their number
 _LONGEST_LOGGED = 2000
 _WORTH_RETRYING = (408, 409, 429)
 
@@ -73,12 +76,31 @@ class Refused(CallFailed):
         super().__init__(f"HTTP {self.status}")
 
 
-def attempts(backoff: Callable[[BaseException], bool | float]) -> "_RetryContextIterator":
+def _attempts(backoff: Callable[[BaseException], bool | float]) -> "_RetryContextIterator":
     """A retry loop. Given an error, `backoff` returns the seconds to wait, or False to raise."""
     import stamina
 
     stamina.instrumentation.set_on_retry_hooks([])  # its own log would bypass our masking
     return stamina.retry_context(backoff, attempts=None, timeout=None)
+
+
+def with_retries(action: Callable[[], T], asked_wait: Callable[[BaseException], float | None]) -> T:
+    """The result of `action`, which is tried again after a growing wait if it fails.
+
+    Given an error, `asked_wait` returns the least seconds to wait, or None if no retry can help.
+    """
+    waits = (FIRST_WAIT * 2**failures for failures in range(_RETRIES))
+
+    def backoff(error: BaseException) -> bool | float:
+        asked, usual = asked_wait(error), next(waits, None)
+        if asked is None or usual is None or asked > _LONGEST_WAIT:
+            return False
+        return max(asked, usual)
+
+    for attempt in _attempts(backoff):
+        with attempt:
+            result = action()
+    return result
 
 
 class _Backoff:
@@ -100,7 +122,7 @@ class _Backoff:
             if not (500 <= error.status < 600 or error.status in _WORTH_RETRYING):
                 return False
             wait = max(wait, error.asked_wait)
-        if self._failures >= self._retries or wait > LONGEST_WAIT:
+        if self._failures >= self._retries or wait > _LONGEST_WAIT:
             return False
         self._failures += 1
         if is_rate_limit:
@@ -128,7 +150,7 @@ class Connection:
 
     async def post(self, body: Any) -> Answer:
         """The endpoint's answer, after any retries. Raises CallFailed or Refused."""
-        async for attempt in attempts(_Backoff(self.limits.retries, self.pace)):
+        async for attempt in _attempts(_Backoff(self.limits.retries, self.pace)):
             with attempt:
                 answer = await self._post_once(body)
         return answer
