@@ -2,9 +2,11 @@ import json
 import subprocess
 import sys
 
+import pytest
 from harness import ROOT
 
 
+@pytest.mark.models
 def test_the_example_passes_and_its_second_extractor_does_not(repo):
     config = ("--config", ROOT / "thresholds.yaml")
     fields = repo.check(*config, outputs=()).expect(0).result["fields"]

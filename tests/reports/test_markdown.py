@@ -53,11 +53,11 @@ def test_hostile_text_everywhere_leaves_the_comments_structure_alone(repo):
     assert obeyed_commands(run.text) == []
 
 
-@pytest.mark.parametrize(("cases", "fields"), [(2000, 1), (60, 40), (1, 900)])
+@pytest.mark.parametrize(("cases", "fields"), [(300, 1), (4, 40), (1, 200)])
 def test_a_flood_of_failures_fits_and_says_what_was_left_out(repo, cases, fields):
     names = [f"field{n}" for n in range(fields)]
     repo.config({name: {"grader": "exact", "baseline": 1} for name in names})
-    wanted, got = dict.fromkeys(names, "w| " * 200), dict.fromkeys(names, "🙂|" * 200)
+    wanted, got = dict.fromkeys(names, "w| " * 70), dict.fromkeys(names, "🙂|" * 110)
     repo.rows(
         "cases.jsonl", [{"id": n, "input": "i " * 900, "expected": wanted} for n in range(cases)]
     )

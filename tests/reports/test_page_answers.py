@@ -83,7 +83,7 @@ def test_a_long_invoice_is_a_table_of_paired_lines(repo, browse):
 @pytest.mark.models
 def test_a_summarys_false_clause_stands_beside_its_evidence(repo, browse):
     false = "The cushion is torn. The armchair cost €920."
-    repo.grade({"grader": "semantic", "version": 2}, (REFERENCES, false), inputs=[TICKET])
+    repo.grade({"grader": "semantic"}, (REFERENCES, false), inputs=[TICKET])
     page = browse(0, "#case=0")
     expect(page.locator(".fault ins")).to_have_text("The armchair cost €920.")
     expect(page.locator(".fault mark")).to_contain_text("paid €290")

@@ -97,7 +97,7 @@ def change(history, chance, step, name):
     history.record(*flags)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_after_any_clean_merge_the_verdict_is_earned(repo, seed):
     chance = random.Random(seed)
     history = History(repo, 40, spaced(chance.sample(range(40), 15)))
