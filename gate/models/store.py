@@ -17,7 +17,6 @@ from gate.core.values import digest, shorten
 from gate.models.names import REVISIONS, Model
 from gate.runtime.cache import cache_folder, outside_checkout
 from gate.runtime.disk import checkout_top
-from gate.runtime.http import trusted, with_retries
 
 WEIGHTS, TOKENIZER = GRAPH_FILES = ("model.safetensors", "tokenizer.json")
 
@@ -205,6 +204,8 @@ def _from_hub(model: Model, name: str, **folders: Any) -> Path:
     """Download a file with the hub's client, which retries, resumes and waits out rate limits."""
     import huggingface_hub as hub
     from huggingface_hub.errors import HfHubHTTPError
+
+    from gate.runtime.http import trusted, with_retries  # httpx is slow to import
 
     # A client like the hub's own, which also trusts the certificates that the job names.
     usual = hub.get_session()
