@@ -60,9 +60,9 @@ def check(
     base: str | None = None,
 ) -> Report:
     """Run the gate as `gate check` does. What cannot be judged is the verdict `error`."""
+    from gate.guard.guard import git_base
+    from gate.pipeline import check as stage
     from gate.reports.private import for_this_machine
-    from gate.stages import check as stage
-    from gate.stages.base import git_base
 
     files = [outputs] if isinstance(outputs, str | PathLike) else outputs
     guard = None if base is None else git_base(Path(config), base)

@@ -4,8 +4,8 @@ import argparse
 
 from gate.commands import common
 from gate.core.values import show
+from gate.evaluate.gate import load_gate
 from gate.reports.terminal import table
-from gate.stages.project import load_project
 from gate.tuning.audit import Finding, audit
 from gate.tuning.probes import chosen_checks
 
@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    project = load_project(arguments.config)
-    for name, checks in chosen_checks(project, arguments.field).items():
-        findings = audit(project, name, checks, arguments.cases, arguments.seed)
+    gate = load_gate(arguments.config)
+    for name, checks in chosen_checks(gate, arguments.field).items():
+        findings = audit(gate, name, checks, arguments.cases, arguments.seed)
         rows = [(f.probe, _mistake(f), str(f.mistakes)) for f in findings]
         lines = [f"{name} ({', '.join(check.grader for check in checks)})", ""]
         lines += table([("Probe", "Mistake", "Rate (95% interval)"), *rows], left=(0, 1, 2))

@@ -1,22 +1,23 @@
 """`gate baseline`."""
 
 import argparse
-import contextlib
 
+from gate.baseline import update
+from gate.baseline.merge import settle_conflicts
 from gate.commands import common
 from gate.core.errors import GateError, some
-from gate.core.lock import Lock
-from gate.formats.lock import lock_path
+from gate.core.values import percent
+from gate.evaluate.gate import load_gate
 from gate.formats.targets import require_writable
 from gate.reports.terminal import table
 from gate.reports.view.figures import NO_FIGURE
 from gate.reports.view.remarks import label_note
-from gate.stages import baseline
-from gate.stages.merge import settle_conflicts
-from gate.stages.project import Project, load_project
-from gate.stages.renew import keeps_typed_baseline, ratcheted, regraded
-from gate.verdict.accuracy import accuracy, percent
-from gate.verdict.labels import suspects_on_record
+from gate.verdict.explain import suspect_labels_on_record
+
+_NOW_KEEPS_ANSWERS = (
+    "The lock now keeps your system's answers, which will be committed with it. To keep them "
+    "out, set `keep_answers: false` and run `gate baseline --from-lock`."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,46 +45,40 @@ def run(arguments: argparse.Namespace) -> int:
         raise GateError(f"{flag} measures nothing. Drop --outputs and --repeats.")
     if arguments.from_lock:
         common.say(settle_conflicts(arguments.config))
-    project = load_project(arguments.config)
-    require_writable(lock_path(project.path))  # before any call is paid for
-    names, remarks = list(project.config.fields), []
+    gate = load_gate(arguments.config)
+    require_writable(gate.lock_path)  # before any call is paid for
     if arguments.from_lock:
-        lock = baseline.from_lock(project)
+        plan = update.from_lock(gate)
     elif arguments.regrade:
-        lock, lacking = regraded(project)
-        names = [name for name in names if not keeps_typed_baseline(project, lock, name)]
-        if lacking:
-            remarks.append(
-                f"No answers are on record for {some(lacking)}. Run `gate baseline --new-only`."
-            )
+        plan = update.regraded(gate)
     elif arguments.ratchet:
-        lock, names = ratcheted(project, arguments.outputs, arguments.repeats)
-        if not names:
+        plan = update.ratcheted(gate, arguments.outputs, arguments.repeats)
+        if not plan.names:
             common.say(
                 ["No field rose beyond noise without breaking a rule, so nothing was changed."]
             )
             return 0
+    elif arguments.new_only:
+        plan = update.new_only(gate, arguments.outputs, arguments.repeats)
     else:
-        lock = baseline.measure(project, arguments.outputs, arguments.repeats, arguments.new_only)
-        remarks += _about_answers(project, lock)
-    warnings = baseline.record(project, lock, names)
-    remarks += label_note({n: suspects_on_record(n, project.config.fields[n], lock) for n in names})
-    rows = [("Field", "Was", "Baseline", "Cases")]
-    for name in names:
-        passes, was = lock.passes(name), project.config.fields[name].baseline
-        figures = NO_FIGURE if was is None else percent(was), percent(accuracy(passes))
-        rows.append((name, *figures, str(len(passes))))
-    done = f"Wrote {project.path} and {lock_path(project.path)}. Commit both."
-    common.say([*table(rows), "", *(f"warning: {text}" for text in warnings), *remarks, done])
-    return 0
+        plan = update.anew(gate, arguments.outputs, arguments.repeats)
+    lock, warnings = update.record(gate, plan)
 
-
-def _about_answers(project: Project, lock: Lock) -> list[str]:
-    with contextlib.suppress(GateError):  # a damaged lock is simply replaced
-        if project.lock and project.lock.has_answers:
-            return []
-    said = (
-        "The lock now keeps your system's answers, which will be committed with it. To keep them "
-        "out, set `keep_answers: false` and run `gate baseline --from-lock`."
+    rules, remarks = gate.config.fields, [f"warning: {text}" for text in warnings]
+    if plan.lacking:
+        lacking = some(plan.lacking)
+        remarks.append(f"No answers are on record for {lacking}. Run `gate baseline --new-only`.")
+    if lock.has_answers and not (gate.lock and gate.lock.has_answers):
+        remarks.append(_NOW_KEEPS_ANSWERS)
+    remarks += label_note(
+        {n: suspect_labels_on_record(n, rules[n], lock.tables[n]) for n in plan.names}
     )
-    return [said] if lock.has_answers and project.keeps_answers else []
+    rows = [("Field", "Was", "Baseline", "Cases")]
+    for name in plan.names:
+        recorded, was = lock.tables[name], rules[name].baseline
+        figures = NO_FIGURE if was is None else percent(was), percent(recorded.accuracy)
+        rows.append((name, *figures, str(len(recorded))))
+    common.say(
+        [*table(rows), "", *remarks, f"Wrote {gate.path} and {gate.lock_path}. Commit both."]
+    )
+    return 0

@@ -6,9 +6,9 @@ from pathlib import Path
 from gate.commands import common
 from gate.core.errors import count
 from gate.core.values import show
+from gate.evaluate.gate import load_gate
 from gate.formats.labels import read_labels
 from gate.reports.terminal import table
-from gate.stages.project import load_project
 from gate.tuning.calibrate import calibrate, write_thresholds
 
 _MOST_LISTED = 20
@@ -25,10 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    project = load_project(arguments.config)
-    fit = calibrate(
-        project, arguments.field, read_labels(arguments.labels, project.config.encoding)
-    )
+    gate = load_gate(arguments.config)
+    fit = calibrate(gate, arguments.field, read_labels(arguments.labels, gate.config.encoding))
     rows = [("", "False passes (95% interval)", "False fails (95% interval)")]
     for title, errors in (("before", fit.before), ("after, cross-validated", fit.after)):
         rows.append((title, str(errors.false_passes), str(errors.false_fails)))
@@ -38,8 +36,8 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         lines += [f"{each.grader}: threshold {each.old} -> {each.new}" for each in fit.thresholds]
         if arguments.write:
-            write_thresholds(project, arguments.field, fit.thresholds)
-            lines.append(f"Wrote {project.path}. Now run `gate baseline`.")
+            write_thresholds(gate, arguments.field, fit.thresholds)
+            lines.append(f"Wrote {gate.path}. Now run `gate baseline`.")
         else:
             lines.append("Add --write to save this.")
     if fit.only_passing:

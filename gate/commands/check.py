@@ -9,12 +9,11 @@ from pathlib import Path
 from gate.commands import common
 from gate.core.errors import GateError
 from gate.formats.targets import discard, protect_inputs
-from gate.github.event import Event, read_event
-from gate.github.secretless import with_advice
+from gate.github.event import Event, read_event, with_advice
+from gate.pipeline.check import Request, check
 from gate.reports.formats import RENDERERS, write_reports
 from gate.reports.private import for_this_machine
 from gate.reports.terminal import as_lines, render_terminal
-from gate.stages.check import Request, check
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +40,7 @@ def run(arguments: argparse.Namespace) -> int:
     discard(paths.values())
     base = None
     if arguments.base is not None:
-        from gate.stages.base import git_base
+        from gate.guard.guard import git_base
 
         base = git_base(arguments.config, arguments.base, arguments.accept_changes)
     event = Event("", None)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.core.errors import Problem
+from gate.github.comment import post_stored
 from gate.github.event import read_event
 from gate.github.runner import annotate
-from gate.github.stored import post_stored
 from gate.runtime.secrets import explain
 
 

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from gate.core.cases import WHOLE, parse_shard
 from gate.core.errors import GateError
-from gate.core.shards import WHOLE, parse_shard
+from gate.evaluate.gate import DEFAULT_CONFIG
 from gate.formats.outputs import MAX_REPEATS
 from gate.reports.terminal import as_lines
-from gate.stages.check import DEFAULT_CONFIG
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:

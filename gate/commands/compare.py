@@ -6,13 +6,13 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.core.errors import GateError
-from gate.formats.comparisons import format_comparison
+from gate.evaluate.gate import load_gate
+from gate.formats.results import format_comparison
 from gate.formats.targets import discard, protect_inputs
+from gate.pipeline.compare import compare
 from gate.reports.comparison import render_html, render_markdown, render_terminal
 from gate.reports.terminal import as_lines
 from gate.runtime.disk import write_atomic
-from gate.stages.compare import compare
-from gate.stages.project import load_project
 
 _RENDERERS = {"json": format_comparison, "markdown": render_markdown, "html": render_html}
 
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     paths = {kind: path for kind in _RENDERERS if (path := getattr(arguments, kind))}
     protect_inputs(arguments.config, arguments.files, paths.values())
     discard(paths.values())
-    comparison = compare(load_project(arguments.config), arguments.files)
+    comparison = compare(load_gate(arguments.config), arguments.files)
     common.emit(render_terminal(comparison))
     for kind, path in paths.items():
         write_atomic(path, _RENDERERS[kind](comparison))

@@ -4,9 +4,9 @@ import argparse
 
 from gate.commands import common
 from gate.core.errors import count
+from gate.evaluate.gate import load_gate
+from gate.evaluate.shards import grade_shard
 from gate.formats.targets import discard, protect_inputs
-from gate.stages.project import load_project
-from gate.stages.shards import grade_shard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     protect_inputs(arguments.config, arguments.outputs, [arguments.out])
     discard([arguments.out])
-    project = load_project(arguments.config)
-    graded = grade_shard(
-        project, arguments.out, arguments.shard, arguments.outputs, arguments.repeats
-    )
+    gate = load_gate(arguments.config)
+    graded = grade_shard(gate, arguments.out, arguments.shard, arguments.outputs, arguments.repeats)
     common.say([f"Wrote the grades of {count(graded, 'output')} to {arguments.out}."])
     return 0

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.formats.targets import discard, protect_inputs
+from gate.pipeline.history import read_history
 from gate.reports.history import history_lines, render_history
 from gate.reports.terminal import as_lines
 from gate.runtime.disk import write_atomic
-from gate.stages.history import read_history
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

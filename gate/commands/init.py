@@ -10,10 +10,9 @@ from pathlib import Path
 from gate.commands import common
 from gate.config.load import parse_thresholds
 from gate.core.errors import GateError, some
-from gate.graders.registry import grader_class
+from gate.evaluate.gate import DEFAULT_CONFIG, load_gate
+from gate.graders import traits
 from gate.runtime.disk import write_atomic
-from gate.stages.check import DEFAULT_CONFIG
-from gate.stages.project import load_project
 from gate.starter import draft
 from gate.starter.draft import write_workflow
 from gate.starter.from_model import choose_from_model
@@ -80,7 +79,7 @@ def _problems(plan: Plan, config: Path, cases: Path) -> list[str]:
     problems += [f"{field}: Left out, since {why}." for field, why in plan.left_out.items()]
     try:
         if cases.exists():
-            load_project(config)
+            load_gate(config)
     except GateError as error:
         problems[:0] = [f"`gate baseline` will stop at {problem}" for problem in error.problems]
     return ["To settle:", *(f"  {problem}" for problem in problems), ""] if problems else []
@@ -109,7 +108,7 @@ def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[
         steps.append(
             f'Name your extractor under `system` in {arguments.config}; it says "{_PLACEHOLDER}".'
         )
-    needs_models = any(grader_class(choice.options).needs_models for choice in plan.choices)
+    needs_models = any(traits.needs_models(choice.options["grader"]) for choice in plan.choices)
     if needs_models and not importlib.util.find_spec("onnxruntime"):
         steps.append("Install Fieldgate's `compiled` extra, which grades free text.")
     command = f"gate baseline{_flag(arguments.config)}"

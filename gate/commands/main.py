@@ -131,11 +131,11 @@ def _listing(title: str, commands: dict[str, str]) -> str:
 
 
 def _report(error: BaseException, config: Path | None = None) -> int:
+    from gate.evaluate.gate import is_private_gate
     from gate.reports.private import withheld_problem
     from gate.reports.terminal import as_lines
     from gate.runtime.log import is_in_ci
     from gate.runtime.secrets import explain
-    from gate.stages.privacy import is_private_gate
 
     problems = explain(error)
     if config and is_in_ci() and is_private_gate(Path(config)):

@@ -5,14 +5,12 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.core.errors import GateError, count
+from gate.evaluate.evaluator import open_evaluator
+from gate.evaluate.gate import load_gate
 from gate.formats.labels import read_labels, write_sheet
-from gate.stages.grade import grade_outputs
-from gate.stages.project import load_project
-from gate.stages.run import obtain_outputs
-from gate.tuning.probes import chosen_checks
+from gate.tuning.probes import chosen_checks, sample_passing
 from gate.tuning.rates import rate
-from gate.tuning.review import sample_passing
-from gate.verdict.unanswered import refuse_errors
+from gate.verdict.budgets import refuse_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,11 +36,11 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
         raise GateError("--share must be above 0 and at most 1. For 10%, write 0.1.")
     if sheet.exists():
         raise GateError("already exists, and may hold verdicts. Choose another --out.", sheet)
-    project = load_project(arguments.config)
-    checks = chosen_checks(project, arguments.field)
-    outputs = obtain_outputs(project, project.cases, arguments.outputs, None)
-    results = grade_outputs(project.cases.values(), outputs, checks, project.context)
-    refuse_errors(results, project.config.max_errors)
+    gate = load_gate(arguments.config)
+    checks = chosen_checks(gate, arguments.field)
+    with open_evaluator(gate, gate.cases, arguments.outputs) as evaluator:
+        results = evaluator.evaluate(gate.cases, gate.config.repeats, checks)
+    refuse_errors(results.errors, gate.config.max_errors)
     rows = [
         row
         for name in checks
@@ -58,10 +56,10 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
 
 
 def _estimate(arguments: argparse.Namespace) -> list[str]:
-    project = load_project(arguments.config)
-    labels = read_labels(arguments.labels, project.config.encoding)
+    gate = load_gate(arguments.config)
+    labels = read_labels(arguments.labels, gate.config.encoding)
     if arguments.field:
-        (wanted,) = chosen_checks(project, arguments.field)
+        (wanted,) = chosen_checks(gate, arguments.field)
         labels = [each for each in labels if each.field in (None, wanted)]
     filled = [each for each in labels if each.label is not None]
     if not filled:

@@ -3,12 +3,12 @@
 import argparse
 
 from gate.commands import common
-from gate.core.errors import GateError, count, some
+from gate.core.errors import count, some
+from gate.evaluate.gate import load_gate
 from gate.formats.journal import mark_unfinished, require_fit_for_outputs
 from gate.formats.targets import protect_inputs
-from gate.stages.project import load_project
-from gate.stages.record import record_outputs
-from gate.verdict.unanswered import explain_errors
+from gate.pipeline.run import record_outputs
+from gate.verdict.budgets import explain_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,17 +22,15 @@ def run(arguments: argparse.Namespace) -> int:
     protect_inputs(arguments.config, [], [arguments.out])
     require_fit_for_outputs(arguments.out)
     mark_unfinished(arguments.out)
-    project = load_project(arguments.config)
-    rows = record_outputs(
-        project, arguments.out, arguments.shard, arguments.repeats, arguments.resume
-    )
+    gate = load_gate(arguments.config)
+    rows = record_outputs(gate, arguments.out, arguments.shard, arguments.repeats, arguments.resume)
     common.say([f"Wrote {count(len(rows), 'output')} to {arguments.out}."])
     errors = {row.id: row.error for row in rows if row.error is not None}
-    if len(errors) > project.config.max_errors:
+    if len(errors) > gate.config.max_errors:
         remedy = (
             "Fix the causes below. If the system stays as it is, --resume repeats only those calls."
         )
-        raise GateError.of(explain_errors(errors, remedy))
+        raise explain_errors(errors, remedy)
     if errors:
         common.say([f"warning: no answer for {some(errors)}, within `max_errors`."])
     return 0

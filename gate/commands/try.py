@@ -5,15 +5,14 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.core.errors import GateError, some
-from gate.core.grades import all_runs
 from gate.core.result import Result
 from gate.core.values import in_full
+from gate.evaluate.gate import load_gate
 from gate.formats.results import read_result
+from gate.pipeline.trial import choose, try_cases
 from gate.reports.trial import trial_lines
-from gate.reports.view.commands import at_fault
+from gate.reports.view.cases import at_fault
 from gate.runtime.secrets import redactor
-from gate.stages.project import load_project
-from gate.stages.trial import choose, try_cases
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,23 +32,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    project = load_project(arguments.config)
+    gate = load_gate(arguments.config)
     ids, gone = list(arguments.case), []
     if arguments.failed:
         result = read_result(arguments.failed)
         failed = at_fault(result) or _failing(result)
-        ids += [case_id for case_id in failed if case_id in project.cases]
-        if lost := [case_id for case_id in failed if case_id not in project.cases]:
-            gone = [f"{project.eval_set} does not have the failed cases {some(lost)}."]
+        ids += [case_id for case_id in failed if case_id in gate.cases]
+        if lost := [case_id for case_id in failed if case_id not in gate.cases]:
+            gone = [f"{gate.eval_set} does not have the failed cases {some(lost)}."]
         if not (ids or arguments.tag):
             if gone:
                 raise GateError(f"{gone[0]} Check --config.")
             common.say([f"{arguments.failed} names no failing case, so nothing was tried."])
             return 0
-    cases = choose(project, ids, arguments.tag)
+    cases = choose(gate, ids, arguments.tag)
     former = in_full.set(True)
     try:
-        trials, warnings = try_cases(project, cases, arguments.outputs, arguments.repeats)
+        trials, warnings = try_cases(gate, cases, arguments.outputs, arguments.repeats)
     finally:
         in_full.reset(former)
     # Answers are masked already, but a case's own text may hold a secret too.
@@ -59,5 +58,5 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _failing(result: Result) -> list[str]:
-    runs = all_runs(result.cases)
-    return list({c.id: None for c, run in runs if not all(g.passed for g in run.grades.values())})
+    failing = {case_id for table in result.runs.tables.values() for case_id in table.failing}
+    return [case_id for case_id in result.runs.cases if case_id in failing]

@@ -1,9 +1,12 @@
-"""The cases put to a system, and what it answered."""
+"""The cases put to a system, what it answered, and how cases are split into shards."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gate.core.values import MISSING, lookup
+from gate.core.errors import GateError, some
+from gate.core.values import MISSING, digest, lookup
 
 
 class Implied(str):
@@ -84,4 +87,93 @@ class Outputs(NamedTuple):
     stamp: Stamp | None = None
     warnings: Sequence[str] = ()
     reruns: Mapping[str, Sequence[Output]] | None = None  # None unless made under `confirm`
-    places: Mapping[str, Place] = {}  # by field; without one, a field is under its own name
+
+
+MEDIA_TYPES = {
+    "gif": "image/gif",
+    "jpeg": "image/jpeg",
+    "jpg": "image/jpeg",
+    "pdf": "application/pdf",
+    "png": "image/png",
+    "webp": "image/webp",
+    "bmp": "image/bmp",
+    "heic": "image/heic",
+    "tif": "image/tiff",
+    "tiff": "image/tiff",
+}
+_ENDINGS = tuple(f".{ending}" for ending in MEDIA_TYPES)
+
+
+def file_names(value: Any, key: str = "input") -> Iterator[tuple[str, str]]:
+    """Each text that is spelled like the path of an image or a PDF, after the key that holds it."""
+    if isinstance(value, str):
+        if value[-5:].lower().endswith(_ENDINGS) and "://" not in value and value.isprintable():
+            yield key, value
+    elif isinstance(value, list):
+        for inner in value:
+            yield from file_names(inner, key)
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from file_names(inner, f"{key}.{name}")
+
+
+def input_hash(case: Case) -> str:
+    """That of the input as written; then, after a `+`, that of its files' content."""
+    if not case.files:
+        return digest(case.input)
+    return f"{digest(case.input)}+{digest({file.name: file.sha256 for file in case.files})}"
+
+
+def has_input(case: Case, recorded: Any) -> bool:
+    """A hash that was taken without the files says nothing about them."""
+    return bool(recorded == input_hash(case) or (case.files and recorded == digest(case.input)))
+
+
+def shown_input(case: Case) -> Any:
+    """Tells two inputs apart that differ only in their files."""
+    return [case.input, *(file.sha256[:16] for file in case.files)] if case.files else case.input
+
+
+def covers_files(recorded: str) -> bool:
+    return "+" in recorded
+
+
+def differs_only_in_files(case: Case, recorded: str) -> bool:
+    return recorded.startswith(f"{digest(case.input)}+") and recorded != input_hash(case)
+
+
+class Shard(NamedTuple):
+    number: int  # from 1
+    of: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.of}"
+
+    def pick(self, cases: Mapping[str, Case]) -> dict[str, Case]:
+        """By sorted id, so that the order of rows does not matter."""
+        if self.of > len(cases):
+            raise GateError(f"{len(cases)} cases cannot fill {self.of} shards. Use fewer shards.")
+        if self.of == 1:
+            return dict(cases)
+        return {case_id: cases[case_id] for case_id in sorted(cases)[self.number - 1 :: self.of]}
+
+
+WHOLE = Shard(1, 1)
+
+
+def parse_shard(text: str) -> Shard:
+    found = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise GateError(f'"{text}" is not a shard. Write I/N, with I from 1 to N, like 2/4.')
+    return Shard(int(found[1]), int(found[2]))
+
+
+def require_all(shards: Sequence[Shard]) -> None:
+    if len(sizes := sorted({shard.of for shard in shards})) > 1:
+        message = f"the files are shards of {sizes[0]} and of {sizes[1]}. Use those of one run."
+        raise GateError(message)
+    if doubled := [str(shard) for shard, times in Counter(shards).items() if times > 1]:
+        raise GateError(f"shard {some(doubled)} is given twice. Pass each once.")
+    everyone = (Shard(n + 1, size) for size in sizes for n in range(size))
+    if missing := [str(shard) for shard in everyone if shard not in shards]:
+        raise GateError(f"shard {some(missing)} is missing. Check that its job finished.")

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from gate.core.grades import GradedCase
 from gate.core.result import FieldResult
+from gate.core.table import Evaluation
 
 if TYPE_CHECKING:
     from gate.graders.base import Grader
@@ -27,10 +27,18 @@ class ComparedRun:
     name: str
     file: str
     fields: Mapping[str, FieldResult]
-    cases: Sequence[GradedCase]
-    repeats: int
-    unanswered: list[str]  # cases with no answer in at least one repeat
+    evaluation: Evaluation
     usage: Usage
+
+    @property
+    def repeats(self) -> int:
+        return self.evaluation.usual_runs
+
+    @property
+    def unanswered(self) -> list[str]:
+        """The cases with no answer in at least one run."""
+        outputs = self.evaluation.all_outputs()
+        return list(dict.fromkeys(each.id for each in outputs if each.error is not None))
 
 
 @dataclass(frozen=True, slots=True)

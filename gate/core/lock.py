@@ -1,77 +1,61 @@
-"""What the baseline run measured, case by case."""
+"""What the baseline run measured, and how a gate differs from that."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fractions import Fraction
 from functools import cached_property
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from gate.core.answers import Answers
-from gate.core.cases import Case
-from gate.core.grades import Credit
-from gate.core.inputs import input_hash
-from gate.core.values import MISSING, digest
+from gate.core.cases import Case, input_hash
+from gate.core.errors import some
+from gate.core.table import FieldTable
+from gate.core.values import MISSING, digest, show
 
 _PRIVATE = "~"
 
 
 class Signature(NamedTuple):
-    """One check as it was recorded: every setting in force, and those the user wrote."""
+    """One of a field's graders: every setting in force, and those that the team wrote."""
 
     settings: dict[str, Any]
     stated: dict[str, Any]
 
 
-class FieldRecord(NamedTuple):
-    expected: str  # the label's hash
-    passes: list[Credit]
-    answers: Answers | None = None
-    # How many runs missed a value, or invented one. None if an old lock does not say.
-    missed: int | None = 0
-    invented: int | None = 0
+Signatures: TypeAlias = Mapping[str, list[Signature]]  # by field
 
 
 class CaseRecord(NamedTuple):
-    input: str
-    critical: bool
-    fields: dict[str, FieldRecord]
-    tags: tuple[str, ...] | None = None  # format 1 held none
-    # For each field that the case has no label for: 1 for each run that gave an answer, else 0.
-    unlabelled: Mapping[str, list[int]] = {}
+    input: str  # its hash
+    critical: bool = False
+    tags: tuple[str, ...] | None = ()  # None if they are not recorded
 
 
 @dataclass(frozen=True)
 class Lock:
-    signatures: dict[str, list[Signature]] = field(default_factory=dict)
-    cases: dict[str, CaseRecord] = field(default_factory=dict)
+    cases: Mapping[str, CaseRecord] = field(default_factory=dict)
+    tables: Mapping[str, FieldTable] = field(default_factory=dict)
+    signatures: Signatures = field(default_factory=dict)
     # What `gate baseline` wrote into the thresholds file. Any other figure there was typed.
-    baselines: dict[str, float] = field(default_factory=dict)
-    sources: dict[str, str] = field(default_factory=dict)  # each `from` that gave kept answers
-    other_keys: list[str] | None = None  # the outputs' keys that no field reads
+    baselines: Mapping[str, float] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict)  # each `from` that gave kept answers
+    other_keys: frozenset[str] | None = None  # the outputs' keys that no field reads
     is_unfinished: bool = False  # the baselines that go with it may not have been written
+
+    def table(self, name: str) -> FieldTable:
+        return self.tables.get(name, FieldTable())
 
     @property
     def has_answers(self) -> bool:
-        return any(each.answers for case in self.cases.values() for each in case.fields.values())
+        return any(any(table.answers) for table in self.tables.values())
 
     @property
-    def repeats(self) -> int:
-        runs = (len(each.passes) for case in self.cases.values() for each in case.fields.values())
-        return max(runs, default=0)
+    def is_private(self) -> bool:
+        return any(table.labels[0].startswith(_PRIVATE) for table in self.tables.values() if table)
 
-    def passes(self, name: str) -> Mapping[str, list[Credit]]:
-        """Each case's credits for a field, one per repeat."""
-        return self._columns.get(name, {})
-
-    @cached_property
-    def _columns(self) -> dict[str, dict[str, list[Credit]]]:
-        columns: dict[str, dict[str, list[Credit]]] = defaultdict(dict)
-        for case_id, case in self.cases.items():
-            for name, record in case.fields.items():
-                columns[name][case_id] = record.passes
-        return columns
+    @property
+    def runs(self) -> int:
+        """The most that it holds of any case."""
+        return max((len(each) for t in self.tables.values() for each in t.tally), default=0)
 
 
 def private_hash(case: Case, value: Any) -> str:
@@ -79,34 +63,198 @@ def private_hash(case: Case, value: Any) -> str:
     return _PRIVATE + digest([case.id, case.input, [file.sha256 for file in case.files], value])
 
 
-def is_hash_of(recorded: str, case: Case, value: Any) -> bool:
-    """Whether a lock's hash, plain or private, is that of this label."""
-    if value is MISSING:
-        return False
-    return recorded == (private_hash(case, value) if recorded[:1] == _PRIVATE else digest(value))
+def outline(cases: Sequence[Case], labels: Mapping[str, list[Any]], is_private: bool) -> Lock:
+    """A lock of these cases with no results yet. `labels` has each field's, case by case."""
+    tables = {}
+    for name, column in labels.items():
+        own = [case for case, label in zip(cases, column, strict=True) if label is not MISSING]
+        given = column if len(own) == len(cases) else [x for x in column if x is not MISSING]
+        if is_private:
+            hashes = list(map(private_hash, own, given))
+        else:  # most labels are texts that repeat
+            known = {text: digest(text) for text in {x for x in given if isinstance(x, str)}}
+            hashes = [known[x] if isinstance(x, str) else digest(x) for x in given]
+        nothing = [()] * len(own)
+        ids = [case.id for case in own]
+        tables[name] = FieldTable(ids, hashes, [None] * len(own), nothing, nothing, nothing)
+    records = {}
+    for case in cases:
+        tags = tuple(private_hash(case, tag) for tag in case.tags) if is_private else case.tags
+        records[case.id] = CaseRecord(input_hash(case), case.critical, tags)
+    return Lock(records, tables)
 
 
 def plain_tags(record: CaseRecord, case: Case, also: Iterable[str]) -> tuple[str, ...]:
     """A record's tags. A private one is named if it is one of the case's, or of `also`."""
+    if not any(tag.startswith(_PRIVATE) for tag in record.tags or ()):
+        return record.tags or ()
     names = {private_hash(case, tag): tag for tag in (*case.tags, *also)}
     return tuple(names.get(tag, tag) for tag in record.tags or ())
-
-
-def mean(credits: list[Credit]) -> Credit:
-    return credits[0] if len(credits) == 1 else Fraction(sum(credits), len(credits))
 
 
 def pin(cases: Iterable[Case]) -> str:
     """The eval set's hash. Row order, line ends and ignored keys do not enter it."""
     rows = [
-        (
-            c.id,
-            c.input,
-            c.expected,
-            sorted(c.tags),
-            c.critical,
-            *([input_hash(c)] if c.files else ()),
-        )
+        (c.id, c.input, c.expected, sorted(c.tags), c.critical, input_hash(c))
+        if c.files
+        else (c.id, c.input, c.expected, sorted(c.tags), c.critical)
         for c in cases
     ]
     return digest(sorted(rows, key=itemgetter(0)), 64)
+
+
+class SettingChange(NamedTuple):
+    name: str
+    old: str
+    new: str
+    is_stated: bool  # the team made it; else it came with an upgrade of Fieldgate
+
+
+@dataclass(frozen=True)
+class LockDiff:
+    """How the cases and graders of `after`, a lock or an outline, differ from those of `before`.
+
+    Labels are compared for the fields and the cases that both have.
+    """
+
+    before: Lock
+    after: Lock
+
+    @cached_property
+    def added(self) -> list[str]:
+        return [case_id for case_id in self.after.cases if case_id not in self.before.cases]
+
+    @cached_property
+    def removed(self) -> list[str]:
+        return [case_id for case_id in self.before.cases if case_id not in self.after.cases]
+
+    @cached_property
+    def input_edited(self) -> list[str]:
+        """A hash that was taken without the input's files says nothing about them."""
+        before = self.before.cases
+        return [
+            case_id
+            for case_id, now in self.after.cases.items()
+            if (old := before.get(case_id)) and old.input != now.input
+            if old.input != now.input.partition("+")[0]
+        ]
+
+    @cached_property
+    def label_edited(self) -> dict[str, list[str]]:
+        """By field, the cases whose label is another, or gone."""
+        edited = {}
+        # A private label's hash changes with the input, whether or not the label did.
+        unknown = set(self.input_edited) if self.before.is_private else ()
+        for name, old, new in self._tables():
+            labels = dict(zip(new.ids, new.labels, strict=True))
+            pairs = zip(old.ids, old.labels, strict=True)
+            ids = {case_id for case_id, label in pairs if labels.get(case_id) != label}
+            ids.difference_update(unknown)
+            edited[name] = [i for i in self.after.cases if i in ids] if ids else []
+        return edited
+
+    @cached_property
+    def label_added(self) -> dict[str, list[str]]:
+        known = self.before.cases
+        return {
+            name: [i for i in new.ids if i not in old.positions and i in known]
+            for name, old, new in self._tables()
+        }
+
+    def _tables(self) -> Iterator[tuple[str, FieldTable, FieldTable]]:
+        for name, new in self.after.tables.items():
+            if name in self.before.tables:
+                yield name, self.before.tables[name], new
+
+    def edited(self, name: str) -> set[str]:
+        """The cases whose input, or label for this field, was edited."""
+        return {*self.input_edited, *self.label_edited.get(name, ())}
+
+    def unedited(self, name: str) -> FieldTable:
+        """The rows of `before` that hold for `after`, in its order."""
+        edited = self.edited(name)
+        ids = self.after.table(name).ids
+        return self.before.table(name).select(
+            [i for i in ids if i not in edited] if edited else ids
+        )
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.input_edited) or any(self.label_edited.values())
+
+    @property
+    def has_additions(self) -> bool:
+        return bool(self.added) or any(self.label_added.values())
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether the cases differ at all."""
+        return bool(self.removed) or self.has_additions or self.has_edits
+
+    def grader_changes(self, name: str) -> list[SettingChange]:
+        """What the team changed in a field's graders."""
+        return [change for change in self._settings(name) if change.is_stated]
+
+    def is_revised(self, name: str) -> bool:
+        """Whether an upgrade changed how a field is graded: a correction, or a new default."""
+        return any(not change.is_stated for change in self._settings(name))
+
+    def _settings(self, name: str) -> list[SettingChange]:
+        before, after = self.before.signatures.get(name), self.after.signatures.get(name)
+        return setting_changes(before, after) if before and after else []
+
+    def describe(self) -> str:
+        """`added: a, b; input edited: c`."""
+
+        def with_cause(case_id: str) -> str:
+            old, new = (lock.cases[case_id].input for lock in (self.before, self.after))
+            is_file = old.partition("+")[0] == new.partition("+")[0]
+            return f"{case_id} (a file replaced or absent)" if is_file else case_id
+
+        def with_fields(by_field: dict[str, list[str]]) -> list[str]:
+            return [f"{case_id} ({name})" for name, ids in by_field.items() for case_id in ids]
+
+        kinds = {
+            "added": self.added,
+            "removed": self.removed,
+            "input edited": list(map(with_cause, self.input_edited)),
+            "expected edited": with_fields(self.label_edited),
+            "expected added": with_fields(self.label_added),
+        }
+        return "; ".join(f"{kind}: {some(ids)}" for kind, ids in kinds.items() if ids)
+
+    def command_to_update(self) -> str:
+        """The cheapest command that brings `before` up to date with the cases."""
+        if self.input_edited or (self.has_edits and not self.before.has_answers):
+            return "gate baseline"
+        return "gate baseline --regrade" if self.has_edits else "gate baseline --new-only"
+
+
+def setting_changes(before: Sequence[Signature], after: Sequence[Signature]) -> list[SettingChange]:
+    old, new = ([each.settings["grader"] for each in side] for side in (before, after))
+    if old != new:
+        return [SettingChange("grader", ", ".join(old), ", ".join(new), is_stated=True)]
+    return [
+        change for pair in zip(before, after, strict=True) for change in _differences("", *pair)
+    ]
+
+
+def _differences(at: str, old: Signature, new: Signature) -> Iterator[SettingChange]:
+    stated = old.stated | new.stated
+    for key in old.settings | new.settings:
+        was, now = old.settings.get(key), new.settings.get(key)
+        if isinstance(was, dict) and isinstance(now, dict):
+            yield from _differences(f"{at}{key}.", _inner(old, key), _inner(new, key))
+        elif was != now:
+            # A revision is that of a file or a model, and so the team's if they named that.
+            is_named = key.endswith("revision") and (
+                "file" in stated or key.replace("revision", "model") in stated
+            )
+            is_stated = key in stated or is_named
+            if is_stated or (key in old.settings and key in new.settings):
+                yield SettingChange(at + key, show(was), show(now), is_stated)
+
+
+def _inner(signature: Signature, key: str) -> Signature:
+    stated = signature.stated.get(key, {})
+    return Signature(signature.settings[key], stated if isinstance(stated, dict) else {})

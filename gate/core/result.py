@@ -1,12 +1,88 @@
-"""The verdict on each field, and on the whole run."""
+"""The verdict on each field, and what was found about the whole run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from gate.core.errors import Problem
-from gate.core.findings import BaseCheck, Finding
-from gate.core.grades import GradedCase, RecordCounts
+from gate.core.grades import RecordCounts
+from gate.core.table import Evaluation, FieldTable
+from gate.core.values import digest
+
+
+@dataclass(frozen=True, slots=True)
+class Budget:
+    value: float | None  # None for a percentile that falls on a call that never answered
+    limit: float
+    exceeded: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Weakening:
+    """`key` identifies the change, so that an acceptance covers no other."""
+
+    what: str
+    old: str
+    new: str
+    key: str
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BaseCheck:
+    """`id` stands for these weakenings and no others."""
+
+    commit: str
+    weakenings: tuple[Weakening, ...] = ()
+    accepted: bool = False
+    id: str = ""
+
+
+def weakenings_id(keys: Collection[str]) -> str:
+    return digest(sorted(set(keys)), 12) if keys else ""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """An `error` leaves the run unjudged, and a rule that `failed` makes it a regression."""
+
+    level: Literal["error", "failed", "held", "warning", "note"]
+    message: str
+    # For a rule that failed or held: what it is about, and the headline's words if it failed.
+    name: str = ""
+    title: str = ""
+    file: str | None = None
+    line: int | None = None
+    detail: Budget | BaseCheck | None = None
+
+
+def warning(message: str) -> Finding:
+    return Finding("warning", message)
+
+
+def note(message: str) -> Finding:
+    return Finding("note", message)
+
+
+def as_errors(problems: Iterable[Problem]) -> list[Finding]:
+    return [Finding("error", p.message, file=p.file, line=p.line) for p in problems]
+
+
+def budget_finding(name: str, budget: Budget) -> Finding:
+    side = "over" if budget.exceeded else "within"
+    figure = (
+        "falls on calls that never answered" if budget.value is None else f"is {budget.value:.6g}"
+    )
+    message = f"`{name}` {figure}, {side} its budget of {budget.limit:g}"
+    level: Literal["failed", "held"] = "failed" if budget.exceeded else "held"
+    return Finding(level, message, name, "over budget", detail=budget)
+
+
+def base_finding(base: BaseCheck) -> Finding:
+    level: Literal["failed", "held"] = "failed" if base.weakenings and not base.accepted else "held"
+    return Finding(level, "", title="the gate was weakened", detail=base)
+
 
 if TYPE_CHECKING:
     from gate.graders.base import Grader
@@ -89,7 +165,7 @@ class Before:
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class GapCount:
     """How many values were missed, invented, or given without a label, in an average run."""
 
     now: float
@@ -148,7 +224,7 @@ class FieldResult:
     graders: list[str] = field(default_factory=list)
     threshold: float | None = None  # the last check's
     records: RecordCounts | None = None
-    gaps: dict[str, Gap] = field(default_factory=dict)
+    gaps: dict[str, GapCount] = field(default_factory=dict)
     faults: dict[str, int] = field(default_factory=dict)  # failing cases of free text, by kind
     lengths: tuple[float, float] | None = None  # of free text in characters, before and now
     interval: tuple[float, float] | None = None
@@ -165,13 +241,15 @@ class FieldResult:
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Result:
     """Everything a report shows. The verdict follows from the fields and the findings."""
 
     fields: Mapping[str, FieldResult]
     findings: Sequence[Finding]
-    cases: Sequence[GradedCase]
+    runs: Evaluation
+    reruns: Evaluation  # made because of how a first run went, so no figure counts them
+    controls: Evaluation  # by the base's system
     config: str
     command: str
     commit: str | None
@@ -185,6 +263,14 @@ class Result:
     untested: str | None = None  # why this run says nothing about the change
     # Only the HTML report asks the graders anything, so a stored result has none.
     checks: Mapping[str, Sequence["Grader"]] = field(default_factory=dict)
+
+    @cached_property
+    def all_runs(self) -> Evaluation:
+        return self.runs.followed_by(self.reruns)
+
+    def table(self, name: str) -> FieldTable:
+        """A field's runs and reruns."""
+        return self.all_runs.table(name)
 
     @property
     def verdict(self) -> Verdict:

@@ -1,8 +1,11 @@
 """A few cases, graded to be read rather than judged."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from gate.core.grades import Grade, GradedCase, Run
+from gate.core.cases import Case, Output
+from gate.core.grades import Grade
+from gate.core.table import Row
 
 
 class Step(NamedTuple):
@@ -13,17 +16,14 @@ class Step(NamedTuple):
     grade: Grade | None  # None if an earlier check failed
 
 
-class Attempt(NamedTuple):
-    run: Run
-    steps: list[Step]
-
-
 class FieldTrial(NamedTuple):
-    attempts: list[Attempt]
+    row: Row
+    steps: list[list[Step]]  # for each run
     was: list[Any] | None  # the lock's answers, if it keeps any
 
 
 class Trial(NamedTuple):
-    case: GradedCase
+    case: Case
+    outputs: Sequence[Output]
     fields: dict[str, FieldTrial]
     is_input_edited: bool  # since the lock's answers were given

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Hashable
 from contextvars import ContextVar
+from fractions import Fraction
 from functools import cache
 from itertools import accumulate
 from json.encoder import encode_basestring_ascii
@@ -93,3 +94,23 @@ def is_plain_name(key: str) -> bool:
 
 def quoted(text: str) -> str:
     return f'"{shorten(text, _SHOWN_LENGTH)}"'
+
+
+def as_fraction(setting: float) -> Fraction:
+    """The decimal that the user wrote, not the float nearest to it."""
+    return Fraction(str(setting))
+
+
+def percent(share: float | Fraction, digits: int = 1) -> str:
+    return f"{float(share) * 100:.{digits}f}%"
+
+
+def digits_to_tell(first: float | Fraction, second: float | Fraction) -> int:
+    """The fewest decimals at which two different shares read differently."""
+    return next((n for n in range(1, 7) if percent(first, n) != percent(second, n)), 1)
+
+
+def below(now: Fraction, what: str, floor: Fraction) -> str:
+    """`94.0% is below the baseline of 96.0%`."""
+    digits = digits_to_tell(now, floor)
+    return f"{percent(now, digits)} is below {what} of {percent(floor, digits)}"

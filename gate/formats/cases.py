@@ -13,6 +13,7 @@ from gate.formats.keys import FIELD, REMARKS, Record, find, letters
 from gate.formats.label_keys import RowLabels, is_typo, mistyped_labels
 from gate.formats.mapping import FLAT, OTHERS, Layout
 from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
+from gate.graders import traits
 from gate.graders.base import Grader, is_blank
 
 _NO_OTHERS: Record = {}
@@ -50,7 +51,7 @@ def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
     """The eval set's cases by id, with missing labels read as the fields' rules say."""
     cases = parse_cases(data, path, layout_of(config))
     for name, rule in config.fields.items():
-        if not rule.main_check.is_literal:
+        if not traits.is_literal(rule.main_check):
             _read_nan_as_null(cases.values(), name, rule.main_check)
         if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
             for case in cases.values():

@@ -8,12 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import Case, Output
+from gate.core.cases import WHOLE, Case, Output, Shard, input_hash
 from gate.core.errors import GateError
-from gate.core.inputs import input_hash
-from gate.core.shards import WHOLE, Shard
 from gate.core.values import to_json
-from gate.formats.jsonl import json_lines
+from gate.formats.json import json_lines
 from gate.formats.outputs import UNFINISHED, parse_output
 from gate.formats.seals import SEAL, seal_of
 from gate.formats.targets import is_stream, require_writable

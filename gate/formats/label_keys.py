@@ -38,7 +38,7 @@ class RowLabels:
 def mistyped_labels(rows: Sequence[RowLabels], layout: Layout, path: Path) -> Iterator[Problem]:
     """A problem for each label that is under a mistyped key, or beside `expected`."""
     fields = [name for name in layout.fields if name not in layout.label_free]
-    yield from _mistyped(rows, fields, layout.fields, path)
+    yield from _mistyped_in(rows, fields, layout.fields, path)
     with_other_keys = [row for row in rows if row.beside]
     for name in fields:
         yield from _misplaced(with_other_keys, name, path)
@@ -50,7 +50,7 @@ def mistyped_labels(rows: Sequence[RowLabels], layout: Layout, path: Path) -> It
             ]
             # A subfield that no record has is the rule's mistake, which its grader reports.
             known = [s for s in subfields if any(_has(each.labels, s) for each in records)]
-            yield from _mistyped(records, known, subfields, path)
+            yield from _mistyped_in(records, known, subfields, path)
 
 
 def _has(labels: Record, name: str) -> bool:
@@ -65,7 +65,7 @@ def _records(label: Any) -> Iterator[Record]:
             yield from _records(inner)
 
 
-def _mistyped(
+def _mistyped_in(
     rows: Sequence[RowLabels], names: Sequence[str], graded: Collection[str], path: Path
 ) -> Iterator[Problem]:
     heads = {prefix for name in graded for prefix in prefixes(name)}

@@ -8,12 +8,10 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import Case, Output, Outputs
+from gate.core.cases import Case, Output, Outputs, has_input, parse_shard, require_all
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError
-from gate.core.inputs import has_input
 from gate.core.options import as_number, as_whole
-from gate.core.shards import parse_shard, require_all
 from gate.core.values import MISSING, as_text, digest, show
 from gate.formats.keys import REMARKS, Record
 from gate.formats.mapping import FLAT, Layout

@@ -9,7 +9,7 @@ from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.csv import heading
 from gate.formats.keys import Record, Source, find
-from gate.normalize.completions import answer_of
+from gate.normalize.replies import answer_of
 
 
 @dataclass(frozen=True)

@@ -1,28 +1,123 @@
-"""The result as JSON."""
+"""Graded runs as JSON: the result of a check, the grades of a shard, and a comparison."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
+from gate.core.cases import Case, Output, Stamp
+from gate.core.comparison import ComparedRun, Comparison
 from gate.core.errors import GateError, Problem
-from gate.core.findings import (
+from gate.core.grades import Grade
+from gate.core.result import (
     BaseCheck,
     Budget,
+    FieldResult,
     Finding,
+    Result,
+    Verdict,
     as_errors,
     base_finding,
     budget_finding,
     note,
     warning,
 )
-from gate.core.result import FieldResult, Result, Verdict
-from gate.formats.runs import RunRow, as_rows, from_rows, with_rows
-from gate.runtime.disk import read_text
+from gate.core.table import UNREADABLE, Evaluation, FieldTable, or_missing
+from gate.core.values import MISSING, to_json
+from gate.graders.apply import LACKS_FIELD
+from gate.runtime.disk import read_text, write_atomic
 
-_AS_THEY_ARE = {each.name for each in fields(Result)} - {"findings", "cases", "checks"}
+_EVALUATIONS = {"runs", "reruns", "controls"}
+_AS_THEY_ARE = {each.name for each in fields(Result)} - {"findings", "checks", *_EVALUATIONS}
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+@dataclass(slots=True)
+class RunRow:
+    """One run of one case. A field that the output lacked is absent from `actual`."""
+
+    id: str
+    repeat: int
+    grades: dict[str, Grade]
+    input: Any = None
+    expected: dict[str, Any] = field(default_factory=dict)
+    actual: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    critical: bool = False
+    error: str | None = None
+    latency_ms: float | None = None
+    cost: float | None = None
+    unlabelled: tuple[str, ...] = ()  # the fields that it answers, and the case has no label for
+
+
+def _as_rows(evaluation: Evaluation) -> Iterator[RunRow]:
+    tables = evaluation.tables.items()
+    for case in evaluation.cases.values():
+        own = [(name, t, t.positions[case.id]) for name, t in tables if case.id in t.positions]
+        expected = {name: table.labels[at] for name, table, at in own}
+        for run, output in enumerate(evaluation.outputs[case.id]):
+            grades = {name: table.grades[at][run] for name, table, at in own}
+            answers = ((name, (table.answers[at] or ())[run]) for name, table, at in own)
+            actual = {name: each for name, each in answers if or_missing(each) is not MISSING}
+            unlabelled = tuple(
+                name for name, t in tables if case.id in t.unlabelled and t.unlabelled[case.id][run]
+            )
+            yield RunRow(
+                case.id, output.repeat, grades, case.input, expected, actual, case.tags,
+                case.critical, output.error, output.latency_ms, output.cost, unlabelled,
+            )  # fmt: skip
+
+
+def _from_rows(rows: Iterable[RunRow], names: Iterable[str] = ()) -> Evaluation:
+    """Raises ValueError if the runs of a case grade different fields."""
+    by_case: dict[str, list[RunRow]] = defaultdict(list)
+    for row in rows:
+        by_case[row.id].append(row)
+        if row.grades.keys() != by_case[row.id][0].grades.keys():
+            raise ValueError(row.id)
+    cases, outputs = {}, {}
+    for case_id, own in by_case.items():
+        cases[case_id] = Case(case_id, own[0].input, own[0].expected, own[0].tags, own[0].critical)
+        outputs[case_id] = [
+            Output(r.id, r.repeat, MISSING, r.error, r.latency_ms, r.cost) for r in own
+        ]
+    every = dict.fromkeys(chain(names, *(own[0].grades for own in by_case.values())))
+    return Evaluation(cases, outputs, {name: _table(name, by_case) for name in every})
+
+
+def _table(name: str, by_case: dict[str, list[RunRow]]) -> FieldTable:
+    graded = {case_id: own for case_id, own in by_case.items() if name in own[0].grades}
+    rows = [row for own in graded.values() for row in own]
+    table = FieldTable.of_runs(
+        {case_id: len(own) for case_id, own in graded.items()},
+        [row.expected.get(name) for row in rows],
+        [
+            row.actual.get(name, MISSING if row.grades[name].reason == LACKS_FIELD else UNREADABLE)
+            for row in rows
+        ],
+        [row.grades[name] for row in rows],
+    )
+    unlabelled = {
+        case_id: tuple(int(name in row.unlabelled) for row in own)
+        for case_id, own in by_case.items()
+        if case_id not in graded
+    }
+    return replace(table, unlabelled=unlabelled)
+
+
+def _with_same_fields(runs: Evaluation, reruns: Evaluation) -> Evaluation:
+    """The reruns. Raises ValueError if they grade other fields than their cases' first runs."""
+    for name in {*runs.tables, *reruns.tables}:
+        if any((i in runs.table(name)) != (i in reruns.table(name)) for i in reruns.cases):
+            raise ValueError(name)
+    return reruns
 
 
 @dataclass(kw_only=True)
@@ -66,22 +161,22 @@ def format_result(result: Result) -> Iterator[bytes]:
         errors=result.errors,
         warnings=result.warnings,
         notes=result.notes,
-        reruns=list(as_rows(result.cases, "reruns")),
-        controls=list(as_rows(result.cases, "controls")),
+        reruns=list(_as_rows(result.reruns)),
+        controls=list(_as_rows(result.controls)),
         **_plain_parts(result),
     )
     unused = None if stored.rules else {"rules"}
-    yield TypeAdapter(_Stored).dump_json(stored, exclude=unused).removesuffix(b"]}")
-    for number, row in enumerate(map(TypeAdapter(RunRow).dump_json, as_rows(result.cases))):
+    yield _adapter(_Stored).dump_json(stored, exclude=unused).removesuffix(b"]}")
+    for number, row in enumerate(map(_adapter(RunRow).dump_json, _as_rows(result.runs))):
         yield b"," + row if number else row
     yield b"]}\n"
 
 
 def read_result(path: Path) -> Result:
     try:
-        stored = TypeAdapter(_Stored).validate_json(read_text(path))
-        cases = with_rows(from_rows(stored.cases), "reruns", stored.reruns)
-        cases = with_rows(cases, "controls", stored.controls)
+        stored = _adapter(_Stored).validate_json(read_text(path))
+        runs, controls = _from_rows(stored.cases), _from_rows(stored.controls)
+        reruns = _with_same_fields(runs, _from_rows(stored.reruns))
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"])) or "its start"
         if where == "format":
@@ -98,7 +193,9 @@ def read_result(path: Path) -> Result:
     ]
     if stored.base:
         findings.append(base_finding(stored.base))
-    result = Result(findings=findings, cases=cases, **_plain_parts(stored))
+    result = Result(
+        findings=findings, runs=runs, reruns=reruns, controls=controls, **_plain_parts(stored)
+    )
     if result.verdict != stored.verdict:
         raise _not_a_result(path, "verdict")
     return result
@@ -106,3 +203,74 @@ def read_result(path: Path) -> Result:
 
 def _not_a_result(path: Path, where: str) -> GateError:
     return GateError(f"is not a result of `gate check --json` (see {where}).", path)
+
+
+@dataclass(kw_only=True)
+class GradesHeader:
+    """The first line of a file of `gate grade`: what was graded, and how."""
+
+    format: Literal[1]
+    shard: str
+    eval_set_sha256: str
+    graders: dict[str, list[dict[str, Any]]]
+    repeats: list[int]
+    unknown_ids: list[str]
+    other_keys: list[str] = field(default_factory=list)
+    stamp: Stamp | None = None
+    reruns: int | None = None  # how many of the rows are reruns; None if none could be made
+
+
+def write_grades(path: Path, header: GradesHeader, runs: Evaluation, reruns: Evaluation) -> None:
+    rows = map(_adapter(RunRow).dump_json, chain(_as_rows(runs), _as_rows(reruns)))
+    lines = chain([_adapter(GradesHeader).dump_json(header)], rows)
+    write_atomic(path, (line + b"\n" for line in lines))
+
+
+def read_grades(path: Path) -> tuple[GradesHeader, Evaluation, Evaluation]:
+    """The header, the runs and the reruns."""
+    first, *rest = read_text(path).strip().split("\n")
+    try:
+        header = _adapter(GradesHeader).validate_json(first)
+        rows = list(map(_adapter(RunRow).validate_json, rest))
+        later = [row for row in rows if row.repeat] if header.reruns is not None else []
+        if len(later) != (header.reruns or 0):
+            raise ValueError(path)
+        runs = _from_rows((row for row in rows if not (later and row.repeat)), header.graders)
+        reruns = _with_same_fields(runs, _from_rows(later, header.graders))
+    except ValueError:
+        message = "is not a whole file from this version of `gate grade`. Grade that shard again."
+        raise GateError(message, path) from None
+    if any([each.repeat for each in own] != header.repeats for own in runs.outputs.values()):
+        raise GateError("lacks or repeats some of its cases. Grade it again.", path)
+    return header, replace(runs, other_keys=frozenset(header.other_keys)), reruns
+
+
+_OF_EVERY_RUN = ("accuracy", "correct", "total")
+_AGAINST_FIRST = ("change", "interval", "paired_p_value", "newly_failing", "fixed", "flaky")
+
+
+def format_comparison(comparison: Comparison) -> str:
+    stored = {
+        "format": 1,
+        "version": comparison.version,
+        "eval_set_sha256": comparison.eval_set_sha256,
+        "case_count": comparison.case_count,
+        "runs": list(map(_run, comparison.runs)),
+        "suspect_labels": list(map(asdict, comparison.suspect_labels)),
+        "warnings": comparison.warnings,
+    }
+    return to_json(stored) + "\n"
+
+
+def _run(run: ComparedRun) -> dict[str, Any]:
+    return {
+        "name": run.name,
+        "file": run.file,
+        "repeats": run.repeats,
+        "unanswered": run.unanswered,
+        **asdict(run.usage),
+        "fields": {
+            name: {key: getattr(field, key) for key in (*_OF_EVERY_RUN, *_AGAINST_FIRST)}
+            for name, field in run.fields.items()
+        },
+    }

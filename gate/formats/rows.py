@@ -15,7 +15,7 @@ from gate.core.errors import GateError
 from gate.core.strict_json import parse_json
 from gate.core.values import as_text, digest, show
 from gate.formats.csv import Cells, Headers, csv_rows, embedded, heading
-from gate.formats.jsonl import json_array, json_lines
+from gate.formats.json import json_array, json_lines
 from gate.formats.keys import Record
 from gate.runtime.disk import decode, read_bytes
 

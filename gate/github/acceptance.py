@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from gate.core.errors import GateError
-from gate.core.findings import weakenings_id
+from gate.core.result import weakenings_id
 from gate.github.api import GitHub, GitHubError
 from gate.github.comment import Thread, accepted_keys
 from gate.github.event import Event
-from gate.stages.base import Consent
+from gate.guard.guard import Consent
 
 LABEL = "gate:accept"
 

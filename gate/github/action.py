@@ -8,30 +8,49 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from gate.core.cases import parse_shard
 from gate.core.errors import GateError, Problem, count
 from gate.core.result import Result
-from gate.core.shards import parse_shard
+from gate.core.values import digest
+from gate.evaluate.gate import load_gate
+from gate.evaluate.shards import grade_shard
 from gate.formats.targets import discard
 from gate.github import runner
 from gate.github.acceptance import Acceptance
 from gate.github.api import GitHub
 from gate.github.base import ApiCommit
 from gate.github.comment import Thread, why_not_posted
-from gate.github.event import Event, read_event
+from gate.github.event import Event, read_event, with_advice
 from gate.github.inputs import Inputs, read_inputs
-from gate.github.reuse import kept_outputs
-from gate.github.secretless import with_advice
+from gate.guard.guard import BaseBranch
+from gate.pipeline.check import Request, check, unjudged
 from gate.reports.escape import EmailMask
 from gate.reports.formats import write_reports
 from gate.reports.markdown import render_markdown
 from gate.reports.private import published
 from gate.reports.terminal import render_terminal
 from gate.runtime.cache import cache_folder
+from gate.runtime.git import git
 from gate.runtime.secrets import redactor
-from gate.stages.base import Base
-from gate.stages.check import Request, check, unjudged
-from gate.stages.project import load_project
-from gate.stages.shards import grade_shard
+
+
+def kept_outputs(inputs: Inputs, event: Event, checkout: Path) -> Path | None:
+    cache = cache_folder(checkout)
+    if not (cache and event.gets_comment) or inputs.outputs or inputs.grades:
+        return None
+    step = [os.environ.get(f"GITHUB_{name}") for name in ("WORKFLOW", "JOB", "ACTION")]
+    folder = cache / "outputs" / digest([*step, str(inputs.config), inputs.name, inputs.shard])
+    with contextlib.suppress(GateError, OSError):  # the cache only saves calls
+        # GitHub may make the same test merge again, as another commit.
+        tree = git(checkout, "rev-parse", "HEAD^{tree}", trust=True).decode().strip()
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in folder.iterdir():
+            if not (event.is_about_a_label and file.name.startswith(tree)):
+                file.unlink()
+        (path := folder / f"{tree}.jsonl").touch()
+        return path
+    return None
+
 
 _REPORTS = Path("fieldgate-report")
 _FILES = {
@@ -93,7 +112,7 @@ def _check(inputs: Inputs, event: Event, keep: Path | None) -> Result:
         return check(request)
     github = GitHub(inputs.token, os.environ)
     acceptance = Acceptance(github, event, inputs.name)
-    base = Base(partial(ApiCommit, github, event, _checkout_of(inputs.config)), acceptance)
+    base = BaseBranch(partial(ApiCommit, github, event, _checkout_of(inputs.config)), acceptance)
     return check(replace(request, base=base))
 
 
@@ -109,7 +128,7 @@ def _grade_shard(inputs: Inputs, keep: Path | None) -> int:
     discard([path])
     runner.set_outputs({"grades-path": str(path)})
     try:
-        graded = grade_shard(load_project(inputs.config), path, shard, inputs.outputs, None, keep)
+        graded = grade_shard(load_gate(inputs.config), path, shard, inputs.outputs, None, keep)
     finally:
         _give_away(path)
     print(f"Graded {count(graded, 'output')} of shard {shard}.", flush=True)

@@ -1,13 +1,15 @@
 """What the runner says about this run."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gate.core.errors import GateError
+from gate.core.result import Result, warning
 from gate.runtime.disk import read_text
 
 
@@ -79,3 +81,24 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         head_branch=pull["head"].get("ref", ""),
         is_fork=head != base,
     )
+
+
+_FORK = (
+    "A fork's pull request gets no secrets. If a key is what is missing, a maintainer can review "
+    "the change and push it to a branch of this repository."
+)
+_DEPENDABOT = (
+    "Dependabot's runs get none of the Actions secrets. If a key is what is missing, add it under "
+    "the same name as a Dependabot secret."
+)
+
+
+def with_advice(result: Result, event: Event) -> Result:
+    """The team's own code reports a missing key in its own words, so any error gets the advice."""
+    if result.verdict != "error":
+        return result
+    if event.name == "pull_request" and event.is_fork:
+        return replace(result, findings=[*result.findings, warning(_FORK)])
+    if os.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
+        return replace(result, findings=[*result.findings, warning(_DEPENDABOT)])
+    return result

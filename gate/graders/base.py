@@ -1,7 +1,7 @@
 """The grader interface: a batch of items in, a grade for each out."""
 
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
     from gate.models.names import Kind, Model
     from gate.models.scorer import Scorer
-    from gate.normalize.highlight import Contrast
 
 PASS = Grade(passed=True, score=1.0)
 _HOW_TO_CALL = ("api_key_env", "concurrency", "headers", "max_tokens", "retries", "timeout")
@@ -45,22 +44,14 @@ class Context:
 
 
 class Grader(Options):
-    """A grader is its settings. Code outside this folder knows it only by the traits below."""
+    """A grader is its settings. What only reports ask of one is in `traits`."""
 
     grader: str
 
-    # Whether answers are values to tabulate as `wanted → got`.
-    categorical: ClassVar[bool] = False
     # Whether an answer is a list of labels, so that a table's cell `a, b` holds two.
     takes_list: ClassVar[bool] = False
-    # Whether scores fall between 0 and 1, and are worth a histogram.
-    graded_score: ClassVar[bool] = True
-    # Whether it grades prose, which `gate audit` and `gate review` then pick by default.
-    free_text: ClassVar[bool] = False
     # Whether it reads the expected value; if not, labels for calibration need give none.
     reads_reference: ClassVar[bool] = True
-    # Whether it needs local models, which `models` then names.
-    needs_models: ClassVar[bool] = False
     # Whether it grades each case's whole output, and needs no expected value.
     whole_output: ClassVar[bool] = False
 
@@ -73,16 +64,6 @@ class Grader(Options):
     def version(self) -> int:
         """The revision of this implementation. Raise it with each change that can move a grade."""
         return 1
-
-    @property
-    def is_literal(self) -> bool:
-        """Whether any value can be expected, and matches only itself."""
-        return False
-
-    @property
-    def assumes_english(self) -> bool:
-        """Whether it misgrades other languages, as it would not with `multilingual`."""
-        return False
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
         """The settings that can change a grade: all with `version`, or only those written."""
@@ -118,21 +99,6 @@ class Grader(Options):
     def validate_answer(self, answer: Any) -> None:
         """Raise ValueError, with the remedy, if no output could be held to this answer."""
 
-    def classes(self, value: Any) -> dict[Hashable, Any]:
-        """The classes that one answer names, by their key; none if answers are not labels."""
-        return {}
-
-    def contrast(self, answer: Any, actual: Any) -> "Contrast | None":
-        """One acceptable answer and a failed one, with what counts against it marked.
-
-        None if the grader does not compare them part by part. Neither is blank.
-        """
-        return None
-
-    def forgiving_options(self, answer: Any, actual: Any) -> str | None:
-        """The options, as they are written, under which a failed answer would equal this one."""
-        return None
-
     def files(self) -> list[str]:
         """The files that hold part of its rule, from the folder of the thresholds file."""
         return []
@@ -143,14 +109,6 @@ class Grader(Options):
     def pinned(self, context: Context) -> Self:
         """This grader with the revision of each model filled in."""
         return self
-
-    def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
-        """The credit that `grade` would give each row of acceptable answers for each actual value.
-
-        A shortcut for `records`, which without it grades every distinct pair. Blanks have been
-        left out, so a row may be empty and earn nothing. Values have not been through `align`.
-        """
-        return None
 
     @abstractmethod
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -166,9 +166,6 @@ class Normalizing(Grader):
 class Exact(Normalizing):
     abs_tolerance: float = Field(default=0, ge=0)
     rel_tolerance: Share = 0
-
-    categorical: ClassVar[bool] = True
-    graded_score: ClassVar[bool] = False
 
     _missing_is_null: bool = False
 

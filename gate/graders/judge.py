@@ -1,7 +1,7 @@
 """The `judge` grader: a chat model applies a rubric."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -135,9 +135,6 @@ def _read_ruling(reply: str, asked: dict[str, Any]) -> Grade:
 
 
 class Judge(Grader, JudgeSettings):
-    free_text: ClassVar[bool] = True
-    graded_score: ClassVar[bool] = False
-
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         questions = [question(i.case.input, self.acceptable(i.expected), i.actual) for i in items]
         return self.ask(questions, context)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gate.core.cases import Case
 from gate.core.grades import Grade
 from gate.core.values import MISSING
+from gate.graders import traits
 from gate.graders.apply import apply_checks
 from gate.graders.base import PASS, Context, Credits, Grader, Item, is_blank
 
@@ -36,7 +37,7 @@ class Grid:
 
     def grade(self, row: int, column: int, context: Context) -> Grade:
         at = self.rows[row], self.columns[column]
-        if self.bulk and not self.grader.graded_score and self.bulk.earned[at]:
+        if self.bulk and not traits.has_scores(self.grader) and self.bulk.earned[at]:
             return PASS
         if at not in self.grades:
             (self.grades[at],) = apply_checks([self.grader], [self.item(*at)], context)
@@ -74,7 +75,8 @@ def _in_bulk(grid: Grid, context: Context) -> Credits | None:
     grader = grid.grader
     answers = [[a for a in grader.acceptable(each) if not is_blank(a)] for each in grid.expected]
     given = {n: a for n, a in enumerate(grid.actual) if a is not MISSING and not is_blank(a)}
-    found = grader.credits(answers, list(given.values()))
+    # Some graders can give the credit of every pair at once, without wording a reason for each.
+    found = grader.credits(answers, list(given.values())) if hasattr(grader, "credits") else None
     if found is None or len(given) == len(grid.actual):
         return found
     shape = len(grid.expected), len(grid.actual)

@@ -4,7 +4,7 @@ import json
 import weakref
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -29,8 +29,6 @@ class Python(Grader):
     threshold: Share | None = None
     # Left out of every dump, so that it is not signed, even as a subfield of `records`.
     timeout: float = Field(default=60, gt=0, exclude=True)
-
-    free_text: ClassVar[bool] = True
 
     def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
         return typed_like(expected, actual), typed_like(actual, expected)

@@ -16,7 +16,6 @@ class Schema(Grader):
     revision: str | None = None  # the schema's hash, so that loosening it changes the grader
 
     whole_output: ClassVar[bool] = True
-    graded_score: ClassVar[bool] = False
 
     def _read(self, context: Context) -> Any:
         path = context.root / self.file

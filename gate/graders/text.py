@@ -19,8 +19,6 @@ class Answer(NamedTuple):
 
 
 class TextGrader(Grader):
-    free_text: ClassVar[bool] = True
-
     def validate_answer(self, answer: Any) -> None:
         if not isinstance(answer, str):
             raise ValueError(f"{show(answer)} is not text, which `{self.grader}` compares")
@@ -45,8 +43,6 @@ class ModelGrader(TextGrader):
     model: str
     revision: str | None = None
     threshold: Share
-
-    needs_models: ClassVar[bool] = True
 
     def pinned(self, context: Context) -> Self:
         return self.model_copy(update={"revision": context.models.pin(self.main_model)})

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 
 from gate.core.errors import CallFailed, GateError
 from gate.core.strict_json import parse_json
-from gate.normalize.completions import answer_of
+from gate.normalize.replies import answer_of
 from gate.runtime.endpoints import ChatModel, Limits, expand
 from gate.runtime.http import Answer, Connection, Pace, Refused
 

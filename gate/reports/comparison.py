@@ -39,7 +39,7 @@ def _markdown_table(each: Table, mask: EmailMask) -> str:
 
 
 def render_html(comparison: Comparison) -> str:
-    systems = [System(run.cases, run.fields, run.name) for run in comparison.runs]
+    systems = [System(run.evaluation, run.fields, run.name) for run in comparison.runs]
     return render_page(
         "comparison",
         comparison=comparison,

@@ -4,11 +4,10 @@ import math
 from dataclasses import dataclass
 
 from gate.core.history import Entry, History
-from gate.core.values import shorten
+from gate.core.values import percent, shorten
 from gate.reports.escape import one_line
 from gate.reports.terminal import table
 from gate.reports.view.figures import NO_FIGURE
-from gate.verdict.accuracy import percent
 
 _LEGEND = "* Its cases or grader changed, so this figure does not compare with the one above."
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 490, 14, 144  # of the plot, in the chart's own units

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from gate.core.findings import Budget
-from gate.core.result import Result
+from gate.core.result import Budget, Result
 from gate.reports.escape import EmailMask, one_line
 from gate.reports.private import published
 from gate.reports.terminal import command_lines, field_details

@@ -8,7 +8,7 @@ from gate.core.result import Result
 from gate.reports.escape import EmailMask, code_span
 from gate.reports.private import published
 from gate.reports.templating import templates
-from gate.reports.view.causes import at_issue, failures
+from gate.reports.view.cases import at_issue, failures
 from gate.reports.view.figures import field_rows
 
 # GitHub takes 65,536 characters; the rest is for the comment's hidden lines.

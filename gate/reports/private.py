@@ -3,14 +3,15 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from gate.core.cases import Case
 from gate.core.errors import Problem
-from gate.core.findings import BaseCheck, Finding, Weakening
-from gate.core.grades import Grade, GradedCase, Run, graded_for
-from gate.core.result import Cause, FieldResult, Result
+from gate.core.grades import Grade
+from gate.core.result import BaseCheck, Cause, FieldResult, Finding, Result, Weakening
+from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, is_plain_name, shorten
 from gate.graders.apply import LACKS_FIELD
 from gate.graders.base import is_blank, mismatch
@@ -25,7 +26,7 @@ _CLASS_FLOOR = re.compile(r"(?<=recall of ).*(?=: )|(?<=precision of ).*(?=: )")
 # The start of an error, if it tells only what kind it is and where it came from.
 _KIND_OF_ERROR = re.compile(
     r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
-    r"|the outputs have no row|no answer (?:in|within) [\d.]+ s|exit (?:status|code) \d+"
+    r"|the outputs have no row|timed out after [\d.]+ s|exit (?:status|code) \d+"
 )
 
 
@@ -39,24 +40,20 @@ def published(result: Result) -> Result:
         return result
     classes = {}
     for name, field in result.fields.items():
-        labelled = ((c.runs[0].expected[name], c.input) for c in graded_for(result.cases, name))
-        classes[name] = class_names(field.classes, labelled)
+        table = result.runs.table(name)
+        inputs = (result.runs.cases[case_id].input for case_id in table.ids)
+        classes[name] = class_names(field.classes, zip(table.labels, inputs, strict=True))
     # Errors are quoted in findings, in the form that `explain_errors` gives them.
-    causes = {
-        shorten(text, 400): withheld_error(cause)
-        for case in result.cases
-        for run in (*case.runs, *case.reruns)
-        for name, grade in run.grades.items()
-        if grade.score is None
-        for cause in [run.error or grade.reason]
-        for text in [cause, f"{name}: {cause}"]
-    }
-    known = {*result.fields, *(case.id for case in result.cases)}
+    errors = [*result.runs.errors.values(), *result.reruns.errors.values()]
+    causes = {shorten(error, 400): withheld_error(error) for error in errors}
+    known = {*result.fields, *result.runs.cases}
     return replace(
         result,
         fields={name: _field(field, classes[name]) for name, field in result.fields.items()},
         findings=[_finding(each, result.config, causes, known) for each in result.findings],
-        cases=[withheld_case(case, classes) for case in result.cases],
+        runs=withheld(result.runs, classes),
+        reruns=withheld(result.reruns, classes),
+        controls=withheld(result.controls, classes),
     )
 
 
@@ -82,12 +79,26 @@ def class_names(candidates: Collection[str], labelled: Iterable[tuple[Any, Any]]
     }
 
 
-def withheld_case(case: GradedCase, classes: Mapping[str, Collection[str]]) -> GradedCase:
-    def withheld(runs: Sequence[Run]) -> list[Run]:
-        return [_run(run, classes) for run in runs]
-
-    runs, reruns, controls = map(withheld, (case.runs, case.reruns, case.controls))
-    return GradedCase(case.id, WITHHELD, (), case.critical, runs, reruns, controls)
+def withheld(evaluation: Evaluation, classes: Mapping[str, Collection[str]]) -> Evaluation:
+    return Evaluation(
+        {i: Case(i, WITHHELD, {}, (), case.critical) for i, case in evaluation.cases.items()},
+        {
+            case_id: [
+                o._replace(
+                    output=MISSING, unmasked=MISSING, error=o.error and withheld_error(o.error)
+                )
+                for o in own
+            ]
+            for case_id, own in evaluation.outputs.items()
+        },
+        {
+            name: FieldTable.of(
+                (_row(row, classes.get(name, ())) for row in table), table.unlabelled
+            )
+            for name, table in evaluation.tables.items()
+        },
+        frozenset(key if is_plain_name(key) else WITHHELD for key in evaluation.other_keys),
+    )
 
 
 def withheld_error(error: str) -> str:
@@ -106,22 +117,11 @@ def _value(value: Any, classes: Collection[str]) -> Any:
     return value if is_blank(value) or as_text(value) in classes else WITHHELD
 
 
-def _run(run: Run, classes: Mapping[str, Collection[str]]) -> Run:
-    expected, actual = (
-        {name: _value(value, classes.get(name, ())) for name, value in side.items()}
-        for side in (run.expected, run.actual)
-    )
-    grades = {
-        name: _grade(grade, expected[name], actual.get(name, MISSING))
-        for name, grade in run.grades.items()
-    }
-    return run._replace(
-        grades=grades,
-        expected=expected,
-        actual=actual,
-        error=run.error and withheld_error(run.error),
-        other_keys=tuple(key if is_plain_name(key) else WITHHELD for key in run.other_keys),
-    )
+def _row(row: Row, classes: Collection[str]) -> Row:
+    label = _value(row.label, classes)
+    answers = [x if or_missing(x) is MISSING else _value(x, classes) for x in row.answers or ()]
+    grades = [_grade(g, label, or_missing(x)) for g, x in zip(row.grades, answers, strict=True)]
+    return row._replace(label=label, answers=answers, grades=grades)
 
 
 def _grade(grade: Grade, expected: Any, actual: Any) -> Grade:

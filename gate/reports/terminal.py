@@ -4,14 +4,11 @@ from collections.abc import Container, Sequence
 
 from gate.core.errors import count, some
 from gate.core.result import Result
-from gate.core.values import shorten, show
+from gate.core.values import percent, shorten, show
 from gate.reports.escape import EmailMask, one_line
-from gate.reports.view.cases import case_rows, to_fix
-from gate.reports.view.causes import failures
-from gate.reports.view.commands import accepting_option, commands
+from gate.reports.view.cases import accepting_option, case_rows, commands, failures, to_fix
 from gate.reports.view.figures import STATUS_WORDS, FieldRow, collapses, field_rows, headline
 from gate.reports.view.remarks import drift_lines, field_lines, notes, suspect_labels
-from gate.verdict.accuracy import percent
 
 _MOST_CASES = 10
 _MOST_CAUSES = 3

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from gate.core.errors import count
+from gate.core.table import or_missing
 from gate.core.trial import FieldTrial, Step, Trial
 from gate.core.values import MISSING, as_text, to_json
 
 
 def trial_lines(trials: Sequence[Trial]) -> list[str]:
     lines = [line for trial in trials for line in (*_case(trial), "")]
-    passed = sum(all(map(_passed, each.fields.values(), each.fields)) for each in trials)
+    passed = sum(all(map(_passed, each.fields.values())) for each in trials)
     return [*lines, f"{passed} of {count(len(trials), 'case')} passed every field."]
 
 
-def _passed(field: FieldTrial, name: str) -> bool:
-    return all(each.run.grades[name].passed for each in field.attempts)
+def _passed(field: FieldTrial) -> bool:
+    return all(grade.passed for grade in field.row.grades)
 
 
 def _case(trial: Trial) -> Iterator[str]:
@@ -22,28 +23,28 @@ def _case(trial: Trial) -> Iterator[str]:
     marks = ", ".join(["critical", *case.tags] if case.critical else case.tags)
     yield f"Case {case.id} ({marks})" if marks else f"Case {case.id}"
     yield from _entry("  input: ", as_text(case.input))
-    for number, run in enumerate(case.runs, 1):
+    for number, run in enumerate(trial.outputs, 1):
         if run.error is not None:
-            label = f"error in run {number}" if len(case.runs) > 1 else "error"
+            label = f"error in run {number}" if len(trial.outputs) > 1 else "error"
             yield from _entry(f"  {label}: ", run.error)
     for name, field in trial.fields.items():
-        yield f"  {name}: {'pass' if _passed(field, name) else 'FAIL'}"
-        yield from _field(name, field, trial.is_input_edited)
+        yield f"  {name}: {'pass' if _passed(field) else 'FAIL'}"
+        yield from _field(field, trial)
 
 
-def _field(name: str, field: FieldTrial, is_input_edited: bool) -> Iterator[str]:
+def _field(field: FieldTrial, trial: Trial) -> Iterator[str]:
     # As JSON, so that "1" differs from 1, and a stray space shows.
-    yield f"    wanted: {to_json(field.attempts[0].run.expected[name])}"
+    yield f"    wanted: {to_json(field.row.label)}"
     if field.was is not None:
         answers = " OR ".join(map(to_json, field.was)) or "(nothing)"
-        yield f"    was:    {answers}{' (for an earlier input)' if is_input_edited else ''}"
+        yield f"    was:    {answers}{' (for an earlier input)' if trial.is_input_edited else ''}"
     alike: dict[tuple[str, tuple[str, ...]], int] = {}
-    for run, steps in field.attempts:
-        actual = run.actual.get(name, MISSING)
+    for run, answer, steps in zip(trial.outputs, field.row.answers or (), field.steps, strict=True):
+        actual = or_missing(answer)
         got = "(nothing)" if actual is MISSING else to_json(actual)
         checks = tuple(line for step in steps if run.error is None for line in _step(step))
         alike[got, checks] = alike.get((got, checks), 0) + 1
-    total = len(field.attempts)
+    total = len(field.steps)
     for (got, checks), times in alike.items():
         yield f"    got:    {got}{f' ({times} of {total} runs)' if total > 1 else ''}"
         yield from checks

@@ -1,7 +1,10 @@
 """Reading files as text, and replacing them atomically."""
 
+import base64
 import errno
+import hashlib
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Sequence
@@ -10,6 +13,7 @@ from typing import TypeAlias
 
 import webencodings
 
+from gate.core.cases import MEDIA_TYPES, Attachment
 from gate.core.errors import GateError
 
 Content: TypeAlias = str | bytes | Iterable[bytes]
@@ -104,3 +108,27 @@ def write_in_order(files: Sequence[tuple[Path, Content]]) -> None:
     finally:
         for _, draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
+
+
+def content_hash(data: bytes) -> str:
+    """The SHA-256 of the data, or for a Git LFS pointer, of the file that it stands for."""
+    pointer = _LFS_POINTER.match(data)
+    return pointer[1].decode() if pointer else hashlib.sha256(data).hexdigest()
+
+
+def content(file: Attachment) -> bytes:
+    data = read_bytes(Path(file.path))
+    if _LFS_POINTER.match(data):
+        raise GateError(
+            "is only a Git LFS pointer. Run `git lfs pull`, or check out with `lfs: true`.",
+            Path(file.path),
+        )
+    return data
+
+
+def data_url(file: Attachment) -> str:
+    media_type = MEDIA_TYPES[file.name.rpartition(".")[2].lower()]
+    return f"data:{media_type};base64,{base64.b64encode(content(file)).decode()}"

@@ -11,9 +11,9 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gate.evaluate.gate import DEFAULT_CONFIG
 from gate.reports.escape import one_line
 from gate.runtime.disk import checkout_top, read_bytes, write_atomic
-from gate.stages.check import DEFAULT_CONFIG
 from gate.starter.plan import Plan
 
 UNKNOWN_REPOSITORY = "OWNER/fieldgate"

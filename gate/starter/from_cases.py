@@ -10,8 +10,8 @@ from gate.core.cells import Cell
 from gate.core.errors import count
 from gate.core.values import MISSING, as_text, lookup, to_json
 from gate.formats.csv import LIST_SEPARATOR
+from gate.graders import traits
 from gate.graders.base import is_blank
-from gate.graders.registry import grader_class
 from gate.normalize import normalizers as normalize
 from gate.normalize.words import words
 from gate.starter.dates import find_order, is_date
@@ -167,7 +167,7 @@ def _candidates(column: Column) -> Iterator[Choice]:
 def _with_any_of(choice: Choice, labels: list[Any]) -> Choice:
     """A choice for single values, which says how it reads the labels that are lists."""
     several = sum(type(label) is list and len(label) > 1 for label in labels)
-    if 2 * several > len(labels) and not grader_class(choice.options).needs_models:
+    if 2 * several > len(labels) and not traits.needs_models(choice.options["grader"]):
         text = "Its lists are read as alternatives, so one member is enough. If not, use `set`."
         return choice._replace(problems=(*choice.problems, Problem(text)))
     return choice._replace(why=f"{choice.why}; a list gives alternatives") if several else choice
@@ -192,7 +192,9 @@ def _records(column: Column, records: list[dict[str, Any]]) -> Choice:
 def without_models(options: dict[str, Any]) -> dict[str, Any]:
     """Every member of a list is compared with every other, which is too many pairs for a model."""
     return (
-        {"grader": "exact", "normalize": "text"} if grader_class(options).needs_models else options
+        {"grader": "exact", "normalize": "text"}
+        if traits.needs_models(options["grader"])
+        else options
     )
 
 

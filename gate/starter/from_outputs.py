@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from gate.core.values import MISSING, as_text, shorten, show
+from gate.core.values import MISSING, as_text, percent, shorten, show
+from gate.graders import traits
 from gate.graders.registry import grader_class, parse_grader
 from gate.starter.from_cases import FREE_TEXT_NAME, Choice, Column, Problem, without_models
 from gate.starter.trial import credits, failure_of, reading_errors
-from gate.verdict.accuracy import percent
 
 _EXACT = {"grader": "exact"}
 _FUZZY = {"grader": "fuzzy", "normalize": "alnum", "threshold": 0.9}
@@ -42,7 +42,7 @@ def fit_to_answers(choice: Choice, column: Column, path: str) -> Choice:
         forgiven = [answer for _, answer in _forgiven(pairs, lenient, best)]
         if lenient.accuracy > best.accuracy and not failure_of(options, forgiven):
             best = lenient
-    is_prose = grader_class(choice.options).needs_models
+    is_prose = traits.needs_models(choice.options["grader"])
     if is_prose and (best.accuracy < _COPIED or FREE_TEXT_NAME.search(choice.field)):
         return choice._replace(options=choice.options | beside, trial="not tried: it needs models")
 

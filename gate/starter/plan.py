@@ -14,9 +14,10 @@ from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.presets import case_preset, output_preset
 from gate.formats.rows import raw_rows
+from gate.graders import traits
 from gate.graders.registry import grader_class
-from gate.normalize.language import plainly_not_english
 from gate.normalize.replies import structured
+from gate.normalize.words import plainly_not_english
 from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
@@ -132,7 +133,7 @@ def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[A
 
 def _with_language(choice: Choice, cases: Sequence[Case]) -> Choice:
     """A grader of free text gets the models for the cases' language."""
-    if not grader_class(choice.options).needs_models:
+    if not traits.needs_models(choice.options["grader"]):
         return choice
     labels = [lookup(case.expected, choice.field) for case in cases]
     texts = ([case.input for case in cases], [each for each in labels if each is not MISSING])

@@ -10,6 +10,7 @@ from gate.core.cases import Case
 from gate.core.cells import Alternatives, Cell
 from gate.core.values import as_text, identity, show
 from gate.formats.csv import answers
+from gate.graders import traits
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Grader, Item, is_blank
 from gate.graders.label_errors import label_errors
@@ -41,7 +42,7 @@ def failure_of(options: dict[str, Any], labels: Sequence[Any]) -> str | None:
     labels = _as_read_by(grader, labels)
     if refusal := _refusal(grader, labels):
         return refusal
-    if grader.needs_models:
+    if traits.needs_models(grader.grader):
         return None
     distinct = {identity(each): each for label in labels for each in grader.acceptable(label)}
     right = [(answer, answer) for answer in distinct.values() if not is_blank(answer)]

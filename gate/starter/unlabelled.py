@@ -8,8 +8,8 @@ from typing import Any
 from gate.core.cases import Case
 from gate.core.errors import count, some
 from gate.core.values import MISSING, as_text, lookup
+from gate.graders import traits
 from gate.graders.base import is_blank
-from gate.graders.registry import grader_class
 from gate.normalize.words import words
 from gate.starter.from_cases import Choice, Problem
 from gate.starter.trial import members, sample
@@ -104,7 +104,7 @@ def _has_value(value: Any) -> bool:
 
 def _is_given_to_all(options: dict[str, Any], given: Sequence[tuple[Case, Any]]) -> bool:
     """Whether it is a class or a summary, which any input has, and not a detail that some hold."""
-    if grader_class(options).needs_models:
+    if traits.needs_models(options["grader"]):
         return True
     if options["grader"] != "exact":
         return False

@@ -19,8 +19,7 @@ from typing import TypeAlias
 from gate.config.schema import System
 from gate.core.errors import GateError
 from gate.core.values import digest
-from gate.runtime.attachments import content_hash
-from gate.runtime.disk import checkout_top
+from gate.runtime.disk import checkout_top, content_hash
 from gate.runtime.git import git
 from gate.runtime.secrets import env_file, is_env_file, secrets_of
 

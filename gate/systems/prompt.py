@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gate.config.schema import PLACEHOLDER, Prompted
-from gate.core.cases import Attachment, Case
+from gate.core.cases import Attachment, Case, file_names
 from gate.core.errors import GateError, count, some
-from gate.core.inputs import file_names
 from gate.core.values import MISSING, as_text, lookup, show
-from gate.runtime.attachments import content, data_url
-from gate.runtime.disk import read_text
+from gate.runtime.disk import content, data_url, read_text
 
 # A lone name, or something that starts as ours. JSON shown with doubled braces is neither.
 _PLACEHOLDER = re.compile(

@@ -128,19 +128,6 @@ class Runner:
         return ChatCaller(system.chat, self._prompt, system, self._pace)
 
 
-def run_system(
-    system: System,
-    calls: Sequence[Call],
-    root: Path,
-    max_errors: int,
-    on_output: Callable[[Output], None],
-    variables: Mapping[str, str],
-    on_file: Callable[[Path, bool], None],
-) -> None:
-    with closing(Runner(system, root, max_errors, variables, on_file)) as runner:
-        runner.run(calls, on_output)
-
-
 async def _close_each(callers: Iterator[Caller]) -> None:
     for caller in callers:
         await caller.close()

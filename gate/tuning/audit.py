@@ -7,10 +7,10 @@ from random import Random
 
 from gate.core.cases import Case
 from gate.core.values import as_text, lookup
+from gate.evaluate.gate import Gate
 from gate.graders.base import Grader, Item
 from gate.graders.summary.facts import MONTHS, WEEKDAYS
 from gate.normalize.words import FUNCTION_WORDS, words
-from gate.stages.project import Project
 from gate.tuning.probes import grade_all
 from gate.tuning.rates import Rate, rate
 
@@ -33,23 +33,23 @@ class Finding:
 
 
 def audit(
-    project: Project, name: str, checks: Sequence[Grader], most_cases: int, seed: int
+    gate: Gate, name: str, checks: Sequence[Grader], most_cases: int, seed: int
 ) -> list[Finding]:
     wordings = {
         case_id: texts
-        for case_id, case in sorted(project.cases.items())
+        for case_id, case in sorted(gate.cases.items())
         if (texts := _texts(lookup(case.expected, name)))
     }
     if not wordings:
-        raise project.error(f"{name} has no expected text to audit.", "fields", name)
+        raise gate.error(f"{name} has no expected text to audit.", "fields", name)
     chance = Random(seed)
     pool = [text for texts in wordings.values() for text in texts]
     probes = [
         probe
         for case_id in sorted(chance.sample(list(wordings), min(most_cases, len(wordings))))
-        for probe in _probes(project.cases[case_id], wordings[case_id], pool, chance)
+        for probe in _probes(gate.cases[case_id], wordings[case_id], pool, chance)
     ]
-    grades = grade_all(project, checks, [item for _, item in probes])
+    grades = grade_all(gate, checks, [item for _, item in probes])
     findings = []
     for kind in (*CORRUPTIONS, _BORROWED, _HELD_OUT):
         should_pass = kind == _HELD_OUT

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from gate.config.yaml import KeyPath, set_values
 from gate.core.cases import Case
 from gate.core.errors import GateError
+from gate.evaluate.gate import Gate
 from gate.formats.labels import Label
 from gate.graders.base import Grader, Item
 from gate.runtime.disk import read_text, write_atomic
-from gate.stages.project import Project
 from gate.tuning.probes import chosen_checks, grade_all
 from gate.tuning.rates import Rate, rate, resampled_means
 
@@ -48,16 +48,16 @@ class Calibration:
     only_passing: bool
 
 
-def calibrate(project: Project, name: str, labels: Sequence[Label]) -> Calibration:
-    checks = chosen_checks(project, name)[name]
+def calibrate(gate: Gate, name: str, labels: Sequence[Label]) -> Calibration:
+    checks = chosen_checks(gate, name)[name]
     tunable = [n for n, check in enumerate(checks) if "threshold" in type(check).model_fields]
     if not tunable:
-        raise project.error(f"the grader of {name} has no threshold to fit.", "fields", name)
+        raise gate.error(f"the grader of {name} has no threshold to fit.", "fields", name)
     labels = [each for each in labels if each.label is not None and each.field in (None, name)]
     _require_enough(labels)
     truth = np.array([each.label for each in labels])
     groups = np.unique([each.group for each in labels], return_inverse=True)[1]
-    scores = np.array([_scores(project, name, check, labels) for check in checks]).T
+    scores = np.array([_scores(gate, name, check, labels) for check in checks]).T
     stated = (getattr(check, "threshold", None) for check in checks)
     old = np.array([1.0 if threshold is None else threshold for threshold in stated])
 
@@ -82,14 +82,14 @@ def calibrate(project: Project, name: str, labels: Sequence[Label]) -> Calibrati
     )
 
 
-def write_thresholds(project: Project, name: str, thresholds: Sequence[Threshold]) -> None:
-    is_list = "checks" in project.tree.value["fields"][name]
+def write_thresholds(gate: Gate, name: str, thresholds: Sequence[Threshold]) -> None:
+    is_list = "checks" in gate.tree.value["fields"][name]
     values: dict[KeyPath, str] = {}
     for each in thresholds:
         within: KeyPath = ("checks", each.check) if is_list else ()
         if each.new != each.old:
             values["fields", name, *within, "threshold"] = str(each.new)
-    write_atomic(project.path, set_values(read_text(project.path), project.path, values))
+    write_atomic(gate.path, set_values(read_text(gate.path), gate.path, values))
 
 
 def _require_enough(labels: Sequence[Label]) -> None:
@@ -103,7 +103,7 @@ def _require_enough(labels: Sequence[Label]) -> None:
         raise GateError("all labels are of one group or input. Label answers to other inputs too.")
 
 
-def _scores(project: Project, name: str, check: Grader, labels: Sequence[Label]) -> list[float]:
+def _scores(gate: Gate, name: str, check: Grader, labels: Sequence[Label]) -> list[float]:
     if check.whole_output:  # a label holds one field's answer, which is all that is fitted
         return [1.0] * len(labels)
     items = []
@@ -120,7 +120,7 @@ def _scores(project: Project, name: str, check: Grader, labels: Sequence[Label])
         items.append(Item(expected, each.actual, Case(each.id, each.input, {name: expected})))
     # A judge's word on unsure cases would hide the scores that are being fitted.
     alone = check.model_copy(update={"judge": None}) if hasattr(check, "judge") else check
-    return [grade.score or 0.0 for grade in grade_all(project, [alone], items)]
+    return [grade.score or 0.0 for grade in grade_all(gate, [alone], items)]
 
 
 def _passes(scores: Floats, thresholds: Floats) -> Bools:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gate.verdict.accuracy import percent
+from gate.core.values import percent
 
 _Z = 1.96
 

@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from gate.core.grades import Grade, Run
+from gate.core.grades import Grade
 from gate.core.result import Before, Cause, CauseKind
+from gate.core.table import Evaluation, Row
 from gate.core.values import MISSING, as_text, identity, to_json
+from gate.graders import traits
 from gate.graders.apply import LACKS_FIELD
 from gate.graders.base import Grader, is_blank
-from gate.verdict.column import Column
+from gate.verdict.change import Change
 
 _Found: TypeAlias = tuple[CauseKind, tuple[str, ...]]
 
@@ -20,68 +22,76 @@ _SHORTEST_START = 8  # "no" is not the start of "none"
 _MOST_CASES = 5000  # enough to rank the causes; each costs several normalisers
 
 
-def find_causes(column: Column, before: Mapping[str, Before]) -> list[Cause]:
+def find_causes(change: Change, before: Mapping[str, Before], runs: Evaluation) -> list[Cause]:
     """The commonest first."""
-    name, broke = column.name, set(column.moves.broke)
-    failing = [c for c in column.cases if min(column.with_reruns[c.id]) < 1]
-    labels = Counter(label for c in column.cases if type(label := c.runs[0].expected[name]) is str)
+    table, broke = change.with_reruns, set(change.moves.broke)
+    labels = Counter(label for label in table.labels if isinstance(label, str))
     ids: dict[_Found, list[str]] = defaultdict(list)
-    for case in sorted(failing, key=lambda case: case.id not in broke)[:_MOST_CASES]:
-        run = case.worst_run(name)
-        earlier = (before[case.id].answers or []) if case.id in before else []
-        ids[_no_answer(run, name) or _wrong_answer(column, run, earlier, labels)].append(case.id)
+    for case_id in sorted(table.failing, key=lambda case_id: case_id not in broke)[:_MOST_CASES]:
+        row = table[case_id]
+        earlier = (before[case_id].answers or []) if case_id in before else []
+        ids[_no_answer(row) or _wrong_answer(change, row, earlier, labels, runs)].append(case_id)
     causes = [Cause(*found, own) for found, own in ids.items()]
     telling = [cause for cause in causes if len(cause.ids) >= cause.fewest_cases]
     return sorted(telling, key=lambda cause: -len(cause.ids))
 
 
-def _no_answer(run: Run, name: str) -> _Found | None:
-    grade = run.grades[name]
+def _no_answer(row: Row) -> _Found | None:
+    answer, grade = row.worst
     if grade.score is None:
         return "ungraded", ()
-    if name in run.actual:
+    if answer is not MISSING:
         return None
     if grade.reason != LACKS_FIELD:
         return "unreadable", ()
-    return "missing", ("missing_is_null: true",) if run.expected[name] is None else ()
+    return "missing", ("missing_is_null: true",) if row.label is None else ()
 
 
-def _wrong_answer(column: Column, run: Run, earlier: list[Any], labels: Counter[str]) -> _Found:
-    name = column.name
-    grade, expected, actual = run.grades[name], run.expected[name], run.actual[name]
-    check = column.rule.checks[grade.check]
+def _wrong_answer(
+    change: Change, row: Row, earlier: list[Any], labels: Counter[str], runs: Evaluation
+) -> _Found:
+    actual, grade = row.worst
+    check = change.rule.checks[grade.check]
     if check.whole_output:
         return "reason", (grade.reason,)
-    if other := _swapped_with(run, name, check):
+    if other := _swapped_with(change.name, row, check, runs):
         return "swapped", (other,)
-    answers = [answer for answer in check.acceptable(expected) if not is_blank(answer)]
+    answers = [answer for answer in check.acceptable(row.label) if not is_blank(answer)]
     if is_blank(actual):
         return "blank", ()
     if not answers:
         return "unwanted", ()
-    if options := next(filter(None, (check.forgiving_options(a, actual) for a in answers)), None):
+    if options := next(
+        filter(None, (traits.forgiving_options(check, a, actual) for a in answers)), None
+    ):
         return "format", (options,)
     # One label may start another, as `billing` does `billing_dispute`.
-    is_label = check.categorical and isinstance(actual, str) and actual in labels
+    is_label = traits.is_categorical(check) and isinstance(actual, str) and actual in labels
     if not is_label and _is_cut_short(check, actual, [*answers, *earlier]):
         return "cut short", ()
     if grade.fault:
         return grade.fault.kind, ()
-    if check.categorical:
+    if traits.is_categorical(check):
         written = to_json if as_text(actual) in map(as_text, answers) else as_text
         return "confusion", (" or ".join(map(written, answers)), written(actual))
     return _record_fault(grade) or ("reason", (grade.reason,))
 
 
-def _swapped_with(run: Run, name: str, check: Grader) -> str | None:
-    def holds_what_is_wanted(field: str, wanted: str) -> bool:
-        actual = run.actual.get(field, MISSING)
-        answers = [run.expected[wanted], *check.acceptable(run.expected[wanted])]
-        return _loosely(actual) in map(_loosely, answers)
+def _swapped_with(name: str, row: Row, check: Grader, runs: Evaluation) -> str | None:
+    """The field whose label this one's worst run gives, and which gives this one's."""
+    run = row.grades.index(row.worst[1])
 
-    failed = (other for other, grade in run.grades.items() if other != name and not grade.passed)
-    swaps = (o for o in failed if holds_what_is_wanted(name, o) and holds_what_is_wanted(o, name))
-    return next(swaps, None)
+    def gives_label_of(giver: Row, owner: Row) -> bool:
+        wanted = [owner.label, *check.acceptable(owner.label)]
+        return _loosely((giver.answers or ())[run]) in map(_loosely, wanted)
+
+    for other, table in runs.tables.items():
+        at = table.positions.get(row.id)
+        if other == name or at is None or table.grades[at][run].passed:
+            continue
+        if gives_label_of(row, table[row.id]) and gives_label_of(table[row.id], row):
+            return other
+    return None
 
 
 def _loosely(value: Any) -> Any:
@@ -93,7 +103,7 @@ def _is_cut_short(check: Grader, actual: Any, whole: list[Any]) -> bool:
     if not isinstance(actual, str):
         return False
     start = _ELLIPSIS.sub("", actual.rstrip())
-    if check.free_text:
+    if traits.is_free_text(check):
         if _BREAKS_OFF.search(actual.rstrip()):
             return True
     elif start == actual and len(start) < _SHORTEST_START:

@@ -1,63 +1,102 @@
-"""The verdict on a graded run."""
+"""Whether a field regressed. A decision explains nothing: `explain` does that."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gate.config.schema import Config
-from gate.core.errors import GateError, some
-from gate.core.findings import Finding, as_errors, warning
-from gate.core.grades import GradedCase, all_runs
-from gate.core.lock import Lock
-from gate.core.result import FieldResult
-from gate.core.values import to_json
-from gate.verdict.baselines import with_merged_baselines
-from gate.verdict.fields import judge_fields
-from gate.verdict.rules import RULES
-
-_FEWEST_CHURNED = 3
-_HEAVY_CHURN = 0.02  # of a field's cases
+from gate.core.errors import count, some
+from gate.core.result import Status
+from gate.core.table import mean
+from gate.core.values import as_fraction, below
+from gate.verdict import statistics
+from gate.verdict.change import Change
+from gate.verdict.gaps import risen_gaps
+from gate.verdict.noise import NoiseTest, noise_tests
+from gate.verdict.slices import below_floors
 
 
 class Decision(NamedTuple):
-    """`fields` is empty if the run could not be judged."""
-
-    fields: Mapping[str, FieldResult]
-    findings: Sequence[Finding]
-    untested: str | None = None
-
-    def adding(self, *findings: Finding) -> "Decision":
-        return self._replace(findings=[*self.findings, *findings])
+    status: Status
+    reasons: Sequence[str] = ()
+    test: NoiseTest = NoiseTest()
+    risen_gaps: Sequence[str] = ()  # the kinds
 
 
-def decide(config: Config, cases: Sequence[GradedCase], lock: Lock | None) -> Decision:
-    try:
-        findings = [finding for rule in RULES for finding in rule(config, cases)]
-    except GateError as error:
-        return Decision({}, as_errors(error.problems))
-    config, outdated = with_merged_baselines(config, lock)
-    findings += outdated
-    fields = judge_fields(config.fields, cases, lock)
-    if idle := [name for name, f in fields.items() if f.baseline == 0 and not f.accuracy]:
-        findings.append(
-            warning(f"No answer is right for {some(idle)}, so nothing is guarded there.")
-        )
-    return Decision(fields, [*findings, *_churn(config, fields), *_gained_keys(cases, lock)])
+def decide(changes: Sequence[Change]) -> dict[str, Decision]:
+    """Fields are decided together, since each one tested is another chance of a false alarm."""
+    adjusted = [change.without_drift for change in changes]
+    tests = noise_tests([change for change in adjusted if change.rule.baseline is not None])
+    gaps = risen_gaps(adjusted)
+    return {c.name: _decide(c, tests.get(c.name, NoiseTest()), gaps[c.name]) for c in changes}
 
 
-def _gained_keys(cases: Sequence[GradedCase], lock: Lock | None) -> Iterator[Finding]:
-    if lock and lock.other_keys is not None:
-        keys = {key for _, run in all_runs(cases) for key in run.other_keys}
-        if gained := sorted(keys.difference(lock.other_keys)):
-            names = some([to_json(key) for key in gained])
-            yield warning(f"The outputs have gained keys that no field grades: {names}.")
+def _decide(change: Change, test: NoiseTest, gaps: dict[str, str]) -> Decision:
+    status: Status = "ok"
+    if reasons := [*_drops(change, test), *_broken_floors(change), *gaps.values()]:
+        status = "regressed"
+    elif lost_to_drift(change):
+        status = "drift"
+    elif change.shortfall(change.now.accuracy):
+        status = "noise"
+    elif _has_improved(change, test):
+        status = "improved"
+    return Decision(status, reasons, test, list(gaps))
 
 
-def _churn(config: Config, fields: Mapping[str, FieldResult]) -> Iterator[Finding]:
-    """Gains can hide any number of broken cases from the total."""
-    for name, field in fields.items():
-        broke, fixed = len(field.newly_failing), len(field.fixed)
-        is_heavy = min(broke, fixed) >= max(_FEWEST_CHURNED, _HEAVY_CHURN * field.total)
-        if is_heavy and field.status != "regressed":
-            said = f"`{name}` passes, but {broke:,} cases broke while {fixed:,} were fixed."
-            has_limit = config.fields[name].max_broken is not None
-            yield warning(said if has_limit else f"{said} `max_broken` sets a limit to that.")
+def _drops(change: Change, test: NoiseTest) -> list[str]:
+    adjusted, limit, reasons = change.without_drift, change.rule.max_broken, []
+    drop = None if test.is_noise else adjusted.shortfall(change.now.accuracy)
+    if drop := drop or test.confirmed_drop:
+        reasons.append(f"with the drift set aside, {drop}" if change.drifted else drop)
+    if limit is not None and len(broke := adjusted.moves.broke) > limit:
+        reasons.append(f"{count(len(broke), 'case')} broke, and `max_broken` allows {limit}")
+    return reasons
+
+
+def _broken_floors(change: Change) -> list[str]:
+    """Neither noise nor drift excuses these."""
+    reasons = []
+    if change.rule.min is not None and change.now.accuracy < (
+        floor := as_fraction(change.rule.min)
+    ):
+        reasons.append(below(change.now.accuracy, "the minimum", floor))
+    if critical := critical_failures(change):
+        reasons.append(f"critical cases fail: {some(critical)}")
+    return reasons + below_floors(change)
+
+
+def critical_failures(change: Change) -> list[str]:
+    return sorted(case_id for case_id in change.now.failing if change.cases[case_id].critical)
+
+
+def lost_to_drift(change: Change) -> list[str]:
+    return [i for i, credit in change.drifted.items() if credit < mean(change.before[i].credits)]
+
+
+def _has_improved(change: Change, test: NoiseTest) -> bool:
+    if change.rule.baseline is None or change.now.as_baseline <= as_fraction(change.rule.baseline):
+        return False
+    gain = change.now.accuracy - as_fraction(change.rule.baseline)
+    return not test.noise or gain > statistics.margin(change.without_drift.pairs)
+
+
+def has_risen(changes: Sequence[Change]) -> list[str]:
+    """The fields that really rose and break no rule, so that their baselines may follow."""
+    decisions = decide(changes)
+    recorded = [change for change in changes if change.before]
+    # With the sides swapped, the test for a drop is one for a rise.
+    p_values = {
+        c.name: statistics.p_value(statistics.paired_runs(c.now.credits, c.before.credits))
+        for c in recorded
+        if c.before.flaky_count or c.now.flaky_count
+    }
+    real = statistics.significant(p_values)
+    return [
+        c.name
+        for c in recorded
+        if c.now.accuracy > c.before.accuracy
+        and c.now.as_baseline > as_fraction(c.rule.baseline or 0)
+        # An error would be recorded as a failure, and the case would then be free to fail.
+        and all(grade.score is not None for own in c.now.grades for grade in own)
+        and decisions[c.name].status != "regressed"
+        and (c.name in real or c.name not in p_values)
+    ]

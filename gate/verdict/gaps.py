@@ -1,25 +1,14 @@
-"""Missed and invented values, which a field's total can hide.
+"""Missed and invented values, and answers without a label, which a field's total can hide."""
 
-A value is missed if the label has one and the answer has none. It is invented if the label has
-none and the answer has one.
-"""
-
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from gate.core.grades import GradedCase, Run
-from gate.core.lock import Lock
-from gate.core.result import Gap
-from gate.core.values import MISSING
-from gate.graders.apply import LACKS_FIELD
-from gate.graders.base import Grader, has_no_value, is_blank
-from gate.verdict import noise
-from gate.verdict.accuracy import accuracy, exact
-from gate.verdict.column import Column
+from gate.core.table import Credits, mean
+from gate.core.values import as_fraction
+from gate.verdict import statistics
+from gate.verdict.change import Change
 
-Kind: TypeAlias = Literal["missed", "invented", "unlabelled"]
 _WORDS = {
     "missed": "missed values",
     "invented": "invented values",
@@ -28,94 +17,76 @@ _WORDS = {
 
 
 class Flags(NamedTuple):
-    """By case, 1 for each run that has the fault. Cases that never have it are left out."""
+    """By case, 1 for each run that has one kind of gap. Cases that never have it are left out."""
 
-    now: dict[str, list[int]]
-    before: dict[str, list[int]]
+    now: dict[str, Credits]
+    before: dict[str, Credits]  # of those that the record tells about
 
+    @property
+    def totals(self) -> tuple[Fraction, Fraction]:
+        """Before and now, in the cases that both tell about."""
+        return total(self.before.values()), total(self.now[i] for i in self.before)
 
-def gap_in(run: Run, name: str, check: Grader) -> Kind | None:
-    grade = run.grades[name]
-    if grade.passed or grade.score is None or check.whole_output:
-        return None
-    if name not in run.actual and grade.reason != LACKS_FIELD:  # the whole reply was unreadable
-        return None
-    wants_value = not all(map(is_blank, check.acceptable(run.expected[name])))
-    if has_no_value(run.actual.get(name, MISSING)):
-        return "missed" if wants_value else None
-    return None if wants_value else "invented"
+    @property
+    def risen(self) -> list[str]:
+        return [i for i, runs in self.before.items() if mean(self.now[i]) > mean(runs)]
 
 
-def find_gaps(
-    columns: Sequence[Column], cases: Sequence[GradedCase], lock: Lock | None
-) -> dict[str, tuple[dict[str, Gap], list[str]]]:
-    """For each field, its counts, and a reason for each count that rose beyond chance."""
-    flags = {(c.name, kind): each for c in columns for kind, each in _flags(c, cases, lock).items()}
-    real = noise.significant(
-        {repr(key): noise.p_value(_as_credits(each)) for key, each in flags.items() if each.before}
-    )
-    found: dict[str, tuple[dict[str, Gap], list[str]]] = {c.name: ({}, []) for c in columns}
-    by_name = {column.name: column for column in columns}
-    for (name, kind), each in flags.items():
-        gaps, reasons = found[name]
-        is_known = each.before.keys() == each.now.keys()
-        before = _total(each.before)
-        rose = [i for i, runs in each.before.items() if _share(each.now[i]) > _share(runs)]
-        now = _total({i: each.now[i] for i in each.before})
-        is_real = repr((name, kind)) in real and now - before > _slack(by_name[name])
-        gaps[kind] = Gap(
-            float(_total(each.now)), float(before) if is_known else None, rose if is_real else []
-        )
-        if is_real:
-            reasons.append(f"{_WORDS[kind]} rose from {float(before):.4g} to {float(now):.4g}")
-    return found
+def total(flags: Iterable[Credits]) -> Fraction:
+    """How many cases are flagged in an average run."""
+    return Fraction(sum(map(mean, flags)))
 
 
-def _flags(column: Column, cases: Sequence[GradedCase], lock: Lock | None) -> dict[Kind, Flags]:
-    name, check = column.name, column.rule.main_check
-    records = lock.cases if lock and column.recorded else {}
-    found: dict[Kind, Flags] = {}
+def find_gaps(change: Change) -> dict[str, Flags]:
+    """By kind, for the kinds that occur."""
+    found: dict[str, Flags] = {}
 
-    def note(kind: Kind, case_id: str, now: list[int], before: list[int] | None) -> None:
+    def note(kind: str, case_id: str, now: Credits, before: Credits | None) -> None:
         if any(now) or any(before or ()):
             flags = found.setdefault(kind, Flags({}, {}))
             flags.now[case_id] = now
             if before:
                 flags.before[case_id] = before
 
-    for case in column.cases:
-        record = records[case.id].fields[name] if records else None
-        if case.id in column.failing or (record and (record.missed or record.invented)):
-            gaps = [gap_in(run, name, check) for run in case.runs]
-            kinds: tuple[Kind, ...] = ("missed", "invented")
-            for kind in kinds:
-                before = None
-                if record and (runs := getattr(record, kind)) is not None:
-                    before = [int(n < runs) for n in range(len(record.passes))]
-                note(kind, case.id, [int(gap == kind) for gap in gaps], before)
-    if column.rule.unlabelled is None and len(column.cases) < len(cases):
-        for case in cases:
-            if name not in case.runs[0].grades:
-                known = records.get(case.id)
-                now = [int(name in run.unlabelled) for run in case.runs]
-                note("unlabelled", case.id, now, known.unlabelled.get(name) if known else None)
+    now, before = change.now, change.before
+    for kind in ("missed", "invented"):
+        marked = {
+            gaps for table in (now, before) for gaps in set(table.gaps) if kind in (gaps or ())
+        }
+        recorded = before.gaps or [None] * len(now)
+        for case_id, new, old in zip(now.ids, now.gaps, recorded, strict=True) if marked else ():
+            if new in marked or old in marked:
+                runs = tuple(int(gap == kind) for gap in new or ())
+                note(kind, case_id, runs, tuple(int(gap == kind) for gap in old or ()))
+    for case_id, runs in now.unlabelled.items() if change.rule.unlabelled is None else ():
+        note("unlabelled", case_id, runs, before.unlabelled.get(case_id))
     return found
 
 
-def _as_credits(flags: Flags) -> Counter[noise.Runs]:
-    before, now = ({i: [1 - n for n in side[i]] for i in flags.before} for side in flags[::-1])
-    return noise.paired_runs(before, now)  # type: ignore[arg-type]
+def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
+    """By field and kind, a failure message for each count that rose beyond chance."""
+    flags = {(c.name, kind): each for c in changes for kind, each in find_gaps(c).items()}
+    real = statistics.significant(
+        {repr(key): _p_value(each) for key, each in flags.items() if each.before}
+    )
+    by_name = {change.name: change for change in changes}
+    found: dict[str, dict[str, str]] = {name: {} for name in by_name}
+    for (name, kind), each in flags.items():
+        before, now = each.totals
+        if repr((name, kind)) in real and now - before > _slack(by_name[name]):
+            found[name][kind] = f"{_WORDS[kind]} rose from {float(before):.4g} to {float(now):.4g}"
+    return found
 
 
-def _share(runs: list[int]) -> Fraction:
-    return Fraction(sum(runs), len(runs))
+def _p_value(flags: Flags) -> float:
+    before, now = (
+        [tuple(1 - flag for flag in side[case_id]) for case_id in flags.before]
+        for side in (flags.before, flags.now)
+    )
+    return statistics.p_value(statistics.paired_runs(before, now))
 
 
-def _total(flags: Mapping[str, list[int]]) -> Fraction:
-    return sum(map(_share, flags.values()), Fraction())
-
-
-def _slack(column: Column) -> Fraction:
+def _slack(change: Change) -> Fraction:
     """How many cases the field's own baseline and tolerance allow to go wrong."""
-    floor = exact(column.rule.baseline or 0) - exact(column.rule.tolerance)
-    return max(Fraction(), accuracy(column.recorded) - floor) * len(column.cases)
+    floor = as_fraction(change.rule.baseline or 0) - as_fraction(change.rule.tolerance)
+    return max(Fraction(), change.before.accuracy - floor) * len(change.now)

@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from gate.core.grades import Credit
-from gate.verdict.chance import Term, chance_at_most
+from gate.verdict.statistics import Term, chance_at_most
 
 RERUNS = 4
 MOST_RECORDED = 10  # the runs of a case that are dealt out; more would only slow the count

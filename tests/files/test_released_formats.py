@@ -16,15 +16,21 @@ from gate.reports.markdown import render_markdown
 
 FOLDERS = sorted((ROOT / "tests/released").iterdir())
 RECORDED = ("--outputs", "recorded.jsonl")
+
+
+def marked(folder):
+    return pytest.param(folder, marks=[pytest.mark.models] if "semantic" in folder.name else [])
+
+
 with_recorded_outputs = pytest.mark.parametrize(
     "stored",
-    [folder for folder in FOLDERS if (folder / "recorded.jsonl").exists()],
+    [marked(folder) for folder in FOLDERS if (folder / "recorded.jsonl").exists()],
     ids=lambda path: path.name,
     indirect=True,
 )
 
 
-@pytest.fixture(params=FOLDERS, ids=lambda path: path.name)
+@pytest.fixture(params=[marked(folder) for folder in FOLDERS], ids=lambda path: path.name)
 def stored(request, repo):
     shutil.copytree(request.param, repo.root, dirs_exist_ok=True)
     return repo
@@ -71,6 +77,7 @@ def test_recording_in_todays_format_moves_no_baseline_and_weakens_nothing(stored
     assert stored.check().expect(1).result["fields"]["label"]["newly_failing"] == then.newly_failing
 
 
+@pytest.mark.models
 def test_kept_answers_regrade_to_the_stored_baselines(repo):
     shutil.copytree(ROOT / "tests/released/format-2-semantic", repo.root, dirs_exist_ok=True)
     before = baselines(repo)

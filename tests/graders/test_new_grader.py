@@ -1,15 +1,8 @@
-"""A grader is one file and one registration; a rule about the run is one function."""
-
-import json
-from pathlib import Path
+"""A grader is one file and one registration."""
 
 import pytest
 
-from gate.core.findings import Finding
-from gate.formats.results import read_result
 from gate.graders.registry import GRADERS
-from gate.reports.markdown import render_markdown
-from gate.verdict import decide
 
 INITIALS = """
 from fractions import Fraction
@@ -49,17 +42,3 @@ def test_a_new_grader_gets_table_cells_slices_and_its_view(initials):
     classes = initials.check("--html", "r.html").expect(0).result["fields"]["f"]["classes"]
     assert {name: each["recall"] for name, each in classes.items()} == {"a": 1, "b": 0.5}
     assert "Scores of initials" in initials.read("r.html")
-
-
-def test_a_new_rule_is_shown_by_every_report(repo, monkeypatch):
-    def few_cases(config, cases):
-        yield Finding("failed", f"there are only {len(cases)} cases", "size", "too small")
-
-    monkeypatch.setattr(decide, "RULES", [*decide.RULES, few_cases])
-    repo.simple(baseline=1)
-    run = repo.check("--html", "r.html", "--junit", "r.xml").expect(1, "FAIL: size too small")
-    stored = render_markdown(read_result(Path("r.json")))
-    for report in (run.text, stored, json.dumps(run.result), *map(repo.read, ("r.html", "r.xml"))):
-        assert "there are only 10 cases" in report
-    assert stored == run.summary
-    assert stored.startswith("### ❌ Too small: `size`")

@@ -1,8 +1,6 @@
 import pytest
 import yaml
 
-from gate.graders.rouge import Rouge
-
 
 @pytest.mark.parametrize(
     "fields",
@@ -61,7 +59,7 @@ def test_the_pin_ignores_row_order_line_ends_and_encoding(repo, encoding):
         ("thresholds.yaml", "exact", "exact\n    normalize: text", "normalize was null, is text"),
         ("thresholds.yaml", "exact", "rouge", "grader was exact, is rouge"),
         ("thresholds.lock", '"format": 3', '"format": 4', "newer Fieldgate"),
-        ("thresholds.lock", '"version": 1', '"version": 9', "does not know"),
+        ("thresholds.lock", '"exact"', '"psychic"', "grader was psychic, is exact"),
         ("thresholds.lock", '{"id": "c3"', '<<<<<<< HEAD\n{"id": "c3"', "merge conflict"),
         ("thresholds.lock", "[1]", "[7]", "thresholds.lock:5: is damaged"),
     ],
@@ -80,14 +78,6 @@ def test_a_pin_works_without_a_lock(repo):
     repo.check().expect(0, "no lock")
     repo.cases(9)
     repo.check().expect(2, "eval set changed")
-
-
-def test_a_lock_keeps_the_defaults_it_was_recorded_with(repo):
-    today = Rouge.model_fields["threshold"].default
-    repo.simple(grader="rouge", wrong=[0])
-    repo.baseline()
-    repo.edit("thresholds.lock", f'"threshold": {today}', '"threshold": 0.0')
-    assert repo.check().expect(0).result["fields"]["label"]["accuracy"] == 1
 
 
 def test_deleting_a_setting_is_an_edit_and_stating_a_default_is_not(repo):

@@ -61,9 +61,9 @@ def test_a_lock_that_cannot_be_read_is_skipped(repo):
 
 
 def test_a_newer_lock_format_is_no_change_of_cases_or_graders(repo):
-    shutil.copytree(ROOT / "tests/released/format-1", repo.root, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/released/format-2-repeats", repo.root, dirs_exist_ok=True)
     repo.commit()
-    repo.baseline().expect(0)
+    repo.gate("baseline", "--from-lock").expect(0)
     repo.commit()
     run = repo.gate("history").expect(0)
     assert len(rows(run)) == 2 and "*" not in run.text

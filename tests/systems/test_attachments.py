@@ -82,15 +82,13 @@ def test_replacing_a_scan_edits_the_case(repo, server):
     assert len(server.requests) == 2
 
 
-def test_a_gate_recorded_without_its_files_is_unchanged_until_recorded_again(repo, server):
+def test_a_gate_recorded_without_its_files_still_passes_and_then_pins_them(repo, server):
     scans(repo, "scans/a.png", server=server)
     recorded_without_files(repo)
     repo.commit()
-    repo.gate("baseline", "--from-lock").expect(0)
     repo.check(*BASE, outputs=()).expect(0)
-    assert sent(server) == "scans/a.png"
-    repo.gate("baseline").expect(0)
     assert sent(server)[0]["type"] == "image_url"
+    repo.gate("baseline").expect(0)
     repo.check(*BASE).expect(0)
     repo.write("scans/a.png", b"two")
     repo.check().expect(2, "input edited")

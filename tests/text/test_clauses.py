@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gate.graders.summary.clauses import asides, clauses, is_keywords
 from gate.graders.summary.evidence import Evidence, as_prose, usable_statements
 from gate.graders.summary.literals import Literals, ValueCheck
-from gate.normalize.language import plainly_not_english
+from gate.normalize.words import plainly_not_english
 
 
 @pytest.mark.parametrize(

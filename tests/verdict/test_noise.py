@@ -6,14 +6,11 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tables import change
 
-from gate.config.schema import Config
-from gate.core.grades import Grade, GradedCase, Run
-from gate.core.lock import CaseRecord, FieldRecord, Lock
-from gate.verdict import noise
-from gate.verdict.accuracy import as_baseline
+from gate.verdict import statistics as noise
 from gate.verdict.decide import decide
-from gate.verdict.noise import p_value, significant
+from gate.verdict.statistics import p_value, significant
 
 # Five runs in which cases 0 to 9 each fail twice.
 FLAKY = [[n for n in range(10) if (n + run) % 5 < 2] for run in range(5)]
@@ -140,24 +137,8 @@ def test_a_flaky_failure_does_not_excuse_a_broken_case(repo):
 
 
 def is_red(recorded, now):
-    """Both are credits by field, case and run."""
-    ids = range(len(now["a"]))
-    records = {
-        str(n): CaseRecord("", False, {name: FieldRecord("", recorded[name][n]) for name in now})
-        for n in ids
-    }
-    lock = Lock({}, records)
-    rules = {n: {"grader": "rouge", "baseline": float(as_baseline(lock.passes(n)))} for n in now}
-
-    def run(n, repeat):
-        credits = {name: Fraction(now[name][n][repeat]) for name in now}
-        grades = {name: Grade(c == 1, float(c), partial=c) for name, c in credits.items()}
-        return Run(repeat, grades, dict.fromkeys(now, ""), {})
-
-    repeats = range(len(now["a"][0]))
-    cases = [GradedCase(str(n), "", (), False, [run(n, r) for r in repeats]) for n in ids]
-    config = Config.model_validate({"eval_set": "c", "fields": rules})
-    return any(field.reasons for field in decide(config, cases, lock).fields.values())
+    decisions = decide([change(recorded[name], now[name], name) for name in now])
+    return any(each.reasons for each in decisions.values())
 
 
 @pytest.mark.parametrize("seed", range(60))

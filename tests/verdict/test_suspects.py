@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gate.verdict.noise import sign_test
+from gate.verdict.statistics import sign_test
 from gate.verdict.suspects import is_suspect, p_value, score
 
 CREDITS = st.sampled_from([0, 1, 1, Fraction(1, 2), Fraction(4, 5)])

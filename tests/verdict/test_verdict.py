@@ -143,7 +143,7 @@ def test_an_empty_file_is_never_a_pass(repo, file):
 
 def test_a_crash_is_exit_2_and_keeps_secrets(repo, monkeypatch):
     monkeypatch.setenv("VENDOR_API_KEY", "sk-very-secret")
-    monkeypatch.setattr("gate.stages.check.decide", lambda *_: {}["sk-very-secret"])
+    monkeypatch.setattr("gate.pipeline.check.decide", lambda *_: {}["sk-very-secret"])
     repo.simple(baseline=0)
     run = repo.check().expect(2, "crashed (KeyError")
     assert "sk-very" not in run.text + run.summary + json.dumps(run.result)

@@ -42,10 +42,6 @@ class ClauseGrader(ModelGrader):
         return 2
 
     @property
-    def assumes_english(self) -> bool:
-        return not self.multilingual
-
-    @property
     def embedder(self) -> Model:
         return Model(self.embedding_model, self.embedding_revision)
 

@@ -9,9 +9,8 @@ from rapidfuzz.distance import Levenshtein
 from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts
 from gate.graders.summary.quantities import Quantity, clock_times, derivation, quantities
 from gate.normalize import cldr
-from gate.normalize.language import is_foreign
 from gate.normalize.text import plain
-from gate.normalize.words import FUNCTION_WORDS, stem, words
+from gate.normalize.words import FUNCTION_WORDS, is_foreign, stem, words
 
 _CAPITALISED = re.compile(r"(?<=[\w,] )[a-z]?[A-Z][a-z][^\W\d]+\b")
 _LONG_NAME = re.compile(r"\b([A-Z][a-z]{3,}) (?=([A-Z][a-z]+|\d+)\b)")

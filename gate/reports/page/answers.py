@@ -1,13 +1,78 @@
 """One graded answer, as the page's script shows it."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from collections import Counter
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from gate.core.grades import Fault, Grade
-from gate.core.values import MISSING, as_text, score_text, to_json
+from gate.core.values import MISSING, as_text, lookup, score_text, to_json
+from gate.graders import traits
 from gate.graders.base import Grader, is_blank
+from gate.graders.records import as_records
 from gate.normalize.highlight import Marked, with_part
-from gate.reports.page.records import Lines, lines_of
 from gate.reports.view.cases import NOTHING, beyond_the_values
+
+Fate = Literal["right", "wrong", "missing", "extra"]
+
+
+class Line(NamedTuple):
+    fate: Fate
+    cells: list[str | tuple[str, str]]  # a wrong one has what was wanted and what was given
+
+
+class Lines(TypedDict):
+    summary: str
+    columns: list[str]
+    rows: list[Line]
+
+
+def lines_of(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Lines | None:
+    """None if the answer is no list of records."""
+    if not (got := as_records(actual)):
+        return None
+    if grade.passed and not grade.paired:
+        wanted, pairs = got, {place: (place, list[str]()) for place in range(len(got))}
+    elif grade.paired:
+        wanted = acceptable[grade.paired.answer]
+        pairs = {row: (column, wrong) for row, column, wrong in grade.paired.pairs}
+    else:
+        return None
+    keys = (key for record in (*wanted, *got) if isinstance(record, dict) for key in record)
+    columns = list(getattr(check, "fields", None) or dict.fromkeys(keys)) or [""]
+
+    def cells(record: Any) -> list[str | tuple[str, str]]:
+        if not isinstance(record, dict):
+            return [f"{to_json(record)} (not an object)", *[""] * (len(columns) - 1)]
+        return [_text(lookup(record, name)) for name in columns]
+
+    rows = []
+    for place, record in enumerate(wanted):
+        if place not in pairs:
+            rows.append(Line("missing", cells(record)))
+            continue
+        column, wrong = pairs[place]
+        own = cells(got[column])
+        for name in set(wrong).intersection(columns):
+            own[columns.index(name)] = _apart(lookup(record, name), lookup(got[column], name))
+        rows.append(Line("wrong" if wrong else "right", own))
+    met = {column for column, _ in pairs.values()}
+    rows += [Line("extra", cells(record)) for n, record in enumerate(got) if n not in met]
+    fates = Counter(row.fate for row in rows)
+    order: tuple[Fate, ...] = ("right", "wrong", "missing", "extra")
+    summary = ", ".join(f"{fates[fate]} {fate}" for fate in order if fates[fate])
+    return Lines(summary=summary, columns=columns, rows=rows)
+
+
+def _text(value: Any) -> str:
+    return "" if value is MISSING else as_text(value)
+
+
+def _apart(wanted: Any, got: Any) -> tuple[str, str]:
+    """In quotes, where nothing else would tell "1" from 1."""
+    is_alike = _text(wanted).strip() == _text(got).strip()
+    written = to_json if is_alike else as_text
+    ours, theirs = (NOTHING if each is MISSING else written(each) for each in (wanted, got))
+    return ours, theirs
+
 
 Outcome = Literal["passed", "failed", "ungraded"]
 
@@ -47,7 +112,7 @@ def describe(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) ->
     answer = Answer(outcome=outcome_of(grade))
     if (got := display(actual)) != display(acceptable[0]):
         answer["got"] = [got]
-    if grade.score is not None and check.graded_score:
+    if grade.score is not None and traits.has_scores(check):
         threshold = getattr(check, "threshold", None)
         answer["score"] = score_text(grade.score, threshold or 1)
         if threshold is not None:
@@ -80,7 +145,7 @@ def _mark_differences(answer: Answer, check: Grader, acceptable: list[Any], actu
     found = {
         place: contrast
         for place, each in enumerate(acceptable)
-        if not is_blank(each) and (contrast := check.contrast(each, actual))
+        if not is_blank(each) and (contrast := traits.contrast(check, each, actual))
     }
     if found:
         answer["nearest"] = nearest = min(found, key=lambda place: found[place].size)

@@ -1,15 +1,61 @@
 """The view model: the cases as the page's script reads them. The charts count these same cells."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from gate.core.grades import GradedCase, Run, graded_for
+from gate.core.grades import Grade
 from gate.core.result import FieldResult
-from gate.core.values import MISSING, as_text
+from gate.core.table import Evaluation, FieldTable, Row, or_missing
+from gate.core.values import MISSING, as_text, to_json
+from gate.graders import traits
 from gate.graders.base import Grader
 from gate.reports.page.answers import Answer, describe, display
-from gate.reports.page.classes import Classes
 from gate.reports.view.cases import NOTHING
+from gate.verdict.slices import expected_classes, wanted_classes
+
+
+class Classes:
+    def __init__(self, field: FieldResult, check: Grader, table: FieldTable) -> None:
+        self.check = check
+        self._known: dict[str, tuple[list[str], str]] = {}
+        distinct = {repr(label): label for label in table.labels}
+        self._labels: dict[Hashable, str] = {
+            key: as_text(value)
+            for expected in distinct.values()
+            for key, value in expected_classes(check, expected).items()
+            if as_text(value) in field.classes
+        }
+
+    def wanted(self, row: Row) -> list[str]:
+        named = (self._of(row.label, or_missing(answer))[0] for answer in row.answers or ())
+        return list(dict.fromkeys(name for names in named for name in names))
+
+    def pair(self, row: Row) -> tuple[str, str] | None:
+        """The worst run's place in the matrix."""
+        answer, grade = row.worst
+        wanted, got = self._of(row.label, answer)
+        if not (traits.is_categorical(self.check) and wanted):
+            return None
+        if grade.score is None:
+            return wanted[0], "(not graded)"
+        if grade.passed:
+            return wanted[0], wanted[0]
+        if got != wanted[0]:
+            return wanted[0], got
+        # The class is right, but not the type, the currency or another check.
+        return wanted[0], f"{to_json(None if answer is MISSING else answer)} (wrong)"
+
+    def _of(self, expected: Any, actual: Any) -> tuple[list[str], str]:
+        if (key := repr((expected, actual))) not in self._known:
+            self._known[key] = self._classify(expected, actual)
+        return self._known[key]
+
+    def _classify(self, expected: Any, actual: Any) -> tuple[list[str], str]:
+        got = {} if actual is MISSING else traits.classes(self.check, actual)
+        wanted = wanted_classes(self.check, expected, got)
+        given = next((self._labels[key] for key in got if key in self._labels), display(actual))
+        return [self._labels[key] for key in wanted if key in self._labels], given
+
 
 BINS = 20
 
@@ -45,9 +91,11 @@ class CaseView(TypedDict):
 class System(NamedTuple):
     """`fields` is empty if the run could not be judged."""
 
-    cases: Sequence[GradedCase]
+    runs: Evaluation
     fields: Mapping[str, FieldResult]
     name: str = ""
+    reruns: Evaluation = Evaluation()
+    controls: Evaluation = Evaluation()
 
 
 def case_views(
@@ -58,12 +106,12 @@ def case_views(
     """`causes` has, for a field, the ids of each group of failures."""
     views = {
         c.id: CaseView(id=c.id, input=as_text(c.input), tags=c.tags, critical=c.critical, cells=[])
-        for c in systems[0].cases
+        for c in systems[0].runs.cases.values()
     }
     for name, graders in checks.items():
         cause_of = {i: n for n, ids in enumerate(causes.get(name, ())) for i in ids}
         for system in systems:
-            for case_id, cell in _Column(name, graders, system).cells():
+            for case_id, cell in _FieldCells(name, graders, system).cells():
                 if system.name:
                     cell["system"] = system.name
                 if case_id in cause_of:
@@ -72,15 +120,16 @@ def case_views(
     return list(views.values())
 
 
-class _Column:
+class _FieldCells:
     def __init__(self, name: str, checks: Sequence[Grader], system: System) -> None:
         self.name, self.checks, self.field = name, checks, system.fields.get(name)
-        self.cases = graded_for(system.cases, name)
+        self.table, self.reruns = system.runs.table(name), system.reruns.table(name)
+        self.controls = system.controls.table(name)
         self.main = next((check for check in checks if not check.whole_output), checks[0])
         self.classes = None
         self.moves: dict[str, set[str]] = {}
         if field := self.field:
-            self.classes = Classes(name, field, self.main, self.cases) if field.classes else None
+            self.classes = Classes(field, self.main, self.table) if field.classes else None
             self.moves = {
                 "broke": set(field.newly_failing),
                 "fixed": set(field.fixed),
@@ -89,45 +138,47 @@ class _Column:
             }
 
     def cells(self) -> Iterator[tuple[str, Cell]]:
-        for case in self.cases:
-            cell = self._answers(case)
-            cell["states"] = self._states(case, cell)
-            self._add_record(case, cell)
-            self._add_places(case, cell)
-            yield case.id, cell
+        for row in self.table:
+            reruns = self.reruns.get(row.id)
+            whole = row.followed_by(reruns) if reruns else row
+            cell = self._answers(row, whole)
+            cell["states"] = self._states(row, cell)
+            self._add_record(row, cell)
+            self._add_places(row, whole, cell)
+            yield row.id, cell
 
-    def _answers(self, case: GradedCase) -> Cell:
-        name = self.name
-        acceptable = self.main.acceptable(case.runs[0].expected[name])
+    def _answers(self, row: Row, with_reruns: Row) -> Cell:
+        acceptable = self.main.acceptable(row.label)
         answers: list[Answer] = []
         places: dict[tuple[str, float | None, str], int] = {}
 
-        def place(run: Run) -> int:
-            grade, actual = run.grades[name], run.actual.get(name, MISSING)
+        def place(answer: Any, grade: Grade) -> int:
+            actual = or_missing(answer)
             if (key := (repr(actual), grade.score, grade.reason)) not in places:
                 places[key] = len(answers)
-                own = self.main.acceptable(run.expected[name])
-                answers.append(describe(grade, self.checks[grade.check], own, actual))
+                answers.append(describe(grade, self.checks[grade.check], acceptable, actual))
             return places[key]
 
-        runs = list(map(place, case.runs))
+        def placed(runs: Row) -> list[int]:
+            return list(map(place, runs.answers or (), runs.grades))
+
         cell = Cell(
-            field=name,
+            field=self.name,
             states=[],
             wanted=list(map(display, acceptable)),
             answers=answers,
-            runs=runs,
-            worst=place(case.worst_run(name)),
+            runs=placed(row),
+            worst=place(*with_reruns.worst),
         )
-        if case.reruns:
-            cell["reruns"] = list(map(place, case.reruns))
-        if controls := [run for run in case.controls if name in run.grades]:
-            cell["controls"] = list(map(place, controls))
+        if reruns := self.reruns.get(row.id):
+            cell["reruns"] = placed(reruns)
+        if controls := self.controls.get(row.id):
+            cell["controls"] = placed(controls)
         return cell
 
-    def _states(self, case: GradedCase, cell: Cell) -> list[str]:
+    def _states(self, row: Row, cell: Cell) -> list[str]:
         outcomes = {cell["answers"][n]["outcome"] for n in (*cell["runs"], *cell.get("reruns", ()))}
-        holds = {state: case.id in ids for state, ids in self.moves.items()} | {
+        holds = {state: row.id in ids for state, ids in self.moves.items()} | {
             # A gate that could judge has counted its errors as wrong.
             "failing": outcomes != {"passed"} if self.field else "failed" in outcomes,
             "ungraded": "ungraded" in outcomes,
@@ -137,24 +188,23 @@ class _Column:
             holds["flaky"] = {"passed", "failed"} <= outcomes
         return [state for state, is_so in holds.items() if is_so]
 
-    def _add_record(self, case: GradedCase, cell: Cell) -> None:
+    def _add_record(self, row: Row, cell: Cell) -> None:
         if not self.field:
             return
-        if before := self.field.before.get(case.id):
+        if before := self.field.before.get(row.id):
             cell["before"] = before.credits.count(1), len(before.credits)
             if before.answers is not None:
                 cell["was"] = list(map(display, before.answers)) or [NOTHING]
         elif self.field.answers_in_lock:
             cell["was"] = None
 
-    def _add_places(self, case: GradedCase, cell: Cell) -> None:
+    def _add_places(self, row: Row, with_reruns: Row, cell: Cell) -> None:
         """Where the case is counted in the charts."""
-        worst = case.worst_run(self.name)
         if self.classes:
-            cell["classes"] = self.classes.wanted(case.runs)
-            if pair := self.classes.pair(worst):
+            cell["classes"] = self.classes.wanted(row)
+            if pair := self.classes.pair(with_reruns):
                 cell["pair"] = pair
-        grade = worst.grades[self.name]
+        grade = with_reruns.worst[1]
         is_last = grade.check == len(self.checks) - 1
-        if self.checks[-1].graded_score and is_last and grade.score is not None:
+        if traits.has_scores(self.checks[-1]) and is_last and grade.score is not None:
             cell["bin"] = max(0, min(BINS - 1, int(grade.score * BINS + 1e-9)))

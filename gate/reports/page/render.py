@@ -3,17 +3,22 @@
 import re
 from collections import defaultdict
 from typing import Any
+from urllib.parse import urlencode
 
 from markupsafe import Markup
 
 from gate.core.result import Result
 from gate.core.values import shorten
 from gate.reports.page import assets, charts
-from gate.reports.page.links import link
 from gate.reports.page.model import Cell, System, case_views
 from gate.reports.templating import templates
-from gate.reports.view.causes import Group, failures
+from gate.reports.view.cases import Group, failures
 from gate.reports.view.figures import field_rows
+
+
+def link(show: str = "all", **filters: object) -> str:
+    return "#" + urlencode({**filters, "show": show}, errors="replace")
+
 
 _CODE = Markup("<code>{}</code>")
 
@@ -22,7 +27,11 @@ def render_html(result: Result) -> str:
     failed = {name: failures(result, name) for name in result.fields}
     groups = {name: each.groups for name, each in failed.items()}
     causes = {name: [group.ids for group in own] for name, own in groups.items()}
-    views = case_views([System(result.cases, result.fields)], result.checks, causes)
+    views = case_views(
+        [System(result.runs, result.fields, "", result.reruns, result.controls)],
+        result.checks,
+        causes,
+    )
     columns: dict[str, list[Cell]] = defaultdict(list)
     for view in views:
         for cell in view["cells"]:

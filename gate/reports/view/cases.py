@@ -1,11 +1,13 @@
-"""The cases to look at, as rows."""
+"""The cases to look at: as rows, in groups that share a cause, and as commands to run."""
 
 import re
-from collections.abc import Iterable
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from gate.core.grades import GradedCase, graded_for
-from gate.core.result import Result
+from gate.core.result import BaseCheck, CauseKind, Result
+from gate.core.table import Row
 from gate.core.values import MISSING, as_text
 from gate.graders.apply import LACKS_FIELD
 
@@ -50,25 +52,18 @@ def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     for kind in field.gaps.keys() - {"unlabelled"}:
         ids = list(dict.fromkeys([*ids, *field.gaps[kind].rose_in]))
     if field.status == "regressed" and not (field.in_lock and (ids or field.flaky)):
-        failing = (
-            c.id
-            for c in graded_for(result.cases, name)
-            if not all(run.grades[name].passed for run in c.runs)
-        )
-        return "failing", list(dict.fromkeys([*ids, *failing]))
+        return "failing", list(dict.fromkeys([*ids, *result.runs.table(name).failing]))
     return "newly failing" if len(ids) == len(field.newly_failing) else "failing", ids
 
 
 def case_rows(result: Result, name: str, ids: Iterable[str]) -> list[CaseRow]:
     """Each case's worst run."""
-    wanted = dict.fromkeys(ids)
-    cases = {c.id: c for c in graded_for((c for c in result.cases if c.id in wanted), name)}
-    return [_case_row(result, cases[i], name) for i in wanted if i in cases]
+    table = result.table(name)
+    return [_case_row(result, table[i], name) for i in dict.fromkeys(ids) if i in table]
 
 
-def _case_row(result: Result, case: GradedCase, name: str) -> CaseRow:
-    run = case.worst_run(name)
-    expected, actual = run.expected.get(name), run.actual.get(name, MISSING)
+def _case_row(result: Result, row: Row, name: str) -> CaseRow:
+    case, expected, (actual, grade) = result.runs.cases[row.id], row.label, row.worst
     is_choice = isinstance(expected, list) and isinstance(actual, str)
     return CaseRow(
         id=case.id,
@@ -76,26 +71,148 @@ def _case_row(result: Result, case: GradedCase, name: str) -> CaseRow:
         input=as_text(case.input),
         wanted=" OR ".join(map(as_text, expected or [[]])) if is_choice else as_text(expected),
         got=NOTHING if actual is MISSING else as_text(actual),
-        reason=run.grades[name].reason,
-        tally=_tally(result, case, name),
-        was=_was(result, case, name),
+        reason=grade.reason,
+        tally=_tally(result, row, name),
+        was=_was(result, row, name),
     )
 
 
-def _was(result: Result, case: GradedCase, name: str) -> str | None:
-    before = result.fields[name].before.get(case.id)
+def _was(result: Result, row: Row, name: str) -> str | None:
+    before = result.fields[name].before.get(row.id)
     if before is None or before.answers is None:
         return None
     return " OR ".join(map(as_text, before.answers)) or NOTHING
 
 
-def _tally(result: Result, case: GradedCase, name: str) -> str:
+def _tally(result: Result, row: Row, name: str) -> str:
     """`failed 5 of 5 now, and passed 5 of 5 before`, for a case that has several runs."""
-    now = [run.grades[name].passed for run in (*case.runs, *case.reruns)]
-    before = result.fields[name].before.get(case.id)
+    now = [grade.passed for grade in row.grades]
+    before = result.fields[name].before.get(row.id)
     if len(now) == 1 or before is None:
         return ""
     return (
         f"failed {now.count(False)} of {len(now)} now, and passed {before.credits.count(1)} of "
         f"{len(before.credits)} before"
     )
+
+
+# Each {} takes one of the cause's names, which are users' text.
+_WORDS: dict[tuple[CauseKind, int], str] = {
+    ("ungraded", 0): "no answer or no grade",
+    ("unreadable", 0): "the reply is not one whole JSON object",
+    ("missing", 0): "the field is missing from the output",
+    ("missing", 1): "the field is missing where null is wanted, which {} would forgive",
+    ("swapped", 1): "the value is swapped with that of {}",
+    ("blank", 0): "the answer is null or empty",
+    ("unwanted", 0): "there is an answer where null or nothing is wanted",
+    ("format", 1): "only case, punctuation or format differs, which {} would forgive",
+    ("cut short", 0): "the answer is cut short",
+    ("invention", 0): "the answer invents something",
+    ("contradiction", 0): "the answer contradicts the input or a reference",
+    ("omission", 0): "the answer misses the main point",
+    ("missing records", 0): "records are missing",
+    ("extra records", 0): "there are extra records",
+    ("subfield", 1): "records have a wrong {}",
+    ("confusion", 2): "{} is answered as {}",
+    ("reason", 1): "the grader says {}",
+}
+
+
+@dataclass(frozen=True)
+class Group:
+    words: str
+    names: tuple[str, ...]
+    ids: list[str]
+
+    def worded(self, quote: Callable[[str], str] = str) -> str:
+        return self.words.format(*map(quote, self.names))
+
+
+@dataclass(frozen=True)
+class Failures:
+    kind: str  # what to call the cases
+    ids: list[str]
+    groups: list[Group]  # the largest first
+
+    def outside(self, groups: list[Group]) -> list[str]:
+        inside = {case_id for group in groups for case_id in group.ids}
+        return [case_id for case_id in self.ids if case_id not in inside]
+
+
+def usual_answer(result: Result, name: str, failed: Failures) -> tuple[str, int] | None:
+    """One wrong answer that draws in cases of several classes, and how many."""
+    if not result.fields[name].classes:
+        return None
+    answers = Counter(row.got for row in case_rows(result, name, failed.ids))
+    bar = max(2, answers.total() / 5, *(len(group.ids) for group in failed.groups))
+    return next((each for each in answers.most_common(1) if each[1] > bar), None)
+
+
+def at_issue(result: Result) -> list[str]:
+    """The fields to explain: those that regressed, and those recorded anew below the base's."""
+    is_red = result.verdict == "regression"
+    return [n for n, f in result.fields.items() if f.status == "regressed" or (is_red and f.causes)]
+
+
+def failures(result: Result, name: str) -> Failures:
+    field = result.fields[name]
+    kind, ids = to_fix(result, name)
+    if not ids and field.status == "regressed":
+        kind, ids = "flaky", field.flaky
+    places = {case_id: place for place, case_id in enumerate(ids)}
+    groups = []
+    for cause in field.causes:
+        own = sorted(places.keys() & cause.ids, key=places.__getitem__)
+        words = _WORDS.get((cause.kind, len(cause.names)))
+        if words and len(own) >= cause.fewest_cases:
+            groups.append(Group(words, cause.names, own))
+    return Failures(kind, ids, sorted(groups, key=lambda group: -len(group.ids)))
+
+
+def commands(result: Result) -> list[tuple[str, str]]:
+    """What to run next, each after the words that lead up to it."""
+    found = [("reproduce with", result.command)]
+    # Reports respell control characters, so such an id could not be pasted.
+    if ids := [each for each in at_fault(result) if each.isprintable()][:3]:
+        words = ["--case", *ids]
+        if any(each.startswith("-") for each in ids):
+            words = [f"--case={each}" for each in ids]
+        command = shlex.join(["gate", "try", *words, *_sources(result.command)])
+        found.append(("look closer with", command))
+    return found
+
+
+def at_fault(result: Result) -> list[str]:
+    """The cases that made a result red."""
+    ids = []
+    for name in result.regressed_fields:
+        ids += to_fix(result, name)[1] or result.fields[name].flaky
+    if result.verdict == "error":
+        ids += result.all_runs.errors
+    return list(dict.fromkeys(ids))
+
+
+def _sources(command: str) -> list[str]:
+    """A command's --config and --outputs, with their values."""
+    try:
+        words = shlex.split(command)
+    except ValueError:  # a stored result may hold anything
+        return []
+    kept, flag = [], ""
+    for word in words:
+        flag = word if word.startswith("--") else flag
+        kept += [word] if flag in ("--config", "--outputs") else []
+    return kept
+
+
+def accepting_option(base: BaseCheck) -> str:
+    """What accepts these weakenings and no others."""
+    return f"--accept-changes {base.id}".strip()  # an older result has no id
+
+
+def recording_command(result: Result) -> str:
+    """What accepts an intended drop, with as many runs as the lock has now."""
+    runs = [field.noise.baseline_repeats for field in result.fields.values() if field.noise]
+    sources = _sources(result.command)
+    repeats = ["--repeats", str(runs[0])] if runs and "--outputs" not in sources else []
+    return shlex.join(["gate", "baseline", *sources, *repeats])

@@ -7,9 +7,8 @@ from typing import NamedTuple
 from gate.core.comparison import ComparedRun, Comparison
 from gate.core.errors import count
 from gate.core.result import FieldResult
-from gate.core.values import as_text, shorten, show
+from gate.core.values import as_text, digits_to_tell, percent, shorten, show
 from gate.reports.view.figures import NO_FIGURE, points
-from gate.verdict.accuracy import digits_to_tell, percent
 
 LEGEND = (
     "Changes are in percentage points against the first run. p is the chance of a gap this large "

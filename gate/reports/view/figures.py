@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gate.core.errors import count
 from gate.core.result import FieldResult, Part, Result, Status
-from gate.verdict.accuracy import digits_to_tell, percent
+from gate.core.values import digits_to_tell, percent
 
 STATUS_WORDS: dict[Status, str] = {
     "regressed": "regressed",

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from gate.core.errors import count, some
 from gate.core.result import Effect, FieldResult, Result
+from gate.core.values import percent
 from gate.reports.view.figures import right_of
-from gate.verdict.accuracy import percent
-from gate.verdict.noise import ALPHA
+from gate.verdict.statistics import ALPHA
 
 _MUCH_LONGER = 1.3
 
@@ -137,19 +137,16 @@ def _sensitivity(result: Result) -> list[str]:
 
 
 def _calls_spent(result: Result) -> list[str]:
-    reruns = [len(case.reruns) for case in result.cases if case.reruns]
-    controls = [len(case.controls) for case in result.cases if case.controls]
-    lines = []
-    if result.confirmed and result.cases:
-        total = len(result.cases) + sum(reruns)
+    runs, reruns, controls, lines = result.runs, result.reruns, result.controls, []
+    if result.confirmed and runs.cases:
         lines.append(
-            f"This check took {count(total, 'call')}: one for each case, and {sum(reruns):,} to "
-            f"rerun {count(len(reruns), 'case')}."
+            f"This check took {count(runs.calls + reruns.calls, 'call')}: one for each case, and "
+            f"{reruns.calls:,} to rerun {count(len(reruns.cases), 'case')}."
         )
-    if controls:
+    if controls.cases:
         lines.append(
-            f"{count(len(controls), 'case')} also went to the base's system, in "
-            f"{count(sum(controls), 'call')}."
+            f"{count(len(controls.cases), 'case')} also went to the base's system, in "
+            f"{count(controls.calls, 'call')}."
         )
     return lines
 

@@ -1,0 +1,1 @@
+"""Recording baselines, the pin and the lock."""

@@ -1,0 +1,162 @@
+"""Settling the merge conflicts that recording on two branches leaves behind."""
+
+import contextlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from gate.config.load import parse_thresholds
+from gate.core import conflicts
+from gate.core.errors import GateError, Problem, some
+from gate.core.lock import Lock, Signatures
+from gate.core.table import FieldTable, Row
+from gate.evaluate.gate import Gate, load_gate
+from gate.formats.lock import format_lock, lock_path, parse_lock
+from gate.runtime.disk import decode, read_bytes, read_text, write_atomic
+from gate.runtime.git import git
+
+T = TypeVar("T")
+
+_RECORDED = re.compile(r"\b(?:baseline|eval_set_sha256): *[\"']?[\w.+-]*[\"']?")
+
+
+def settle_conflicts(config: Path) -> list[str]:
+    """Rewrite the two files as far as they hold records, and say what was done."""
+    text, path = read_text(config), lock_path(config)
+    lock_text = read_text(path) if path.exists() else ""
+    if not (conflicts.first_conflict(text) or conflicts.first_conflict(lock_text)):
+        return []
+    settled = conflicts.resolved(text, _if_only_records_differ)
+    readable = conflicts.side(settled, "ours")
+    eval_set = config.parent / parse_thresholds(readable, config)[0].eval_set
+    if line := conflicts.first_conflict(read_bytes(eval_set).decode(errors="replace")):
+        message = "holds a merge conflict. Keep the cases you want, then run this again."
+        raise GateError(message, eval_set, line)
+    said = []
+    if conflicts.first_conflict(lock_text):
+        lock, lost = _merged(lock_text, path, load_gate(config, readable))
+        write_atomic(path, format_lock(lock))
+        said.append(f"Merged both sides' records in {path}.")
+        if lost:
+            said.append(f"These need a new run, since the sides disagree: {some(lost, 50)}.")
+    if settled != text:
+        write_atomic(config, settled)
+    if line := conflicts.first_conflict(settled):
+        message = (
+            "holds a conflict in more than baselines and pin, which was left alone. Settle it, "
+            "then run `gate baseline --from-lock` again."
+        )
+        raise GateError.of([Problem(message, str(config), line), *map(Problem, said)])
+    return said
+
+
+def _if_only_records_differ(ours: str, theirs: str) -> str | None:
+    def rules(text: str) -> list[str]:
+        return re.findall(r"[^\s,{}]+|[{}]", _RECORDED.sub("", text))
+
+    return ours if rules(ours) == rules(theirs) else None
+
+
+class _Side:
+    """One lock of a merge, beside today's cases."""
+
+    def __init__(self, lock: Lock, gate: Gate) -> None:
+        self.lock, diff = lock, gate.diff_from(lock)
+        self._other_inputs = {*diff.input_edited, *diff.added}
+        self._current = {name: diff.unedited(name) for name in gate.config.fields}
+
+    def has_input(self, case_id: str) -> bool:
+        return case_id not in self._other_inputs
+
+    def row(self, name: str, case_id: str) -> Row | None:
+        """Its record of the case's present input."""
+        return self.lock.table(name).get(case_id) if self.has_input(case_id) else None
+
+    def current_row(self, name: str, case_id: str, signatures: Signatures) -> Row | None:
+        """The same, if it was made for today's label and grader too."""
+        is_alike = self.lock.signatures.get(name) == signatures[name]
+        return self._current[name].get(case_id) if is_alike else None
+
+
+def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
+    """The records of both sides, and the cases that neither side's record can speak for."""
+    ours, theirs = (parse_lock(conflicts.side(text, name), path) for name in ("ours", "theirs"))
+    before = _ancestor(text, path)
+    signatures = {
+        name: _changed(
+            ours.signatures.get(name), theirs.signatures.get(name), before.signatures.get(name)
+        )
+        or ours.signatures[name]
+        for name in gate.config.fields
+        if name in ours.signatures or name in theirs.signatures
+    }
+    sides = [_Side(lock, gate) for lock in (ours, theirs, before)]
+    cases = {
+        i: side.lock.cases[i]
+        for side in (sides[1], sides[0])
+        for i in gate.cases
+        if side.has_input(i)
+    }
+    tables, lost = {}, set()
+    for name in signatures:
+        recorded = (
+            i
+            for i in gate.outline.tables[name].ids
+            if i in ours.table(name) or i in theirs.table(name)
+        )
+        rows = {case_id: _merged_row(name, case_id, sides, signatures) for case_id in recorded}
+        lost |= {case_id for case_id, row in rows.items() if row is None}
+        flags = (
+            {i: lock.table(name).unlabelled.get(i) for i in cases}
+            for lock in (ours, theirs, before)
+        )
+        mine, other, old = flags
+        unlabelled = {i: f for i in cases if (f := _changed(mine[i], other[i], old[i]) or mine[i])}
+        tables[name] = FieldTable.of(filter(None, rows.values()), unlabelled)
+    keys = [lock.other_keys for lock in (ours, theirs) if lock.other_keys is not None]
+    merged = Lock(
+        cases,
+        tables,
+        signatures,
+        {**theirs.baselines, **ours.baselines},
+        {**theirs.sources, **ours.sources},
+        frozenset[str]().union(*keys) if keys else None,
+    )
+    return merged, [case_id for case_id in gate.cases if case_id in lost]
+
+
+def _merged_row(name: str, case_id: str, sides: list[_Side], signatures: Signatures) -> Row | None:
+    mine, other, old = (side.current_row(name, case_id, signatures) for side in sides)
+    chosen = _changed(mine, other, old, same=lambda a, b: a.credits == b.credits)
+    if chosen and not (mine and other):
+        # The side with the old label or grader may have recorded an answer that the other lacks.
+        outdated = sides[1 if mine else 0].row(name, case_id)
+        is_new = outdated and outdated != sides[2].row(name, case_id)
+        if outdated and is_new and not (outdated.answers and outdated.answers == chosen.answers):
+            return None
+    return chosen
+
+
+def _changed(
+    ours: T | None, theirs: T | None, before: T | None, same: Callable[[T, T], bool] | None = None
+) -> T | None:
+    """The side that changed it. None if both did, in different ways."""
+    if ours is None or theirs is None:
+        return theirs if ours is None else ours
+    for alike in filter(None, (lambda a, b: a == b, same)):
+        if alike(ours, theirs) or (before and alike(theirs, before)):
+            return ours
+        if before and alike(ours, before):
+            return theirs
+    return None
+
+
+def _ancestor(text: str, path: Path) -> Lock:
+    """Empty if it cannot be told."""
+    with contextlib.suppress(GateError):
+        shown = conflicts.ancestor(text)
+        return parse_lock(
+            shown or decode(git(path.parent, "show", f":1:./{path.name}"), path), path
+        )
+    return Lock()

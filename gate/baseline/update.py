@@ -1,0 +1,298 @@
+"""Each mode of `gate baseline` is a plan: which cells get new results, and from whose answers.
+
+Every other cell keeps its record, if that still holds for today's case and grader.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.config.yaml import KeyPath, set_values
+from gate.core.errors import GateError, Problem, some
+from gate.core.lock import Lock
+from gate.core.table import Evaluation, FieldTable
+from gate.core.values import (
+    as_fraction,
+    as_text,
+    below,
+    identity,
+    is_plain_name,
+    quoted,
+    to_json,
+)
+from gate.evaluate.baselines import baselines_in_force
+from gate.evaluate.evaluator import as_recorded, open_evaluator, regrade
+from gate.evaluate.gate import Gate
+from gate.formats.lock import format_lock
+from gate.graders.base import has_no_value
+from gate.runtime.disk import read_text, write_in_order
+from gate.verdict.budgets import explain_errors, refuse_errors
+from gate.verdict.change import Change
+from gate.verdict.decide import has_risen
+
+_NOTHING_WRITTEN = "No baseline was recorded."
+_FEWEST_FOUND = 3  # fewer may all be lost by chance
+
+
+class Plan(NamedTuple):
+    gate: Gate  # its lock is what there is to keep
+    fresh: Mapping[str, FieldTable]  # the new results, as a lock holds them
+    names: Collection[str]  # the fields that get a new baseline
+    other_keys: frozenset[str] | None
+    lacking: Sequence[str] = ()  # the cases that are left without a record
+
+
+def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+    """Every cell, from a new run."""
+    gate = replace(gate, lock=None, lock_error=None)
+    evaluation = _run(gate, gate.cases, files, repeats)
+    return Plan(gate, _recorded(gate, evaluation), gate.config.fields, evaluation.other_keys)
+
+
+def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+    """The cells that have no record, from a new run."""
+    lock = _unedited_lock(gate)
+    lacking = {
+        name: {case_id for case_id in table.ids if case_id not in lock.table(name)}
+        for name, table in gate.outline.tables.items()
+    }
+    wanted = set(gate.diff.added).union(*lacking.values())
+    if not wanted:
+        return Plan(gate, {}, gate.config.fields, lock.other_keys)
+    if not files:  # fewer runs would switch the noise test off
+        repeats = repeats or lock.runs or None
+    evaluation = _run(gate, [i for i in gate.cases if i in wanted], files, repeats)
+    tables = {
+        name: table.select(sorted(lacking[name])) for name, table in evaluation.tables.items()
+    }
+    fresh = _recorded(gate, replace(evaluation, tables=tables))
+    keys = None if lock.other_keys is None else lock.other_keys | evaluation.other_keys
+    return Plan(gate, fresh, gate.config.fields, keys)
+
+
+def from_lock(gate: Gate) -> Plan:
+    """No cell."""
+    lock = _unedited_lock(gate)
+    new_fields = ", ".join(gate.config.fields.keys() - lock.signatures.keys())
+    if new_fields or gate.diff.has_additions:
+        lacks = new_fields or gate.diff.describe()
+        raise GateError(f"lacks records ({lacks}). Run `gate baseline --new-only`.", gate.lock_path)
+    return Plan(gate, {}, gate.config.fields, lock.other_keys)
+
+
+def regraded(gate: Gate) -> Plan:
+    """Every cell whose answers the lock keeps, from those."""
+    lock, path = _require_lock(gate), gate.lock_path
+    if not lock.has_answers:
+        message = "keeps no answers to grade again. Run `gate baseline` once without options."
+        if not gate.keeps_answers:
+            message += " Private cases and `keep_answers: false` keep none."
+        raise GateError(message, path)
+    if edited := gate.diff.input_edited:
+        message = f"holds answers to other inputs for {some(edited)}. Run `gate baseline`."
+        raise GateError(message, path)
+    fresh: dict[str, FieldTable] = {}
+    for name in gate.config.fields:
+        fresh |= _recorded(gate, regrade(gate, lock, name))
+    tables = {
+        name: _table(gate, name, fresh.get(name, FieldTable())) for name in gate.config.fields
+    }
+    if empty := [name for name, table in tables.items() if not table]:
+        message = f"keeps no answers that {some(empty)} can be graded on. Run `gate baseline`."
+        raise GateError(message, path)
+    lacking = {i: None for n, t in gate.outline.tables.items() for i in t.ids if i not in tables[n]}
+
+    def keeps_typed_baseline(name: str) -> bool:
+        stated, old = gate.config.fields[name].baseline, lock.table(name)
+        is_typed = stated is not None and stated != lock.baselines.get(name, stated)
+        is_same = len(old) == len(tables[name])
+        return is_typed and is_same and old.select(tables[name].ids).credits == tables[name].credits
+
+    names = [name for name in gate.config.fields if not keeps_typed_baseline(name)]
+    return Plan(gate, fresh, names, lock.other_keys, list(lacking))
+
+
+def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+    """The fields that really rose, from a new run."""
+    lock = _require_lock(gate)
+    gate.require_cases_as_recorded()
+    gate.require_graders_as_recorded()
+    evaluation = _run(gate, gate.cases, files, repeats or (None if files else lock.runs))
+    refuse_errors(evaluation.errors, gate.config.max_errors)
+    if (runs := evaluation.usual_runs) < lock.runs:
+        raise GateError(
+            f"the lock holds {lock.runs} runs of each case, and {runs} would tell the gate less "
+            f"about noise. Ratchet with {lock.runs}."
+        )
+    baselines = baselines_in_force(gate).fields
+    risen = has_risen([Change.of(name, each, evaluation) for name, each in baselines.items()])
+    fresh = {name: as_recorded(gate, evaluation, name) for name in risen}
+    return Plan(gate, fresh, risen, lock.other_keys)
+
+
+def _run(
+    gate: Gate, ids: Collection[str], files: Sequence[Path], repeats: int | None
+) -> Evaluation:
+    with open_evaluator(gate, ids, files, repeats) as evaluator:
+        return evaluator.evaluate(ids, repeats or gate.config.repeats)
+
+
+def _recorded(gate: Gate, evaluation: Evaluation) -> dict[str, FieldTable]:
+    """The tables to record, unless a run erred or a critical case failed."""
+    if evaluation.errors:
+        raise explain_errors(evaluation.errors, f"{_NOTHING_WRITTEN} Fix the causes below.")
+    failures = [
+        Problem(f"the critical case {case_id} fails {name}: {table[case_id].worst[1].reason}")
+        for name, table in evaluation.tables.items()
+        for case_id in table.failing
+        if gate.cases[case_id].critical
+    ]
+    if failures:
+        advice = Problem(f"{_NOTHING_WRITTEN} Fix the system, or drop `critical` from the case.")
+        raise GateError.of([*failures[:10], advice])
+    return {name: as_recorded(gate, evaluation, name) for name in evaluation.tables}
+
+
+def _require_lock(gate: Gate) -> Lock:
+    gate.require_readable_lock()
+    if gate.lock is None:
+        raise GateError("does not exist yet. Run `gate baseline` without options.", gate.lock_path)
+    return gate.lock
+
+
+def _unedited_lock(gate: Gate) -> Lock:
+    lock, diff = _require_lock(gate), gate.diff
+    if diff.has_edits:
+        message = (
+            f"was recorded for other cases ({diff.describe()}). Run `{diff.command_to_update()}`."
+        )
+        raise GateError(message, gate.lock_path)
+    gate.require_graders_as_recorded()
+    return lock
+
+
+def _table(gate: Gate, name: str, fresh: FieldTable) -> FieldTable:
+    """The new results, and the recorded ones that still hold."""
+    old, outline = gate.diff.before.table(name), gate.outline.tables[name]
+    kept = FieldTable() if gate.diff.grader_changes(name) else gate.diff.unedited(name)
+    table = (kept.updated(fresh) if kept else fresh).select(outline.ids)
+    flags = {**old.unlabelled, **fresh.unlabelled}
+    return replace(
+        table,
+        labels=outline.select(table.ids).labels,
+        unlabelled={i: runs for i, runs in flags.items() if i in gate.cases and i not in outline},
+    )
+
+
+def new_lock(plan: Plan) -> Lock:
+    """The lock that a plan leads to, with every answer at hand."""
+    gate, old = plan.gate, plan.gate.diff.before
+    tables, signatures, sources = {}, {}, {}
+    for name, rule in gate.config.fields.items():
+        fresh = plan.fresh.get(name, FieldTable())
+        tables[name] = _table(gate, name, fresh)
+        # Records by an earlier revision of a grader keep its name, until none of them is left.
+        is_renewed = len(fresh) == len(tables[name]) or name not in old.signatures
+        signatures[name] = (gate.signatures if is_renewed else old.signatures)[name]
+        if source := rule.source if is_renewed else old.sources.get(name):
+            sources[name] = source
+    baselines = {name: figure for name, figure in old.baselines.items() if name in tables}
+    baselines |= {name: float(tables[name].as_baseline) for name in plan.names}
+    return Lock(gate.outline.cases, tables, signatures, baselines, sources, plan.other_keys)
+
+
+def record(gate: Gate, plan: Plan) -> tuple[Lock, list[str]]:
+    """Write both files. Returns the lock as it was written, and warnings."""
+    lock, before = new_lock(plan), gate.lock or Lock()
+    _refuse_failing_critical(lock)
+    _refuse_unguarded(gate, lock, plan.names)
+    warnings = gate.warnings()
+    if lock.runs < before.runs:
+        warnings.append(
+            f"The lock held {before.runs} runs of each case and now holds {lock.runs}, which "
+            f"tells the gate less about noise. Use `--repeats {before.runs}` to keep that."
+        )
+    values: dict[KeyPath, str] = {("eval_set_sha256",): plan.gate.fresh_pin}
+    for name in plan.names:
+        table, floor = lock.tables[name], gate.config.fields[name].min
+        values["fields", name, "baseline"] = _spelled(table.as_baseline)
+        if floor is not None and table.accuracy < as_fraction(floor):
+            shortfall = below(table.accuracy, "its minimum", as_fraction(floor))
+            warnings.append(f"{name} will fail `gate check`: {shortfall}.")
+    text = set_values(read_text(gate.path), gate.path, values)
+
+    # Only a full recording starts keeping answers.
+    if not gate.keeps_answers or (plan.gate.lock and not before.has_answers):
+        bare = {name: replace(t, answers=[None] * len(t)) for name, t in lock.tables.items()}
+        lock = replace(lock, tables=bare)
+    if gate.is_private and not all(map(is_plain_name, lock.other_keys or ())):
+        lock = replace(lock, other_keys=None)
+    # Two files cannot be replaced at once, so until both are, the lock says that it is unfinished.
+    finished = format_lock(lock)
+    unfinished = format_lock(Lock(is_unfinished=True)) + finished.partition("\n")[2]
+    write_in_order([(gate.lock_path, unfinished), (gate.path, text), (gate.lock_path, finished)])
+    return lock, warnings
+
+
+def _spelled(baseline: Fraction) -> str:
+    digits = f"{Decimal(baseline.numerator) / baseline.denominator:f}"
+    return digits if "." in digits else f"{digits}.0"
+
+
+def _refuse_failing_critical(lock: Lock) -> None:
+    failing = [
+        f"{case_id} ({name})"
+        for name, table in lock.tables.items()
+        for case_id in table.failing
+        if lock.cases[case_id].critical
+    ]
+    if failing:
+        raise GateError(
+            f"these critical cases fail on record: {some(failing)}. {_NOTHING_WRITTEN} Fix the "
+            "system and run `gate baseline`, or drop `critical` from them."
+        )
+
+
+def _refuse_unguarded(gate: Gate, lock: Lock, names: Collection[str]) -> None:
+    """A field with no right answer would pass every later check."""
+    problems = []
+    for name in names:
+        table, before = lock.tables[name], (gate.lock or Lock()).table(name)
+        if gate.config.fields[name].baseline == 0:
+            continue
+        if not table.accuracy:
+            what = f"no answer for {name} is right"
+        elif not _found(gate, name, table) and _found(gate, name, before) >= _FEWEST_FOUND:
+            what = f"{name} is now right only where no value is expected"
+        else:
+            continue
+        message = (
+            f"{what}, so its baseline would guard nothing. {_likely_cause(lock, table)} If that is "
+            "how it stands, write `baseline: 0` and run this again."
+        )
+        problems += gate.error(message, "fields", name).problems
+    if problems:
+        raise GateError.of([*problems, Problem(_NOTHING_WRITTEN)])
+
+
+def _found(gate: Gate, name: str, table: FieldTable) -> int:
+    """How many cases that expect a value earn any credit."""
+    labels = zip(gate.cases, gate.labels[name], strict=True)
+    return sum(map(any, table.select(i for i, label in labels if not has_no_value(label)).credits))
+
+
+def _likely_cause(lock: Lock, table: FieldTable) -> str:
+    answers = [each for row in table for each in row.distinct_answers]
+    if table.has_answers and not answers:
+        if keys := some([to_json(key) for key in sorted(lock.other_keys or ())], 10):
+            return f"No output has that key. If it is one of {keys}, name it with `from`."
+        return "No output is an object with that key. Is the system falling back after an error?"
+    if len(set(map(identity, answers))) == 1:
+        return (
+            f"Every answer is {quoted(as_text(answers[0]))}, as if the system were falling back. "
+            "Is its API key set?"
+        )
+    return "Are the answers spelled as the labels are? `gate try --case ID` shows one in full."

@@ -1,0 +1,1 @@
+"""From a gate to graded runs: loading, calling the system, grading."""

@@ -1,0 +1,80 @@
+"""What each field is held to, once merges and upgrades are allowed for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from gate.config.schema import Config
+from gate.core.errors import some
+from gate.core.lock import Lock
+from gate.core.table import FieldTable
+from gate.core.values import digits_to_tell, percent
+from gate.evaluate.evaluator import as_recorded, regrade
+from gate.evaluate.gate import Gate
+from gate.verdict.change import Baseline
+
+
+class Baselines(NamedTuple):
+    fields: dict[str, Baseline]
+    notes: list[str]
+    # The fields that an upgrade grades differently, and whose answers the lock does not keep.
+    outdated: list[str]
+
+
+def stated_baselines(config: Config, lock: Lock | None) -> dict[str, Baseline]:
+    """The thresholds file's, unless a merge has outdated them.
+
+    Git merges the lock case by case, but cannot add up two changes to one figure.
+    """
+    lock, baselines = lock or Lock(), {}
+    for name, rule in config.fields.items():
+        table = lock.table(name)
+        is_recorded = lock.is_unfinished or lock.baselines.get(name) == rule.baseline
+        if table and rule.baseline is not None and is_recorded:
+            rule = rule.model_copy(update={"baseline": float(table.as_baseline)})
+        baselines[name] = Baseline(rule, table)
+    return baselines
+
+
+def baselines_in_force(gate: Gate) -> Baselines:
+    fields = stated_baselines(gate.config, gate.lock)
+    notes, regraded, outdated = list(_merge_notes(gate, fields)), [], []
+    for name, baseline in fields.items():
+        if not (gate.lock and gate.diff.is_revised(name)):
+            continue
+        if table := graded_again(gate, gate.lock, name, baseline.table):
+            fields[name] = baseline.moved_to(table)
+            regraded.append(f"`{name}`")
+        else:
+            outdated.append(name)
+    if regraded:
+        notes.append(
+            f"Fieldgate's grader for {some(regraded)} has changed since the lock was recorded, so "
+            "the lock's answers were graded again. `gate baseline --regrade` records that."
+        )
+    return Baselines(fields, notes, outdated)
+
+
+def graded_again(gate: Gate, lock: Lock, name: str, rows: FieldTable) -> FieldTable | None:
+    """These rows of a lock under the gate's graders; None unless all can be graded."""
+    evaluation = regrade(gate, lock, name)
+    table = as_recorded(gate, evaluation, name).select(rows.ids)
+    return None if evaluation.errors or len(table) < len(rows) else rows.updated(table)
+
+
+def _merge_notes(gate: Gate, fields: dict[str, Baseline]) -> Iterator[str]:
+    for name, (rule, table) in fields.items():
+        stated = gate.config.fields[name].baseline
+        if not (gate.lock and table) or stated in (None, float(table.as_baseline)):
+            continue
+        figures = (stated or 0, float(table.as_baseline))
+        was, now = (percent(each, digits_to_tell(*figures)) for each in figures)
+        if rule.baseline != stated:
+            yield (
+                f"A merge has outdated the baseline of `{name}`: it says {was}, and the lock's "
+                f"records give {now}, which was used. `gate baseline --from-lock` writes that down."
+            )
+        elif name not in gate.lock.baselines:
+            yield (
+                f"The baseline of `{name}` is {was}, but the lock's records give {now}. If a merge "
+                "did that, run `gate baseline --from-lock`."
+            )

@@ -1,0 +1,58 @@
+"""What reports and drafts ask about a grader, beyond its grades.
+
+A grader that has classes, or can mark or forgive a difference, says so by having that method.
+"""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+from gate.graders.base import Grader
+
+if TYPE_CHECKING:
+    from gate.normalize.highlight import Contrast
+
+_WITH_MODELS = ("embedding", "paraphrase", "semantic", "faithfulness")
+_OF_FREE_TEXT = (*_WITH_MODELS, "rouge", "judge", "python")
+_PASS_OR_FAIL = ("exact", "schema", "judge")
+
+
+def is_categorical(check: Grader) -> bool:
+    """Whether its answers are values to tabulate, as wanted against got."""
+    return check.grader == "exact"
+
+
+def is_literal(check: Grader) -> bool:
+    """Whether any value can be a label, and matches only itself."""
+    return bool(getattr(check, "is_literal", False))
+
+
+def is_free_text(check: Grader) -> bool:
+    return check.grader in _OF_FREE_TEXT
+
+
+def has_scores(check: Grader) -> bool:
+    """Whether its scores fall between 0 and 1."""
+    return check.grader not in _PASS_OR_FAIL
+
+
+def needs_models(name: str) -> bool:
+    return name in _WITH_MODELS
+
+
+def assumes_english(check: Grader) -> bool:
+    return getattr(check, "multilingual", None) is False
+
+
+def classes(check: Grader, value: Any) -> dict[Hashable, Any]:
+    """The classes that one answer names, by their key; none if answers are not labels."""
+    return check.classes(value) if hasattr(check, "classes") else {}
+
+
+def contrast(check: Grader, label: Any, answer: Any) -> "Contrast | None":
+    """An acceptable answer and a failed one, neither blank, with what counts against it marked."""
+    return check.contrast(label, answer) if hasattr(check, "contrast") else None
+
+
+def forgiving_options(check: Grader, label: Any, answer: Any) -> str | None:
+    """The options, as they are written, under which a failed answer would equal the label."""
+    return check.forgiving_options(label, answer) if hasattr(check, "forgiving_options") else None

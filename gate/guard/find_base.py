@@ -1,0 +1,265 @@
+"""Finding and reading the gate that a base commit has."""
+
+import contextlib
+import os
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from gate.config.load import parse_thresholds
+from gate.config.schema import Config
+from gate.core.cases import Attachment, Case, covers_files, differs_only_in_files
+from gate.core.errors import GateError, some
+from gate.core.lock import Lock, outline
+from gate.core.values import digest
+from gate.evaluate.attachments import attached
+from gate.evaluate.gate import Gate
+from gate.formats.cases import cases_for
+from gate.formats.lock import lock_path, parse_lock
+from gate.guard.grader_code import Source, grader_modules
+from gate.runtime.disk import content_hash, decode, read_bytes
+from gate.runtime.git import tracked_files
+
+
+class Commit(Protocol):
+    """Paths are relative to `top`, the checkout. A failure to read raises GateError."""
+
+    top: Path
+    sha: str
+
+    def files(self) -> tuple[list[str], bool]:
+        """Its paths, and whether those are all."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def check_out(self, folder: Path) -> None: ...
+
+
+class Unusable(GateError):
+    """The base's files arrived, but are not a valid gate."""
+
+
+class Unsearchable(Exception):
+    """The base may hold a gate in the part of it that could not be listed."""
+
+
+@dataclass(frozen=True)
+class Base:
+    """The gate that a base commit has. It has no cases if its eval set is not in git."""
+
+    gate: Gate
+    notes: list[str]
+    # By field, the new hash of each file of its graders that the change edits; None if unused.
+    edited_files: Mapping[str, Mapping[str, str | None]]
+
+    @cached_property
+    def lock(self) -> Lock:
+        return self.gate.lock or Lock()
+
+    @cached_property
+    def outline(self) -> Lock:
+        """What each case is, from the cases themselves or else from the lock."""
+        if not self.gate.cases:
+            return self.lock
+        found = outline(list(self.gate.cases.values()), self.gate.labels, is_private=False)
+        records = dict(found.cases)
+        for case in self.gate.cases.values():  # the lock stands in for files that were not read
+            locked = self.lock.cases.get(case.id)
+            is_unread = locked and covers_files(locked.input) and not case.files
+            if locked and is_unread and differs_only_in_files(case, locked.input):
+                records[case.id] = records[case.id]._replace(input=locked.input)
+        return replace(found, cases=records)
+
+
+class _Candidate(NamedTuple):
+    is_gone: bool
+    has_same_cases: bool
+    shared_fields: int
+
+
+def read_base(gate: Gate, commit: Commit) -> Base | None:
+    notes = []
+    path, data = _own_file(gate, commit)
+    if data is None:
+        if not (origin := _origin(gate, commit, path)):
+            return None
+        path, data = origin
+        verb = "copies" if (commit.top / path).is_file() else "moves"
+        notes.append(f"The base's rules were read from {path}, which this change {verb}.")
+    locked = lock_path(Path(path))
+    lock_data = commit.read(locked.as_posix())
+    try:
+        config, tree = parse_thresholds(decode(data, Path(path)), Path(path))
+        lock = None if lock_data is None else parse_lock(decode(lock_data, locked), locked, config)
+    except GateError as error:
+        raise Unusable(str(error.problems[0])) from None
+    cases = _read_cases(commit, config, path)
+    if not cases and not lock:
+        if config.eval_set_sha256 not in (None, replace(gate, config=_pinned(gate, config)).pin):
+            raise Unusable("its eval set differs, and neither that nor a lock is in git")
+        notes.append("The base has no eval set or lock in git to compare cases with.")
+    cases |= _with_unlocked_files(gate, commit, _beside(path, config.eval_set), cases, lock)
+    edited = _edited_code(gate, commit, config, path)
+    for name, files in _edited_schemas(gate, commit, config, path, lock).items():
+        edited[name] = files | edited.get(name, {})
+    return Base(Gate(Path(path), config, tree, cases, lock), notes, edited)
+
+
+def _pinned(gate: Gate, like: Config) -> Config:
+    return gate.config.model_copy(update={"eval_set_sha256": like.eval_set_sha256})
+
+
+def _edited_schemas(
+    gate: Gate, commit: Commit, config: Config, path: str, lock: Lock | None
+) -> dict[str, dict[str, str | None]]:
+    """The same for the files that graders name, where the two locks cannot tell."""
+    edited: dict[str, dict[str, str | None]] = {}
+    for name in config.fields.keys() & gate.config.fields.keys():
+        if all(each and name in each.signatures for each in (lock, gate.lock)):
+            continue
+        for file in (file for check in gate.config.fields[name].checks for file in check.files()):
+            old, new = _read_beside(commit, path, file), read_bytes(gate.root / file)
+            # Without white space, since git may change line ends on the way to the checkout.
+            if old and b"".join(old.split()) != (words := b"".join(new.split())):
+                edited.setdefault(name, {})[file] = digest(words.hex())
+    return edited
+
+
+def _edited_code(
+    gate: Gate, commit: Commit, config: Config, path: str
+) -> dict[str, dict[str, str | None]]:
+    """By field, the new hash of each file of its `python` graders that is not as on the base."""
+    rules = gate.config.fields
+    modules = {
+        name: used
+        for name, rule in config.fields.items()
+        if name in rules and (used := grader_modules(rule) & grader_modules(rules[name]))
+    }
+    if not modules:
+        return {}
+    top, paths = commit.top.resolve(), set(commit.files()[0])
+    with contextlib.suppress(GateError):  # a checkout may come without git
+        paths.update(tracked_files(top))
+
+    def in_checkout(file: Path) -> str:
+        """The base holds a link as its bare target, so links are followed here."""
+        return Path(os.path.relpath(file.resolve(), top)).as_posix()
+
+    def on_base(name: str) -> bytes | None:
+        return _read_beside(commit, "", in_checkout(top / name))
+
+    def on_disk(name: str) -> bytes | None:
+        is_inside = not in_checkout(top / name).startswith("../")
+        return read_bytes(top / name) if is_inside and (top / name).is_file() else None
+
+    # These are compared by what they mean, even if a grader's code names them.
+    paths -= set(map(in_checkout, (gate.path, lock_path(gate.path), gate.eval_set)))
+    base = Source(paths, cache(on_base), posixpath.dirname(path))
+    own = Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
+    edited = {}
+    for name, used in modules.items():
+        old, new = base.hashes(used), own.hashes(used)
+        edited[name] = {f: new.get(f) for f in sorted(old | new) if old.get(f) != new.get(f)}
+    return edited
+
+
+def _with_unlocked_files(
+    gate: Gate, commit: Commit, eval_set: str, cases: dict[str, Case], lock: Lock | None
+) -> dict[str, Case]:
+    """Each read may be a request, so only files that the base's lock does not pin are read."""
+
+    @cache
+    def find(name: str) -> Attachment | None:
+        data = _read_beside(commit, eval_set, name.replace("\\", "/"))
+        return None if data is None else Attachment(name, content_hash(data))
+
+    locked = {i for i, record in lock.cases.items() if covers_files(record.input)} if lock else ()
+    return {
+        own.id: attached(cases[own.id], find)
+        for own in gate.cases.values()
+        if own.files and own.id in cases and own.id not in locked
+    }
+
+
+def _own_file(gate: Gate, commit: Commit) -> tuple[str, bytes | None]:
+    """The base's file of that name; if that is absent or a link, the one it leads to here."""
+    top, own = commit.top.resolve(), gate.path
+    forms = dict.fromkeys((Path(os.path.abspath(own)), own.resolve()))
+    paths = [form.relative_to(top).as_posix() for form in forms if form.is_relative_to(top)]
+    if not paths:
+        raise gate.error("is outside the repository, so it has no base.")
+    for path in paths:
+        data = commit.read(path)
+        if data and b":" in data:  # git stores a link as its bare target
+            break
+    return path, data
+
+
+def _beside(config: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(config), name))
+
+
+def _read_beside(commit: Commit, config: str, name: str) -> bytes | None:
+    path = _beside(config, name)
+    return None if path.startswith(("/", "../")) else commit.read(path)
+
+
+def _read_cases(commit: Commit, config: Config, path: str) -> dict[str, Case]:
+    data = _read_beside(commit, path, config.eval_set)
+    with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
+        return cases_for(config, data or b"", Path(_beside(path, config.eval_set)))
+    return {}
+
+
+def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
+    """The base's gate that this one was moved or copied from. Of several, the most alike."""
+    paths, is_whole = commit.files()
+    if own in paths:
+        raise GateError(f"the base has {own}, but it cannot be read. Run this again.")
+    locks = {path for path in paths if path.endswith(".lock")}
+    found: dict[tuple[str, bytes], _Candidate] = {}
+    for path in paths:
+        if not path.endswith((".yaml", ".yml")):
+            continue
+        here = commit.top / path
+        # Each read may be a request, so files that are plainly something else are passed over.
+        has_lock = lock_path(Path(path)).as_posix() in locks
+        if here.is_file() and not has_lock and b"eval_set" not in read_bytes(here):
+            continue
+        data = commit.read(path) or b""
+        try:
+            config = _config(data, path)
+        except GateError:
+            continue
+        candidate = _Candidate(
+            is_gone=not here.is_file(),
+            has_same_cases=_has_same_cases(gate, commit, config, path),
+            shared_fields=len(config.fields.keys() & gate.config.fields.keys()),
+        )
+        if candidate.is_gone or (candidate.has_same_cases and candidate.shared_fields):
+            found[path, data] = candidate
+    best = [file for file, candidate in found.items() if candidate == max(found.values())]
+    if len(best) > 1:
+        raise Unusable(f"it may be any of {some([path for path, _ in best])}")
+    if not best and not is_whole:
+        raise Unsearchable
+    return best[0] if best else None
+
+
+def _has_same_cases(gate: Gate, commit: Commit, config: Config, path: str) -> bool:
+    """The same file or pin; or a copy of the file, which still holds most of its inputs."""
+    eval_set = commit.top / _beside(path, config.eval_set)
+    if config.eval_set_sha256 == gate.pin or eval_set.resolve() == gate.eval_set.resolve():
+        return True
+    theirs, ours = (
+        {digest(case.input) for case in cases.values()}
+        for cases in (_read_cases(commit, config, path), gate.cases)
+    )
+    return 2 * len(theirs & ours) > len(ours)
+
+
+def _config(data: bytes, path: str) -> Config:
+    return parse_thresholds(decode(data, Path(path)), Path(path))[0]

@@ -1,0 +1,106 @@
+"""Holding a run to the base's gate, unless the team accepts what weakens it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.core.errors import GateError
+from gate.core.result import (
+    BaseCheck,
+    FieldResult,
+    Finding,
+    Weakening,
+    base_finding,
+    note,
+    warning,
+    weakenings_id,
+)
+from gate.core.table import Evaluation
+from gate.evaluate.gate import Gate
+from gate.guard.find_base import Base, Commit, Unsearchable, Unusable, read_base
+from gate.guard.shared_cases import SharedCases
+from gate.guard.weakenings import weakening
+from gate.runtime.git import GitCommit
+from gate.verdict.change import Change
+
+_NO_GATE = "The base has no gate yet, so this change's own rules apply."
+_OTHER_ID = "The id given to `--accept-changes` is not that of these changes to the gate."
+
+
+class Consent(NamedTuple):
+    is_given: bool
+    why_not: str = ""
+
+
+@dataclass(frozen=True)
+class BaseBranch:
+    """Where a change's base is, and who may accept its weakenings."""
+
+    open: Callable[[], Commit]
+    accepts: Callable[[Collection[str]], Consent]  # given the keys of the weakenings
+
+
+def git_base(config: Path, ref: str, accepted: Collection[str | None] = ()) -> BaseBranch:
+    """`accepted` holds the ids that reports showed. None stands for any."""
+
+    def accepts(keys: Collection[str]) -> Consent:
+        if None in accepted or weakenings_id(keys) in accepted:
+            return Consent(True)
+        return Consent(False, _OTHER_ID if accepted else "")
+
+    return BaseBranch(partial(GitCommit, config.parent, ref), accepts)
+
+
+class Guard:
+    """Made before the system runs, so that a base that cannot be read costs no calls."""
+
+    def __init__(self, gate: Gate, branch: BaseBranch) -> None:
+        self.gate, self.branch, self.commit = gate, branch, branch.open()
+        self.base: Base | None = None
+        self._weakenings: list[Weakening] = []
+        self._notes: list[str] = []
+        try:
+            self.base = read_base(gate, self.commit)
+            self._notes = self.base.notes if self.base else [_NO_GATE]
+        except Unsearchable:
+            self._replaces_gate("not found: too many files to list", "new")
+        except Unusable as error:
+            keys = [self._replaces_gate("not valid", "replaced").key]
+            if not branch.accepts(keys).is_given:
+                raise GateError(
+                    f"the base's gate cannot be read ({error}). If this change repairs it, accept "
+                    f"it: the label `gate:accept`, or --accept-changes {weakenings_id(keys)}."
+                ) from None
+
+    def _replaces_gate(self, old: str, new: str) -> Weakening:
+        """With nothing to compare the change's gate with, all of it is what gets accepted."""
+        extent = [self.gate.config.model_dump(mode="json"), self.gate.pin]
+        self._weakenings = [weakening("the base's gate", old, new, extent)]
+        return self._weakenings[0]
+
+    def apply(
+        self,
+        fields: Mapping[str, FieldResult],
+        changes: Mapping[str, Change],
+        runs: Evaluation,
+        reruns: Evaluation,
+    ) -> tuple[dict[str, FieldResult], list[Finding]]:
+        """The fields as the base's rules leave them, and what there is to say about the base."""
+        fields, weakenings = dict(fields), self._weakenings
+        failures: dict[str, list[str]] = {}
+        if self.base:
+            shared = SharedCases(self.base, self.gate, changes, runs)
+            weakenings, failures = shared.judge([name for name in fields if fields[name].reasons])
+            for name in filter(shared.is_recorded_anew, fields):
+                fields[name] = shared.against_base(name, fields[name], runs.followed_by(reruns))
+        keys = {each.key for each in weakenings}
+        consent = self.branch.accepts(keys) if keys else Consent(False)
+        for name, reasons in () if consent.is_given else failures.items():
+            fields[name] = replace(
+                fields[name], status="regressed", reasons=reasons, suggested_baseline=None
+            )
+        check = BaseCheck(self.commit.sha, tuple(weakenings), consent.is_given, weakenings_id(keys))
+        findings = [base_finding(check), *map(note, self._notes)]
+        return fields, [*findings, *map(warning, filter(None, [consent.why_not]))]

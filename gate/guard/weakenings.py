@@ -1,0 +1,180 @@
+"""How a change to the settings, graders or cases makes the gate easier to pass."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from gate.config.schema import FLOORS, Config, FieldRule
+from gate.core.cases import shown_input
+from gate.core.lock import Lock, LockDiff, Signature, pin, plain_tags, setting_changes
+from gate.core.result import Weakening
+from gate.core.table import FieldTable, mean
+from gate.core.values import MISSING, digest, lookup, show
+from gate.evaluate.gate import Gate, sign
+from gate.guard.find_base import Base
+from gate.verdict.slices import floor_of
+
+_LAXEST_FIRST = ("skip", None, "none")  # of `unlabelled`
+
+
+def weakening(what: str, old: Any, new: Any, extent: Any = None) -> Weakening:
+    """`extent` says how far the change goes, where `new` does not. It must survive a rerun."""
+    old, new = ("none" if each is None else str(each) for each in (old, new))
+    return Weakening(what, old, new, digest([what, new if extent is None else extent]))
+
+
+def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]:
+    """`runs` is how often this run has each case."""
+    if own.repeats < base.repeats:
+        yield weakening("repeats", base.repeats, own.repeats)
+    elif runs < base.repeats:
+        yield weakening("repeats in this run", base.repeats, runs)
+    if own.max_errors > base.max_errors:
+        yield weakening("max_errors", base.max_errors, own.max_errors)
+    if base.confirm and not own.confirm:
+        yield weakening("confirm", "true", "false")
+    if own.control and not base.control:
+        yield weakening("control", "false", "true")
+    if base.eval_set_sha256 and not own.eval_set_sha256:
+        yield weakening("eval_set_sha256", "present", "removed")
+    if own.private != base.private and (base.private or own.private is False):
+        yield weakening("private", _setting(base.private), _setting(own.private))
+    if base.mask_emails and not own.mask_emails:
+        yield weakening("mask_emails", "true", "false")
+    for name, old in base.output_keys:
+        if (new := getattr(own.output_keys, name)) != old:
+            yield weakening(f"output_keys.{name}", _setting(old), _setting(new))
+    # Outputs are refused as stale only if there is a system to hold them to.
+    if base.system and not own.system:
+        yield weakening("system", "present", "removed")
+    for pattern in base.system.files if base.system else ():
+        if own.system and pattern not in own.system.files:
+            yield weakening(f"system.files: {pattern}", "present", "removed")
+    for name, old in base.budgets:
+        new = getattr(own.budgets, name)
+        if old is not None and (new is None or new > old):
+            yield weakening(f"budgets.{name}", old, new)
+
+
+def _setting(value: Any) -> str:
+    return "unset" if value is None else show(value)
+
+
+def recorded_graders(gate: Gate, name: str) -> list[Signature]:
+    """The lock says what was in force; without a record, the thresholds file has to."""
+    recorded = gate.lock.signatures.get(name) if gate.lock else None
+    return recorded or [sign(check, check) for check in gate.config.fields[name].checks]
+
+
+def changed_grader(name: str, base: Base, gate: Gate) -> list[Weakening]:
+    after = recorded_graders(gate, name)
+    changes = [
+        (each.name, each.old, each.new)
+        for each in setting_changes(recorded_graders(base.gate, name), after)
+        # A side without a record has not looked up its revisions.
+        if each.is_stated and not (each.name.endswith("revision") and "null" in each[1:3])
+    ]
+    files = base.edited_files.get(name, {})
+    changes += [(file, "as it was", "edited" if new else "unused") for file, new in files.items()]
+    if not changes:
+        return []
+    # The base cannot judge what another grader records, so the record is accepted with it.
+    moved = moved_from(base.lock.table(name), (gate.lock or Lock()).table(name))
+    extent = [[each.settings for each in after], files, moved]
+    return [weakening(f"{name}: {what}", old, new, extent) for what, old, new in changes]
+
+
+def moved_from(before: FieldTable, after: FieldTable) -> dict[str, float]:
+    """The recorded credit of each case that differs from the base's. A new case starts at 1.
+
+    Neither a rerun nor what the base gains changes this, so it can go into a weakening's key.
+    """
+    old = dict(zip(before.ids, before.credits, strict=True))
+    return {
+        case_id: float(mean(credits))
+        for case_id, credits in zip(after.ids, after.credits, strict=True)
+        if mean(credits) != mean(old.get(case_id, (1,)))
+    }
+
+
+def removed_field(name: str, base: Base, gate: Gate) -> Weakening:
+    """It may have been renamed, so the records of the new fields are accepted with it."""
+    added = gate.config.fields.keys() - base.gate.config.fields.keys()
+    records = {n: moved_from(base.lock.table(n), (gate.lock or Lock()).table(n)) for n in added}
+    return weakening(f"field {name}", "present", "removed", records)
+
+
+def weakened_field(name: str, old: FieldRule, new: FieldRule) -> Iterator[Weakening]:
+    if (new.min or 0) < (old.min or 0):
+        yield weakening(f"{name}: min", old.min, new.min)
+    if (new.source or name) != (old.source or name):
+        yield weakening(f"{name}: from", old.source or name, new.source or name)
+    if new.missing_is_null and not old.missing_is_null:
+        yield weakening(f"{name}: missing_is_null", "false", "true")
+    if _LAXEST_FIRST.index(new.unlabelled) < _LAXEST_FIRST.index(old.unlabelled):
+        yield weakening(f"{name}: unlabelled", _setting(old.unlabelled), _setting(new.unlabelled))
+    if new.tolerance > old.tolerance:
+        yield weakening(f"{name}: tolerance", old.tolerance, new.tolerance)
+    if old.max_broken is not None and (new.max_broken is None or new.max_broken > old.max_broken):
+        yield weakening(f"{name}: max_broken", old.max_broken, new.max_broken)
+    if new.test and not old.test:
+        yield weakening(f"{name}: test", None, new.test)
+    for kind in FLOORS:
+        before, after = getattr(old, kind), getattr(new, kind)
+        for key in before | after:
+            if floor_of(after, key) < floor_of(before, key):
+                yield weakening(
+                    f"{name}: {kind}.{key}", floor_of(before, key), floor_of(after, key)
+                )
+
+
+def weakened_cases(base: Base, gate: Gate, diff: LockDiff) -> list[Weakening]:
+    """`diff` is from the base's cases to the change's."""
+    guarded_tags = {tag for rule in base.gate.config.fields.values() for tag in rule.min_by_tag}
+    new_inputs, lock = set(diff.input_edited), gate.lock or Lock()
+    new_labels = {name: set(ids) for name, ids in sorted(diff.label_edited.items())}
+    changes: list[tuple[str, str, str]] = []
+    extent = []
+    for case_id, record in diff.before.cases.items():
+        old, case = base.gate.cases.get(case_id), gate.cases.get(case_id)
+        if case is None:
+            changes.append((f"case {case_id}", "present", "removed"))
+            continue
+        if case_id in new_inputs:
+            was = shown_input(old) if old else "other"
+            changes.append((f"case {case_id}: input", show(was), show(shown_input(case))))
+            extent.append(digest([case_id, shown_input(case)]))
+        for name, ids in new_labels.items():
+            if case_id not in ids and not (
+                case_id in new_inputs and case_id in diff.before.tables[name]
+            ):
+                continue
+            label, row = lookup(case.expected, name), lock.table(name).get(case_id)
+            if case_id in ids:
+                was = lookup(old.expected, name) if old else "other"
+                changes.append((f"case {case_id}: expected {name}", show(was), show(label)))
+            # The base cannot judge this case, so its new record is accepted with the edit. The
+            # input keeps a short label from being guessed from the hash.
+            credit = float(mean(row.credits)) if row else 1.0
+            extent.append(digest([case_id, name, case.input, label is MISSING or [label], credit]))
+        if record.critical and not case.critical:
+            changes.append((f"case {case_id}: critical", "true", "false"))
+        before = plain_tags(record, case, guarded_tags)
+        lost = set(before) - set(case.tags)
+        if lost if "*" in guarded_tags else lost & guarded_tags:
+            changes.append((f"case {case_id}: tags", show(list(before)), show(list(case.tags))))
+            extent.append(digest([case_id, case.input, sorted(case.tags)]))
+    if guarded_tags and not changes and (pinned := _unrecorded_tags_changed(base, gate)):
+        changes.append(("the cases' tags", "unrecorded", f"changed to {pinned[:8]}"))
+        extent.append(pinned)
+    # One key for them all, or a thousand edits would need a thousand keys to be remembered.
+    key = digest([sorted(what for what, _, _ in changes), sorted(extent)])
+    return [Weakening(*change, key) for change in changes]
+
+
+def _unrecorded_tags_changed(base: Base, gate: Gate) -> str | None:
+    """The new pin of the base's cases, if their tags are not recorded and the pin has changed."""
+    stated, records = base.gate.config.eval_set_sha256, base.outline.cases
+    if stated is None or all(record.tags is not None for record in records.values()):
+        return None
+    now = pin(gate.cases[i]._replace(critical=r.critical, files=()) for i, r in records.items())
+    return None if stated in (now, gate.config.eval_set_sha256) else now

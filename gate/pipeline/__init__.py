@@ -1,0 +1,1 @@
+"""What the commands do, from the thresholds file to what a report shows."""

@@ -1,0 +1,283 @@
+"""The main job: load, evaluate, decide, explain."""
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gate import __version__
+from gate.core.errors import GateError, count, some
+from gate.core.result import FieldResult, Finding, Result, as_errors, note, warning
+from gate.core.table import Evaluation, FieldTable
+from gate.core.values import to_json
+from gate.evaluate.baselines import Baselines, baselines_in_force
+from gate.evaluate.evaluator import open_evaluator
+from gate.evaluate.gate import DEFAULT_CONFIG, Gate, is_private_gate, load_gate
+from gate.evaluate.rerun import Measured, can_rerun, lacking_reruns, measure
+from gate.formats import migrate
+from gate.runtime.disk import read_bytes
+from gate.runtime.git import head_commit
+from gate.runtime.secrets import explain as explain_error
+from gate.verdict.budgets import budget_findings, refuse_errors
+from gate.verdict.change import Change
+from gate.verdict.decide import decide
+from gate.verdict.explain import explain
+
+if TYPE_CHECKING:
+    from gate.guard.find_base import Commit
+    from gate.guard.guard import BaseBranch, Guard
+
+_FEWEST_CHURNED = 3
+_HEAVY_CHURN = 0.02  # of a field's cases
+_SAME_OUTPUTS = (
+    "The outputs are the very ones that the base has committed. Unless this job produced them "
+    "anew, they say nothing about a change to the system."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    config: Path = DEFAULT_CONFIG
+    outputs: Sequence[Path] = ()
+    repeats: int | None = None
+    grades: Sequence[Path] = ()
+    base: "BaseBranch | None" = None
+    commit: str | None = None
+    keep: Path | None = None  # see `open_evaluator`
+
+    def command(self, base: str | None) -> str:
+        """What reproduces this run."""
+        words: list[object] = ["gate", "check"]
+        if self.config != DEFAULT_CONFIG:
+            words += ["--config", self.config]
+        if self.outputs:
+            words += ["--outputs", *self.outputs]
+        if self.repeats:
+            words += ["--repeats", self.repeats]
+        if self.grades:
+            words += ["--grades", *self.grades]
+        if base:
+            words += ["--base", base[:12]]
+        return shlex.join(map(str, words))
+
+
+def check(request: Request) -> Result:
+    """Never raises: what could not be judged comes back as the verdict `error`."""
+    gate, measured = None, Measured()
+    try:
+        gate = load_gate(request.config)
+        _require_baselines(gate)
+        gate.require_cases_as_recorded()
+        gate.require_graders_as_recorded()
+        guard = None
+        if request.base:
+            from gate.guard.guard import Guard
+
+            guard = Guard(gate, request.base)
+        baselines = baselines_in_force(gate)
+        measured = _measure(gate, request, baselines)
+        return _judge(gate, request, measured, baselines, guard)
+    except (Exception, SystemExit) as error:
+        return unjudged(request, error, gate, measured)
+
+
+def unjudged(
+    request: Request,
+    error: BaseException,
+    gate: Gate | None = None,
+    measured: Measured = Measured(),  # noqa: B008 (it is immutable)
+) -> Result:
+    return _result(request, gate, measured, {}, as_errors(explain_error(error)))
+
+
+def _measure(gate: Gate, request: Request, baselines: Baselines) -> Measured:
+    if not request.grades:
+        files, repeats = request.outputs, request.repeats
+        with open_evaluator(gate, gate.cases, files, repeats, request.keep) as evaluator:
+            return measure(evaluator, gate.cases, repeats, baselines.fields)
+    if request.outputs or request.repeats:
+        raise GateError(
+            "--grades cannot be combined with --outputs or --repeats: a grades file already holds "
+            "the graded runs."
+        )
+    from gate.evaluate.shards import join_shards
+
+    return join_shards(gate, request.grades)
+
+
+def _judge(
+    gate: Gate, request: Request, measured: Measured, baselines: Baselines, guard: "Guard | None"
+) -> Result:
+    runs, reruns, controls = measured.runs, measured.reruns, Evaluation()
+    refuse_errors(measured.errors, gate.config.max_errors)
+    findings = [*budget_findings(gate.config.budgets, runs), *map(note, baselines.notes)]
+    changes = {change.name: change for change in measured.changes(baselines.fields)}
+    for name in baselines.outdated:
+        if not migrate.is_graded_as_ever(gate.diff.before.signatures[name], changes[name].now):
+            changes[name] = replace(changes[name], before=FieldTable())
+            findings.append(_stated_baseline_only(gate, changes[name]))
+    decisions = decide(list(changes.values()))
+    fallen = [
+        c for n, c in changes.items() if decisions[n].reasons and (c.moves.broke or c.moves.flaky)
+    ]
+    if gate.config.control and fallen:
+        from gate.pipeline.control import control_runs
+
+        controls, why_not = control_runs(gate, fallen, guard, request.keep)
+        findings += why_not
+        if controls.cases:
+            changes = {n: replace(c, controls=controls.table(n)) for n, c in changes.items()}
+            decisions = decide(list(changes.values()))
+    all_runs = runs.followed_by(reruns)
+    fields = {
+        name: replace(explain(change, decisions[name], all_runs), line=gate.line("fields", name))
+        for name, change in changes.items()
+    }
+    findings += map(warning, _warnings(gate, measured, fields))
+    if guard:
+        fields, about_base = guard.apply(fields, changes, runs, reruns)
+        findings += about_base
+    findings += map(note, _notes(gate, measured, baselines))
+    result = replace(_result(request, gate, measured, fields, findings), controls=controls)
+    is_vouched_for = measured.stamp and gate.config.system
+    if guard and guard.base and not is_vouched_for and _are_on_base(request.outputs, guard.commit):
+        return replace(result, untested=_SAME_OUTPUTS)
+    return result
+
+
+def _result(
+    request: Request,
+    gate: Gate | None,
+    measured: Measured,
+    fields: Mapping[str, FieldResult],
+    findings: Sequence[Finding],
+) -> Result:
+    warnings = [*measured.warnings, *(gate.warnings() if gate else ())]
+    if unknown := sorted(set(measured.unknown_ids)):
+        ignored = f"Outputs for {count(len(unknown), 'unknown id')} were ignored: {some(unknown)}."
+        warnings.append(ignored)
+    result = Result(
+        fields=fields,
+        findings=[*findings, *map(warning, warnings)],
+        runs=measured.runs,
+        reruns=measured.reruns,
+        controls=Evaluation(),
+        config=str(request.config),
+        command="",
+        commit=request.commit or head_commit(request.config.parent),
+        eval_set_sha256=gate.pin if gate else None,
+        case_count=len(gate.cases) if gate else 0,
+        repeats=measured.runs.usual_runs,
+        confirmed=measured.could_rerun,
+        mask_emails=gate.config.mask_emails if gate else True,
+        version=__version__,
+        private=gate.is_private if gate else is_private_gate(request.config),
+        checks=gate.graders if gate and measured.runs.cases else {},
+    )
+    return replace(result, command=request.command(result.base.commit if result.base else None))
+
+
+def _are_on_base(files: Sequence[Path], base: "Commit") -> bool:
+    top = base.top.resolve()
+    for file in map(Path.resolve, files):
+        theirs = base.read(file.relative_to(top).as_posix()) if file.is_relative_to(top) else None
+        if theirs is None or theirs.splitlines() != read_bytes(file).splitlines():
+            return False
+    return bool(files)
+
+
+def _require_baselines(gate: Gate) -> None:
+    gate.require_readable_lock()
+    if gate.lock and gate.lock.is_unfinished:
+        message = "is from a `gate baseline` that was cut short. Run `gate baseline --from-lock`."
+        raise GateError(message, gate.lock_path, 1)
+    problems = []
+    for name, rule in gate.config.fields.items():
+        if rule.baseline is None and rule.min is None:
+            lack = (
+                "has no baseline to compare with. Run `gate baseline`, or write `baseline` or "
+                "`min`."
+            )
+        elif rule.max_broken is not None and not (gate.lock and gate.lock.table(name)):
+            lack = "has `max_broken`, but no lock says which cases passed. Run `gate baseline`."
+        else:
+            continue
+        problems += gate.error(f"{name} {lack}", "fields", name).problems
+    if problems:
+        raise GateError.of(problems)
+
+
+def _stated_baseline_only(gate: Gate, change: Change) -> Finding:
+    """A note on a grader that an upgrade has changed. A shortfall may be its doing: an error."""
+    cause = "Fieldgate's grader has changed since the lock was recorded"
+    if shortfall := change.shortfall(change.now.accuracy):
+        message = (
+            f"{change.name}: {shortfall}, but {cause}, and the lock keeps no answers to grade "
+            "again. Run `gate baseline` on a commit that changes nothing else."
+        )
+        raise gate.error(message, "fields", change.name)
+    return note(
+        f"`{change.name}`: {cause}, so only the stated baseline applies. Run `gate baseline`."
+    )
+
+
+def _warnings(gate: Gate, measured: Measured, fields: Mapping[str, FieldResult]) -> Iterator[str]:
+    config, lock = gate.config, gate.lock
+    if errors := measured.errors:
+        yield (
+            f"{count(len(errors), 'case')} with an error counted as failed, within `max_errors`: "
+            f"{some(errors)}."
+        )
+    if (runs := measured.runs.usual_runs) < config.repeats:
+        yield (
+            f"`repeats` is {config.repeats}, but this run has {runs} of each case, so a small drop "
+            "is harder to tell from noise."
+        )
+    if idle := [name for name, field in fields.items() if field.baseline == 0 == field.accuracy]:
+        yield f"No answer is right for {some(idle)}, so nothing is guarded there."
+    for name, field in fields.items():  # gains can hide any number of broken cases from the total
+        broke, fixed = len(field.newly_failing), len(field.fixed)
+        if (
+            min(broke, fixed) >= max(_FEWEST_CHURNED, _HEAVY_CHURN * field.total)
+            and not field.reasons
+        ):
+            said = f"`{name}` passes, but {broke:,} cases broke while {fixed:,} were fixed."
+            has_limit = config.fields[name].max_broken is not None
+            yield said if has_limit else f"{said} `max_broken` sets a limit to that."
+    known = lock.other_keys if lock else None
+    if known is not None and (gained := sorted(measured.runs.other_keys - known)):
+        keys = some([to_json(key) for key in gained])
+        yield f"The outputs have gained keys that no field grades: {keys}."
+    if gate.is_private and lock and lock.has_answers:
+        yield (
+            "The cases are private, but the lock holds their answers. `gate baseline --from-lock` "
+            "takes them out; they remain in git's history."
+        )
+
+
+def _notes(gate: Gate, measured: Measured, baselines: Baselines) -> Iterator[str]:
+    if gate.config.eval_set_sha256 is None:
+        yield "The eval set has no pin. `gate baseline` writes one."
+    if gate.lock is None:
+        yield (
+            "There is no lock, so newly failing cases cannot be told from old failures. "
+            "`gate baseline` writes one."
+        )
+    elif new := [name for name in gate.config.fields if name not in gate.lock.signatures]:
+        yield f"The lock has no record of {some(new)}. `gate baseline --new-only` adds it."
+    if not gate.config.confirm:
+        return
+    if measured.could_rerun:
+        if wanted := lacking_reruns(gate, measured, baselines.fields):
+            yield (
+                f"`confirm` would rerun {count(len(wanted), 'more case')}, but these answers are "
+                "from shards or from before the lock changed. So first runs were tested."
+            )
+    elif not can_rerun(gate, 1):
+        yield "`confirm` needs repeated runs on record. Run `gate baseline --repeats 5`."
+    elif measured.runs.usual_runs == 1:
+        yield (
+            "These outputs were not made by `gate run` under `confirm`, so no case was rerun, and "
+            "the plain noise test was used."
+        )

@@ -1,1 +1,0 @@
-"""The stages that commands are made of: load, run, grade, check, record."""

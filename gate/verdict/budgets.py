@@ -1,0 +1,53 @@
+"""The limits on a run as a whole: on errors, latency and cost."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from gate.config.schema import Budgets
+from gate.core.errors import GateError, Problem, count, some
+from gate.core.result import Budget, Finding, budget_finding
+from gate.core.table import Evaluation
+from gate.core.values import as_fraction, shorten
+
+
+def refuse_errors(errors: Mapping[str, str], max_errors: int) -> None:
+    """Raise GateError if more cases have errors than `max_errors` allows."""
+    if len(errors) > max_errors:
+        remedy = f"`max_errors` allows {max_errors}. Fix the causes below, or raise it."
+        raise explain_errors(errors, remedy)
+
+
+def explain_errors(errors: Mapping[str, str], remedy: str) -> GateError:
+    """The commonest causes, each with its cases."""
+    by_cause: dict[str, list[str]] = {}
+    for case_id, cause in errors.items():
+        by_cause.setdefault(shorten(cause, 400), []).append(case_id)
+    commonest = sorted(by_cause.items(), key=lambda entry: -len(entry[1]))[:5]
+    total = Problem(f"{count(len(errors), 'case')} could not be graded. {remedy}")
+    return GateError.of([total, *(Problem(f"{some(ids)}: {cause}") for cause, ids in commonest)])
+
+
+def budget_findings(budgets: Budgets, runs: Evaluation) -> Iterator[Finding]:
+    """Whether each budget holds. One that cannot be measured raises GateError."""
+    if (limit := budgets.p95_latency_ms) is not None:
+        latencies = sorted(_measured(runs, "latency_ms"))
+        # A call that ended in an error with no latency counts as slower than any other.
+        rank = math.ceil(runs.calls * 95 / 100)
+        p95 = latencies[rank - 1] if rank <= len(latencies) else None
+        yield budget_finding("p95_latency_ms", Budget(p95, limit, p95 is None or p95 > limit))
+    if (limit := budgets.mean_cost) is not None:
+        costs = _measured(runs, "cost")
+        mean = sum(map(as_fraction, costs)) / len(costs)
+        yield budget_finding("mean_cost", Budget(float(mean), limit, mean > as_fraction(limit)))
+
+
+def _measured(runs: Evaluation, key: str) -> list[float]:
+    outputs = list(runs.all_outputs())
+    values = [value for each in outputs if (value := getattr(each, key)) is not None]
+    lacking = {each.id: None for each in outputs if getattr(each, key) is None and not each.error}
+    if lacking or not values:
+        raise GateError(
+            f"a budget needs `{key}` on every output, and these lack it: "
+            f"{some(lacking) or 'all'}. Record it, or remove the budget."
+        )
+    return values

@@ -1,0 +1,151 @@
+"""One field as it is now, beside its record."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from gate.config.schema import FieldRule
+from gate.core.cases import Case
+from gate.core.grades import Credit
+from gate.core.table import Evaluation, FieldTable, Row, is_flaky, mean
+from gate.core.values import MISSING, as_fraction, below, lookup
+from gate.verdict import statistics, suspects
+
+
+class Baseline(NamedTuple):
+    """What a field is held to: its rule, and the table on record, which may be empty."""
+
+    rule: FieldRule
+    table: FieldTable = FieldTable()
+
+    def moved_to(self, table: FieldTable) -> "Baseline":
+        """With another table, and a baseline that is as far from that as it was from this one."""
+        if self.rule.baseline is None or not (table and self.table):
+            return Baseline(self.rule, table)
+        figure = as_fraction(self.rule.baseline) + table.as_baseline - self.table.as_baseline
+        baseline = min(1.0, max(0.0, float(figure)))
+        return Baseline(self.rule.model_copy(update={"baseline": baseline}), table)
+
+
+class Moves(NamedTuple):
+    broke: list[str]
+    fixed: list[str]
+    flaky: list[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    rule: FieldRule
+    now: FieldTable
+    before: FieldTable  # the same cases in the same order; empty unless all are on record
+    cases: Mapping[str, Case] = field(default_factory=dict)
+    reruns: FieldTable = field(default_factory=FieldTable)
+    controls: FieldTable = field(default_factory=FieldTable)
+
+    @classmethod
+    def of(
+        cls, name: str, baseline: Baseline, runs: Evaluation, reruns: Evaluation | None = None
+    ) -> "Change":
+        now, before = runs.table(name), baseline.table
+        if before.ids != now.ids:
+            before = before.select(now.ids)
+        if len(before) < len(now):
+            before = FieldTable()
+        later = reruns.table(name).select(now.ids) if reruns and reruns.cases else FieldTable()
+        return cls(name, baseline.rule, now, before, runs.cases, later)
+
+    @cached_property
+    def with_reruns(self) -> FieldTable:
+        """Reruns were chosen by looking, so no accuracy is taken from this."""
+        return self.now.followed_by(self.reruns) if self.reruns else self.now
+
+    @cached_property
+    def pairs(self) -> Counter[statistics.Runs]:
+        return (
+            statistics.paired_runs(self.before.credits, self.now.credits)
+            if self.before
+            else Counter()
+        )
+
+    @cached_property
+    def moves(self) -> Moves:
+        """A case is broken or fixed only if it is steady on both sides; else it is flaky."""
+        broke, fixed, falls = [], [], {}
+        table = self.with_reruns
+        for case_id, now, before in zip(
+            table.ids, table.credits, (self.before or table).credits, strict=True
+        ):
+            if before == now and len(now) == 1:
+                continue
+            if is_flaky(now) or is_flaky(before):
+                falls[case_id] = mean(now) - mean(before)
+            elif now[0] < before[0]:
+                broke.append(case_id)
+            elif now[0] > before[0]:
+                fixed.append(case_id)
+        return Moves(broke, fixed, sorted(falls, key=falls.__getitem__))
+
+    def shortfall(self, share: Fraction) -> str | None:
+        """A failure message if an accuracy is below the baseline less its tolerance."""
+        baseline, tolerance = self.rule.baseline, self.rule.tolerance
+        if baseline is None or share >= as_fraction(baseline) - as_fraction(tolerance):
+            return None
+        said = below(share, "the baseline", as_fraction(baseline))
+        if tolerance:
+            return f"{said} by more than the tolerance of {tolerance * 100:g} points"
+        return said
+
+    def moved_cases(self) -> Iterator[tuple[str, bool]]:
+        """Each case whose runs disagree with the record, and whether it fell."""
+        table = self.with_reruns
+        for case_id, now, before in zip(
+            table.ids, table.credits, self.before.credits, strict=False
+        ):
+            if suspects.is_suspect(before, mean(now)):
+                yield case_id, mean(now) < mean(before)
+
+    @cached_property
+    def drifted(self) -> dict[str, Credit]:
+        """What each case earns today without this change, if the base has moved the same way.
+
+        Gains count too. Else cases that the provider fixed would pay for those the change broke.
+        """
+        today: dict[str, Credit] = {}
+        for case_id, fell in self.moved_cases() if self.controls else ():
+            if case_id in self.controls:
+                best, now = max(self.controls[case_id].credits), mean(self.now[case_id].credits)
+                credit, was = (
+                    max(best, now) if fell else min(best, now),
+                    self.before[case_id].credits,
+                )
+                if credit < mean(was) if fell else credit > mean(was):
+                    today[case_id] = credit
+        return today
+
+    @cached_property
+    def without_drift(self) -> "Change":
+        """As if the lock had been recorded on the base today."""
+        if not self.drifted:
+            return self
+        rows = []
+        for case_id, credit in self.drifted.items():
+            row, gap = self.before[case_id], self.controls[case_id].worst[1].gap
+            runs = len(row.credits)
+            rows.append(row._replace(credits=(credit,) * runs, gaps=(gap,) * runs))
+        table = self.before.updated(FieldTable.of(rows))
+        rule, before = Baseline(self.rule, self.before).moved_to(table)
+        return replace(self, rule=rule, before=before, controls=FieldTable())
+
+
+def kept_answers(name: str, rule: FieldRule, row: Row) -> list[Any] | None:
+    """A lock's distinct answers for a field, also where its checks made it keep whole outputs."""
+    if row.answers is None:
+        return None
+    if len({check.whole_output for check in rule.checks}) == 1:
+        return row.distinct_answers
+    values = (lookup(each, rule.source or name) for each in row.distinct_answers)
+    return [value for value in values if value is not MISSING]

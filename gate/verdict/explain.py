@@ -1,0 +1,202 @@
+"""What the reports show of a field, once it is decided."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from fractions import Fraction
+from statistics import fmean
+from typing import Any
+
+from gate.config.schema import FieldRule
+from gate.core.grades import Grade, RecordCounts
+from gate.core.result import Before, Confusion, FieldResult, GapCount, Pattern
+from gate.core.table import Evaluation, FieldTable, Row, or_missing
+from gate.core.values import MISSING, as_fraction, digest, identity, show
+from gate.graders import traits
+from gate.verdict import statistics
+from gate.verdict.causes import find_causes
+from gate.verdict.change import Change, kept_answers
+from gate.verdict.decide import Decision, critical_failures, lost_to_drift
+from gate.verdict.gaps import find_gaps, total
+from gate.verdict.slices import by_class, by_tag
+
+_WELL_ABOVE = Fraction(2, 100)
+_MOST_CONFUSIONS = 5
+
+
+def explain(change: Change, decision: Decision, runs: Evaluation) -> FieldResult:
+    """`runs` has every field's runs and reruns, in which a swap between fields shows."""
+    rule, now, test, adjusted = change.rule, change.now, decision.test, change.without_drift
+    step = interval = suggested = None
+    if rule.baseline is not None:
+        gain = now.accuracy - as_fraction(rule.baseline)
+        step = 0.0 if now.as_baseline == as_fraction(rule.baseline) else float(gain)
+        if change.before:
+            margin = statistics.margin(adjusted.pairs)
+            interval = (max(-1.0, step - margin), min(1.0, step + margin))
+        if decision.status == "improved" and gain >= max(_WELL_ABOVE, Fraction(2, len(now))):
+            suggested = float(now.as_baseline)
+    moves, before = adjusted.moves, _changed_cases(change)
+    is_untested = adjusted.shortfall(now.accuracy) and not test.confirmed_drop
+    return FieldResult(
+        status=decision.status,
+        accuracy=float(now.accuracy),
+        baseline=rule.baseline,
+        total=len(now),
+        correct=float(now.accuracy * len(now)),
+        change=step,
+        newly_failing=moves.broke,
+        fixed=moves.fixed,
+        flaky=moves.flaky,
+        drifted=lost_to_drift(change),
+        suspect_labels=suspect_labels(change),
+        before=before,
+        in_lock=bool(change.before),
+        answers_in_lock=change.before.has_answers,
+        graders=[check.grader for check in rule.checks],
+        threshold=getattr(rule.checks[-1], "threshold", None),
+        records=_count_records(change),
+        gaps=_count_gaps(adjusted, decision.risen_gaps),
+        faults=_count_faults(change),
+        lengths=_mean_lengths(change),
+        interval=interval,
+        noise=test.noise,
+        noise_untested=test.untested if is_untested else None,
+        paired_p_value=test.paired_p,
+        tags=by_tag(change),
+        classes=by_class(change),
+        critical_failures=critical_failures(change),
+        reasons=list(decision.reasons),
+        pattern=_find_pattern(change, moves.broke if change.before else now.failing),
+        causes=find_causes(change, before, runs) if decision.reasons else [],
+        suggested_baseline=suggested,
+    )
+
+
+def _changed_cases(change: Change) -> dict[str, Before]:
+    """What the lock holds for the cases whose grade or answer is not as it was."""
+    moved, found = {case_id for ids in change.moves for case_id in ids}, {}
+    pairs = zip(change.before.ids, change.before.answers, change.now.answers, strict=False)
+    for case_id in [i for i, old, new in pairs if (old is not None and old != new) or i in moved]:
+        row = change.before[case_id]
+        old, new = kept_answers(change.name, change.rule, row), change.now[case_id].distinct_answers
+        if case_id in moved or (old is not None and _differ(old, new)):
+            found[case_id] = Before(list(map(float, row.credits)), old)
+    return found
+
+
+def _differ(old: list[Any], new: list[Any]) -> bool:
+    return any(each not in old for each in new) or any(each not in new for each in old)
+
+
+def _count_records(change: Change) -> RecordCounts | None:
+    tallies = [grade.records for own in change.now.grades for grade in own if grade.records]
+    if not tallies:
+        return None
+    expected: Counter[str] = Counter()
+    correct: dict[str, float] = defaultdict(float)
+    for each in tallies:
+        expected.update(each.expected)
+        for subfield in each.expected:
+            correct[subfield] += each.correct[subfield]
+    fates = ((each.right, each.wrong, each.missing, each.extra) for each in tallies)
+    right, wrong, missing, extra = map(sum, zip(*fates, strict=True))
+    return RecordCounts(right, wrong, missing, extra, dict(expected), dict(correct))
+
+
+def _count_gaps(change: Change, risen: Collection[str]) -> dict[str, GapCount]:
+    return {
+        kind: GapCount(
+            float(total(flags.now.values())),
+            float(flags.totals[0]) if flags.before.keys() == flags.now.keys() else None,
+            flags.risen if kind in risen else [],
+        )
+        for kind, flags in find_gaps(change).items()
+    }
+
+
+def _count_faults(change: Change) -> dict[str, int]:
+    """Failing cases of free text, by the kind of fault in their worst run."""
+    if not traits.is_free_text(change.rule.main_check):
+        return {}
+    faults = (change.with_reruns[case_id].worst[1].fault for case_id in change.now.failing)
+    return dict(Counter(fault.kind for fault in faults if fault).most_common())
+
+
+def _mean_lengths(change: Change) -> tuple[float, float] | None:
+    """Of the lock's answers and of the new ones, in characters: not every script has spaces."""
+
+    def length(answers: Sequence[Any] | None) -> float:
+        return fmean([len(each) for each in answers or () if isinstance(each, str)] or [0])
+
+    if not traits.is_free_text(change.rule.main_check):
+        return None
+    pairs = [
+        (length(kept_answers(change.name, change.rule, old)), length(new))
+        for old, new in zip(change.before, change.now.answers, strict=False)
+    ]
+    pairs = [pair for pair in pairs if all(pair)]
+    return (fmean(each[0] for each in pairs), fmean(each[1] for each in pairs)) if pairs else None
+
+
+def _find_pattern(change: Change, ids: Sequence[str]) -> Pattern | None:
+    """What these failing cases have in common."""
+    if not ids:
+        return None
+    pairs: Counter[tuple[str, str]] = Counter()
+    if traits.is_categorical(change.rule.main_check):
+        rows = map(change.with_reruns.__getitem__, ids)
+        pairs.update((show(row.label), show(row.worst[0])) for row in rows)
+    confusions = [Confusion(*pair, n) for pair, n in pairs.most_common(_MOST_CONFUSIONS)]
+    for tag, tagged in Counter(tag for i in ids for tag in change.cases[i].tags).most_common(3):
+        share = tagged / len(ids)
+        usual = sum(tag in case.tags for case in change.cases.values()) / len(change.cases)
+        # Worth a mention if most failures carry it, and far more often than cases at large do.
+        if tagged >= 3 and share > 0.5 and share >= 1.5 * usual:
+            return Pattern(len(ids), confusions, tag, tagged)
+    return Pattern(len(ids), confusions)
+
+
+def suspect_labels(change: Change) -> list[str]:
+    """The cases in which every run, recorded ones too, gives one answer, and that answer fails."""
+    checks, table, before = change.rule.checks, change.with_reruns, change.before
+    is_against_label = [not check.whole_output for check in checks]
+
+    def was_rejected(grade: Grade) -> bool:
+        return not grade.passed and grade.score is not None and is_against_label[grade.check]
+
+    found = []
+    for at in map(table.positions.__getitem__, change.now.failing):
+        if not all(map(was_rejected, table.grades[at])) or (before and 1 in before.credits[at]):
+            continue
+        answers = [*(table.answers[at] or ())]
+        if before and len(set(is_against_label)) == 1:
+            answers += before.answers[at] or ()
+        elif before:
+            answers += _answers_by_run(change.name, change.rule, before[table.ids[at]])
+        if _agree(answers):
+            found.append(table.ids[at])
+    return found
+
+
+def suspect_labels_on_record(name: str, rule: FieldRule, table: FieldTable) -> list[str]:
+    """The same from a lock's own runs, if it keeps their answers."""
+    if rule.main_check.whole_output:
+        return []
+    rows = (table[case_id] for case_id in table.failing)
+    return [
+        row.id
+        for row in rows
+        if 1 not in row.credits and _agree(answers := _answers_by_run(name, rule, row))
+        if digest(answers[0]) != row.label
+    ]
+
+
+def _answers_by_run(name: str, rule: FieldRule, row: Row) -> list[Any]:
+    runs = (row._replace(answers=(answer,)) for answer in row.answers or ())
+    return [next(iter(kept_answers(name, rule, run) or ()), MISSING) for run in runs]
+
+
+def _agree(answers: Sequence[Any]) -> bool:
+    if len(answers) < 2 or or_missing(answers[0]) is MISSING:
+        return False
+    return len(set(map(identity, answers))) == 1

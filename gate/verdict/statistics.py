@@ -1,0 +1,190 @@
+"""Exact tests of whether chance can explain a change.
+
+If nothing changed, a case's recorded and new runs are exchangeable. Its new passes are then a
+hypergeometric draw from all its runs, and the field's are the sum of those draws.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import NormalDist, median_high
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from gate.core.result import Noise
+from gate.core.table import Credits
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+# The values that one term can take, each with a weight in proportion to its chance.
+Term: TypeAlias = tuple[tuple[int, float], ...]
+
+_NEGLIGIBLE = 1e-30
+_FFT_ERROR = 1e-15
+_MOST_DIRECT_PRODUCTS = 1_000_000
+
+
+class _Spread(NamedTuple):
+    lowest: int
+    chances: "NDArray[np.float64]"
+
+
+def chance_at_most(terms: Mapping[Term, int], total: int) -> float:
+    """The chance that the sum is `total` or less, with each term taken so many times."""
+    level = [_repeated(_spread(term), times) for term, times in terms.items()]
+    if not level:
+        return float(total >= 0)
+    while len(level) > 1:  # in pairs, so that the long arrays meet only a few times
+        level = [*map(_added, level[::2], level[1::2]), *level[len(level) // 2 * 2 :]]
+    lowest, chances = level[0]
+    return min(1.0, float(chances[: max(0, total - lowest + 1)].sum()))
+
+
+def subset_sums(values: Sequence[int], size: int) -> Term:
+    """The sum of `size` of the values, drawn without replacement."""
+    ways = {(0, 0): 1}  # by how many are drawn so far, and their sum
+    for value, times in Counter(values).items():
+        grown: dict[tuple[int, int], int] = defaultdict(int)
+        for (drawn, total), count in ways.items():
+            for more in range(min(times, size - drawn) + 1):
+                grown[drawn + more, total + more * value] += count * math.comb(times, more)
+        ways = grown
+    everything = math.comb(len(values), size)
+    return tuple((total, n / everything) for (drawn, total), n in ways.items() if drawn == size)
+
+
+def _spread(term: Term) -> _Spread:
+    import numpy as np
+
+    values, weights = map(np.array, zip(*term, strict=True))
+    chances = np.bincount(values - values.min(), weights / weights.sum())
+    return _Spread(int(values.min()), np.asarray(chances, dtype=np.float64))
+
+
+def _repeated(one: _Spread, times: int) -> _Spread:
+    if times == 1:
+        return one
+    half = _repeated(one, times // 2)
+    twice = _added(half, half)
+    return _added(twice, one) if times % 2 else twice
+
+
+def _added(first: _Spread, second: _Spread) -> _Spread:
+    import numpy as np
+
+    a, b = first.chances, second.chances
+    if len(a) * len(b) <= _MOST_DIRECT_PRODUCTS:
+        chances, floor = np.convolve(a, b), _NEGLIGIBLE
+    else:
+        size = 1 << (len(a) + len(b)).bit_length()
+        chances, floor = np.fft.irfft(np.fft.rfft(a, size) * np.fft.rfft(b, size)), _FFT_ERROR
+    # Dropping tails that cannot matter keeps large eval sets quick.
+    start, end = np.flatnonzero(chances > floor)[[0, -1]]
+    return _Spread(first.lowest + second.lowest + int(start), chances[start : end + 1].clip(0))
+
+
+Runs: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # a case's recorded and new credits
+
+ALPHA = 0.05
+_POWER = 0.8
+_FLOAT_ERROR = 1e-9
+_STEPS = 840  # halves to eighths of the widest range fall on whole steps
+_MOST_KINDS = 2000  # of cases, to convolve; a sum of more is as good as normal
+
+
+def paired_runs(before: Iterable[Credits], now: Iterable[Credits]) -> Counter[Runs]:
+    """Each case's recorded and new credits. Equal cases behave alike, so they are only counted."""
+    pairs: Counter[Runs] = Counter()
+    for (old, new), n in Counter(zip(before, now, strict=True)).items():
+        pairs[tuple(map(float, old)), tuple(map(float, new))] += n
+    return pairs
+
+
+def p_value(cases: Mapping[Runs, int]) -> float:
+    """The chance of new runs at least this bad, if nothing changed."""
+    varying = {runs: n for runs, n in cases.items() if len({*runs[0], *runs[1]}) > 1}
+    is_binary = all({*before, *now} == {0, 1} for before, now in varying)
+    if not is_binary and len(varying) > _MOST_KINDS:
+        return _normal(varying)
+    widest = max((max(before + now) - min(before + now) for before, now in varying), default=1)
+    scale = 1 if is_binary else _STEPS / widest
+    draws: Counter[tuple[tuple[int, ...], int]] = Counter()
+    observed = 0
+    for (before, now), n in varying.items():
+        # The test is exact for the rounded credits too, since all runs are rounded alike.
+        steps = [round((credit - min(before + now)) * scale) for credit in before + now]
+        draws[tuple(sorted(steps)), len(now)] += n
+        observed += n * sum(steps[len(before) :])
+    terms: Counter[Term] = Counter()
+    for draw, n in draws.items():
+        terms[subset_sums(*draw)] += n
+    return chance_at_most(terms, observed)
+
+
+def _normal(cases: Mapping[Runs, int]) -> float:
+    excess = variance = 0.0
+    for (before, now), n in cases.items():
+        runs = len(before + now)
+        excess += n * (sum(now) - len(now) * sum(before + now) / runs)
+        variance += n * _squares(before + now) * len(before) * len(now) / (runs * (runs - 1))
+    return NormalDist().cdf(excess / math.sqrt(variance))
+
+
+def p_value_of_flakiness(cases: Mapping[Runs, int]) -> float:
+    """The chance that so few cases are steady in the new runs, if nothing changed."""
+    terms: Counter[Term] = Counter()
+    for (before, now), n in cases.items():
+        ways = sum(math.comb(times, len(now)) for times in Counter(before + now).values())
+        steady = ways / math.comb(len(before + now), len(now))
+        terms[(0, 1 - steady), (1, steady)] += n
+    return chance_at_most(terms, sum(n for (_, now), n in cases.items() if len(set(now)) == 1))
+
+
+def sign_test(fell: int, rose: int) -> float:
+    """The chance that so few of the cases that moved rose, if either way is as likely."""
+    return chance_at_most({((0, 1), (1, 1)): fell + rose}, rose) if fell else 1.0
+
+
+def significant(p_values: Mapping[str, float], alpha: float = ALPHA) -> set[str]:
+    """Holm's step-down rule, which holds the chance of any false alarm to `alpha`."""
+    found: set[str] = set()
+    for name in sorted(p_values, key=p_values.__getitem__):
+        if p_values[name] > alpha / (len(p_values) - len(found)) + _FLOAT_ERROR:
+            break
+        found.add(name)
+    return found
+
+
+def _squares(credits: Sequence[float]) -> float:
+    centre = sum(credits) / len(credits)
+    return sum((credit - centre) ** 2 for credit in credits)
+
+
+def margin(cases: Counter[Runs]) -> float:
+    """Half of a 95% interval on the change in accuracy, from the same exchangeability."""
+    variance = sum(
+        n * _squares(before + now) / (len(before + now) - 1) * (1 / len(before) + 1 / len(now))
+        for (before, now), n in cases.items()
+    )
+    return NormalDist().inv_cdf(1 - ALPHA / 2) * math.sqrt(variance) / cases.total()
+
+
+def assess(cases: Counter[Runs], tested_fields: int) -> Noise:
+    recorded, new = (median_high(len(runs[side]) for runs in cases.elements()) for side in (0, 1))
+    flakiness = sum(
+        n * (_squares(before) + _squares(now)) / max(1, len(before + now) - 2)
+        for (before, now), n in cases.items()
+    )
+    z_alarm, z_power = map(NormalDist().inv_cdf, (1 - ALPHA / tested_fields, _POWER))
+
+    def detectable(repeats: int) -> float:
+        """By the normal approximation, for steady cases that break outright."""
+        variance = flakiness * (1 / recorded + 1 / repeats)
+        broken = 1.0
+        for _ in range(30):  # each broken case also widens the distribution it is tested against
+            widened = variance + broken / (recorded + repeats - 1)
+            broken = z_alarm * math.sqrt(widened) + z_power * math.sqrt(variance)
+        return min(1.0, math.ceil(broken) / cases.total())
+
+    return Noise(p_value(cases), recorded, detectable(new), new + 2, detectable(new + 2))
