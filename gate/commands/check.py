@@ -47,7 +47,13 @@ def run(arguments: argparse.Namespace) -> int:
     with contextlib.suppress(GateError):  # `gate comment` needs its commit; the verdict does not
         event = read_event(os.environ)
     request = Request(
-        arguments.config, arguments.outputs, arguments.repeats, arguments.grades, base, event.commit
+        arguments.config,
+        arguments.outputs,
+        arguments.repeats,
+        arguments.grades,
+        base,
+        event.commit,
+        in_full="json" in paths or "html" in paths,
     )
     result = for_this_machine(with_advice(check(request), event))
     if result.verdict == "error":

@@ -50,7 +50,9 @@ class Lock:
 
     @property
     def is_private(self) -> bool:
-        return any(table.labels[0].startswith(_PRIVATE) for table in self.tables.values() if table)
+        return any(
+            str(table.labels[0]).startswith(_PRIVATE) for table in self.tables.values() if table
+        )
 
     @property
     def runs(self) -> int:

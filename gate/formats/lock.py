@@ -165,14 +165,13 @@ class _Reader:
             str(line["input"]), line.get("critical", False), tags and tuple(map(str, tags))
         )
         for name, record in line["fields"].items():
-            credits, gaps = _results(
-                tuple(record["passes"]), record.get("missed", 0), record.get("invented", 0)
-            )
-            answers = record.get("answers")
-            if answers is not None:
-                is_plain = len(answers) == 1 and "runs" not in record and "cell" not in record
-                answers = (answers[0],) * len(credits) if is_plain else _answers(record)
-            self.rows[name].append((case_id, str(record["expected"]), answers, credits, gaps, ()))
+            passes, answers = tuple(record["passes"]), record.get("answers")
+            if len(record) == 3 and answers and len(answers) == 1:  # nearly every record
+                (credits, gaps), answers = _results(passes, 0, 0), (answers[0],) * len(passes)
+            else:
+                credits, gaps = _results(passes, record.get("missed", 0), record.get("invented", 0))
+                answers = None if answers is None else _answers(record)
+            self.rows[name].append((case_id, record["expected"], answers, credits, gaps, ()))
         for name, runs in line["unlabelled"].items() if "unlabelled" in line else ():
             self.unlabelled[name][case_id] = tuple(map(int, runs))
 

@@ -45,6 +45,7 @@ class Request:
     base: "BaseBranch | None" = None
     commit: str | None = None
     keep: Path | None = None  # see `open_evaluator`
+    in_full: bool = True  # whether a report will show every case and slice
 
     def command(self, base: str | None) -> str:
         """What reproduces this run."""
@@ -131,7 +132,10 @@ def _judge(
             decisions = decide(list(changes.values()))
     all_runs = runs.followed_by(reruns)
     fields = {
-        name: replace(explain(change, decisions[name], all_runs), line=gate.line("fields", name))
+        name: replace(
+            explain(change, decisions[name], all_runs, request.in_full),
+            line=gate.line("fields", name),
+        )
         for name, change in changes.items()
     }
     findings += map(warning, _warnings(gate, measured, fields))

@@ -23,8 +23,13 @@ _WELL_ABOVE = Fraction(2, 100)
 _MOST_CONFUSIONS = 5
 
 
-def explain(change: Change, decision: Decision, runs: Evaluation) -> FieldResult:
-    """`runs` has every field's runs and reruns, in which a swap between fields shows."""
+def explain(
+    change: Change, decision: Decision, runs: Evaluation, in_full: bool = True
+) -> FieldResult:
+    """`runs` has every field's runs and reruns, in which a swap between fields shows.
+
+    Unless `in_full`, a field in which nothing moved gets only what a short report shows.
+    """
     rule, now, test, adjusted = change.rule, change.now, decision.test, change.without_drift
     step = interval = suggested = None
     if rule.baseline is not None:
@@ -35,7 +40,9 @@ def explain(change: Change, decision: Decision, runs: Evaluation) -> FieldResult
             interval = (max(-1.0, step - margin), min(1.0, step + margin))
         if decision.status == "improved" and gain >= max(_WELL_ABOVE, Fraction(2, len(now))):
             suggested = float(now.as_baseline)
-    moves, before = adjusted.moves, _changed_cases(change)
+    moves = adjusted.moves
+    in_full = in_full or bool(decision.reasons) or any(change.moves)
+    before = _changed_cases(change) if in_full else {}
     is_untested = adjusted.shortfall(now.accuracy) and not test.confirmed_drop
     return FieldResult(
         status=decision.status,
@@ -62,8 +69,8 @@ def explain(change: Change, decision: Decision, runs: Evaluation) -> FieldResult
         noise=test.noise,
         noise_untested=test.untested if is_untested else None,
         paired_p_value=test.paired_p,
-        tags=by_tag(change),
-        classes=by_class(change),
+        tags=by_tag(change) if in_full else {},
+        classes=by_class(change) if in_full else {},
         critical_failures=critical_failures(change),
         reasons=list(decision.reasons),
         pattern=_find_pattern(change, moves.broke if change.before else now.failing),
