@@ -1,44 +1,43 @@
-"""How often the verdict is red on a flaky extractor: `python -m benchmarks.noise [DATA] [TRIALS]`.
+"""How often the verdict is red on a flaky extractor: `python -m benchmarks.noise [DATA] [LOCKS]`.
 
-Answers are drawn at random. Reruns and verdicts come from the gate's own code.
+Each lock is recorded by `gate baseline` and put to `gate check` several times, with no options. The
+extractor is a Python function that draws its answers at random.
 """
 
+import contextlib
+import io
 import json
+import os
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from gate.config.schema import Config
-from gate.core.grades import Grade, GradedCase, Run
-from gate.core.lock import CaseRecord, FieldRecord, Lock
-from gate.verdict.accuracy import as_baseline
-from gate.verdict.decide import decide
-from gate.verdict.reruns import wanted_runs
+from benchmarks.timing import write_rows
+from gate.commands.main import main as gate
 
-GRADES = (Grade(False, 0.0), Grade(True, 1.0))
 Chance = np.random.Generator
 Odds = np.ndarray  # each case's chance to pass each field
 
+# With bursts, one run in ten has a spell in which 20 calls in a row fail half the time.
+EXTRACTOR = """
+import json, random
 
-class Rule(NamedTuple):
-    recorded: int
-    new: int = 1
-    tolerance: float = 0
-    confirm: bool = False
+with open("../world.json") as file:
+    world = json.load(file)
+chance, spell = random.Random(world["seed"]), 0
 
-
-RULES = {
-    "any drop fails": Rule(1),
-    "2-point tolerance": Rule(1, tolerance=0.02),
-    "5 recorded runs, 1 new": Rule(5),
-    "5 recorded runs, 3 new": Rule(5, 3),
-    "5 recorded runs, `confirm`": Rule(5, confirm=True),
-}
+def extract(case):
+    global spell
+    spell = 20 if world["bursts"] and chance.random() < 0.1 / len(world["odds"]) else spell - 1
+    is_down = spell > 0 and chance.random() < 0.5
+    passes = (chance.random() < odds and not is_down for odds in world["odds"][case])
+    return dict(zip("abcd", passes))
+"""
 
 
 def simulated(chance: Chance) -> Odds:
@@ -71,73 +70,67 @@ def thin_drop(odds: Odds, chance: Chance) -> None:
     odds[odds[:, 0] < 1, 0] /= 2
 
 
-CHANGES: dict[str, Callable[[Odds, Chance], None]] = {
-    "No change": partial(break_steady, 0),
-    **{f"{n} broken": partial(break_steady, n) for n in (2, 4, 8)},
-    "Thin drop": thin_drop,
+# Each change, and how many times it is tried on one lock.
+CHANGES: dict[str, tuple[Callable[[Odds, Chance], None], int]] = {
+    "No change": (partial(break_steady, 0), 4),
+    "One broken": (partial(break_steady, 1), 1),
+    "Thin drop": (thin_drop, 2),
 }
 
 
-def one_pass(odds: Odds, chance: Chance, bursts: bool) -> list[list[bool]]:
-    """With `bursts`, one pass in ten has a spell in which 20 cases in a row fail half the time."""
-    passed = chance.random(odds.shape) < odds
-    if bursts and chance.random() < 0.1:
-        start = chance.integers(len(odds) - 20)
-        passed[start : start + 20] &= chance.random((20, 1)) < 0.5
-    return passed.tolist()
-
-
-def trial(
-    world: Callable[[Chance], Odds], bursts: bool, rule: Rule, change: str, seed: int
-) -> tuple[bool, float]:
-    """Whether the verdict is red, and the calls as a multiple of one run's."""
+def trials(world: Callable[[Chance], Odds], bursts: bool, seed: int) -> list[tuple[float, float]]:
+    """For each change: the share of red checks, and their calls as a multiple of one run's."""
     chance = np.random.default_rng(seed)
-    odds = world(chance)
-    names = "abcd"[: odds.shape[1]]
-    before = np.array([one_pass(odds, chance, bursts) for _ in range(rule.recorded)], dtype=int)
-    lock = Lock()
-    for n, passes in enumerate(before.transpose(1, 2, 0).tolist()):
-        fields = {name: FieldRecord("", runs) for name, runs in zip(names, passes, strict=True)}
-        lock.cases[str(n)] = CaseRecord("", False, fields)
-    settings = {"grader": "rouge", "tolerance": rule.tolerance}
-    rules = {n: settings | {"baseline": float(as_baseline(lock.passes(n)))} for n in names}
-    config = Config.model_validate({"eval_set": "simulated", "fields": rules})
+    recorded = world(chance)
+    names = "abcd"[: recorded.shape[1]]
 
-    CHANGES[change](odds, chance)
-    now = [one_pass(odds, chance, bursts) for _ in range(5)]
+    def run(odds: Odds, *words: str) -> int:
+        state = {"odds": odds.tolist(), "bursts": bursts, "seed": int(chance.integers(2**62))}
+        Path("../world.json").write_text(json.dumps(state))
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            code = gate(words)
+        assert code in (0, 1), words
+        return code
 
-    def runs(case_id: str, start: int, end: int) -> list[Run]:
-        grades = ([GRADES[each] for each in now[n][int(case_id)]] for n in range(start, end))
-        expected = dict.fromkeys(names, "")
-        return [Run(0, dict(zip(names, each, strict=True)), expected, {}) for each in grades]
+    def check(change: Callable[[Odds, Chance], None]) -> tuple[int, float]:
+        change(odds := recorded.copy(), chance)
+        code = run(odds, "check", "--json", "../result.json")
+        return code, json.loads(Path("../result.json").read_text())["calls"] / len(odds)
 
-    cases = [GradedCase(i, "", (), False, runs(i, 0, rule.new)) for i in lock.cases]
-    while rule.confirm and (wanted := wanted_runs(config, cases, lock)):
-        cases = [
-            c._replace(reruns=runs(c.id, 1, wanted[c.id])) if c.id in wanted else c for c in cases
-        ]
-    is_red = any(field.reasons for field in decide(config, cases, lock).fields.values())
-    return is_red, sum(len(case.runs) + len(case.reruns) for case in cases) / len(cases)
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["FIELDGATE_CACHE"] = "off"
+        (root := Path(scratch) / "project").mkdir()
+        with contextlib.chdir(root):
+            Path("extractor.py").write_text(EXTRACTOR)
+            labels = dict.fromkeys(names, True)
+            rows = ({"id": n, "input": n, "expected": labels} for n in range(len(recorded)))
+            write_rows(Path("cases.jsonl"), rows)
+            settings = {
+                "eval_set": "cases.jsonl",
+                "system": {"python": "extractor:extract", "concurrency": 1},
+                "fields": {name: {"grader": "exact"} for name in names},
+            }
+            Path("thresholds.yaml").write_text(json.dumps(settings))
+            run(recorded, "baseline")
+            return [
+                tuple(np.mean([check(change) for _ in range(times)], 0))
+                for change, times in CHANGES.values()
+            ]
 
 
-def main(data: Path | None, trials: int) -> None:
-    main_rules = dict(list(RULES.items())[2::2])
-    worlds = [("simulated", simulated, False, RULES), ("in bursts", simulated, True, main_rules)]
+def main(data: Path | None, locks: int) -> None:
+    worlds = [("simulated", simulated, False), ("in bursts", simulated, True)]
     if data:
-        worlds.append(("GPT-4o", partial(measured, data), False, main_rules))
-    print(f"| Extractor | Rule | {' | '.join(CHANGES)} | Calls with no change |")
-    print("|---|---|" + "--:|" * (len(CHANGES) + 1))
+        worlds.append(("GPT-4o", partial(measured, data.resolve()), False))
+    print(f"| Extractor | {' | '.join(CHANGES)} | Calls: no change | Calls: one broken |")
+    print("|---|" + "--:|" * (len(CHANGES) + 2))
     with ProcessPoolExecutor() as pool:
-        for title, world, bursts, rules in worlds:
-            for name, rule in rules.items():
-                each = (partial(trial, world, bursts, rule, change) for change in CHANGES)
-                means = [
-                    np.mean(list(pool.map(run, range(trials), chunksize=25)), 0) for run in each
-                ]
-                reds = " | ".join(f"{red:.1%}" for red, _ in means)
-                print(f"| {title} | {name} | {reds} | {means[0][1]:.2f} |", flush=True)
+        for title, world, bursts in worlds:
+            means = np.mean(list(pool.map(partial(trials, world, bursts), range(locks))), 0)
+            reds = " | ".join(f"{red:.1%}" for red, _ in means)
+            print(f"| {title} | {reds} | {means[0][1]:.2f} | {means[1][1]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
     folders = [Path(word) for word in sys.argv[1:] if not word.isdecimal()]
-    main(next(iter(folders), None), next((int(w) for w in sys.argv[1:] if w.isdecimal()), 1000))
+    main(next(iter(folders), None), next((int(w) for w in sys.argv[1:] if w.isdecimal()), 100))

@@ -122,6 +122,7 @@ def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
         {**theirs.baselines, **ours.baselines},
         {**theirs.sources, **ours.sources},
         frozenset[str]().union(*keys) if keys else None,
+        _changed(ours.usage, theirs.usage, before.usage) or ours.usage,
     )
     return merged, [case_id for case_id in gate.cases if case_id in lost]
 

@@ -10,9 +10,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple
 
+from gate.baseline.measure import measure
 from gate.config.yaml import KeyPath, set_values
 from gate.core.errors import GateError, Problem, some
-from gate.core.lock import Lock
+from gate.core.lock import Lock, Usage
 from gate.core.table import Evaluation, FieldTable
 from gate.core.values import (
     as_fraction,
@@ -24,12 +25,12 @@ from gate.core.values import (
     to_json,
 )
 from gate.evaluate.baselines import baselines_in_force
-from gate.evaluate.evaluator import as_recorded, open_evaluator, regrade
+from gate.evaluate.evaluator import as_recorded, regrade
 from gate.evaluate.gate import Gate
 from gate.formats.lock import format_lock
 from gate.graders.base import has_no_value
 from gate.runtime.disk import read_text, write_in_order
-from gate.verdict.budgets import explain_errors, refuse_errors
+from gate.verdict.budgets import explain_errors, refuse_errors, usage_to_record
 from gate.verdict.change import Change
 from gate.verdict.decide import has_risen
 
@@ -42,14 +43,16 @@ class Plan(NamedTuple):
     fresh: Mapping[str, FieldTable]  # the new results, as a lock holds them
     names: Collection[str]  # the fields that get a new baseline
     other_keys: frozenset[str] | None
+    usage: Usage
     lacking: Sequence[str] = ()  # the cases that are left without a record
 
 
 def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """Every cell, from a new run."""
-    gate = replace(gate, lock=None, lock_error=None)
-    evaluation = _run(gate, gate.cases, files, repeats)
-    return Plan(gate, _recorded(gate, evaluation), gate.config.fields, evaluation.other_keys)
+    old, gate = gate.lock or Lock(), replace(gate, lock=None, lock_error=None)
+    evaluation = measure(gate, gate.cases, files, repeats, old)
+    usage = usage_to_record(evaluation, old.usage)
+    return Plan(gate, _recorded(gate, evaluation), gate.config.fields, evaluation.other_keys, usage)
 
 
 def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
@@ -61,16 +64,14 @@ def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     }
     wanted = set(gate.diff.added).union(*lacking.values())
     if not wanted:
-        return Plan(gate, {}, gate.config.fields, lock.other_keys)
-    if not files:  # fewer runs would switch the noise test off
-        repeats = repeats or lock.runs or None
-    evaluation = _run(gate, [i for i in gate.cases if i in wanted], files, repeats)
+        return Plan(gate, {}, gate.config.fields, lock.other_keys, lock.usage)
+    evaluation = measure(gate, [i for i in gate.cases if i in wanted], files, repeats, lock)
     tables = {
         name: table.select(sorted(lacking[name])) for name, table in evaluation.tables.items()
     }
     fresh = _recorded(gate, replace(evaluation, tables=tables))
     keys = None if lock.other_keys is None else lock.other_keys | evaluation.other_keys
-    return Plan(gate, fresh, gate.config.fields, keys)
+    return Plan(gate, fresh, gate.config.fields, keys, lock.usage)
 
 
 def from_lock(gate: Gate) -> Plan:
@@ -80,7 +81,7 @@ def from_lock(gate: Gate) -> Plan:
     if new_fields or gate.diff.has_additions:
         lacks = new_fields or gate.diff.describe()
         raise GateError(f"lacks records ({lacks}). Run `gate baseline --new-only`.", gate.lock_path)
-    return Plan(gate, {}, gate.config.fields, lock.other_keys)
+    return Plan(gate, {}, gate.config.fields, lock.other_keys, lock.usage)
 
 
 def regraded(gate: Gate) -> Plan:
@@ -112,7 +113,7 @@ def regraded(gate: Gate) -> Plan:
         return is_typed and is_same and old.select(tables[name].ids).credits == tables[name].credits
 
     names = [name for name in gate.config.fields if not keeps_typed_baseline(name)]
-    return Plan(gate, fresh, names, lock.other_keys, list(lacking))
+    return Plan(gate, fresh, names, lock.other_keys, lock.usage, list(lacking))
 
 
 def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
@@ -120,7 +121,7 @@ def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     lock = _require_lock(gate)
     gate.require_cases_as_recorded()
     gate.require_graders_as_recorded()
-    evaluation = _run(gate, gate.cases, files, repeats or (None if files else lock.runs))
+    evaluation = measure(gate, gate.cases, files, repeats, lock)
     refuse_errors(evaluation.errors, gate.config.max_errors)
     if (runs := evaluation.usual_runs) < lock.runs:
         raise GateError(
@@ -129,15 +130,13 @@ def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
         )
     baselines = baselines_in_force(gate).fields
     risen = has_risen([Change.of(name, each, evaluation) for name, each in baselines.items()])
+    if not files and any(evaluation.tables[name].flaky_count for name in risen):
+        # Runs that were chosen for being high are partly luck, so others go on record.
+        evaluation = measure(gate, gate.cases, files, runs, lock)
+        refuse_errors(evaluation.errors, 0)
+        risen = [n for n in risen if evaluation.tables[n].accuracy > baselines[n].table.accuracy]
     fresh = {name: as_recorded(gate, evaluation, name) for name in risen}
-    return Plan(gate, fresh, risen, lock.other_keys)
-
-
-def _run(
-    gate: Gate, ids: Collection[str], files: Sequence[Path], repeats: int | None
-) -> Evaluation:
-    with open_evaluator(gate, ids, files, repeats) as evaluator:
-        return evaluator.evaluate(ids, repeats or gate.config.repeats)
+    return Plan(gate, fresh, risen, lock.other_keys, lock.usage)
 
 
 def _recorded(gate: Gate, evaluation: Evaluation) -> dict[str, FieldTable]:
@@ -201,7 +200,9 @@ def new_lock(plan: Plan) -> Lock:
             sources[name] = source
     baselines = {name: figure for name, figure in old.baselines.items() if name in tables}
     baselines |= {name: float(tables[name].as_baseline) for name in plan.names}
-    return Lock(gate.outline.cases, tables, signatures, baselines, sources, plan.other_keys)
+    return Lock(
+        gate.outline.cases, tables, signatures, baselines, sources, plan.other_keys, plan.usage
+    )
 
 
 def record(gate: Gate, plan: Plan) -> tuple[Lock, list[str]]:

@@ -12,6 +12,7 @@ from gate.formats.targets import require_writable
 from gate.reports.terminal import table
 from gate.reports.view.figures import NO_FIGURE
 from gate.reports.view.remarks import label_note
+from gate.verdict.change import Change
 from gate.verdict.explain import suspect_labels_on_record
 
 _NOW_KEEPS_ANSWERS = (
@@ -68,6 +69,12 @@ def run(arguments: argparse.Namespace) -> int:
     if plan.lacking:
         lacking = some(plan.lacking)
         remarks.append(f"No answers are on record for {lacking}. Run `gate baseline --new-only`.")
+    for name in plan.names if arguments.ratchet and gate.lock else ():
+        before = gate.diff.before.table(name).select(lock.tables[name].ids)
+        if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
+            remarks.append(
+                f"{name} rose, but these cases are now recorded as broken: {some(broke, 50)}."
+            )
     if lock.has_answers and not (gate.lock and gate.lock.has_answers):
         remarks.append(_NOW_KEEPS_ANSWERS)
     remarks += label_note(

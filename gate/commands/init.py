@@ -118,11 +118,7 @@ def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[
             "In the workflow, give the command that produces the outputs. It fails until you do.",
         ]
     else:
-        steps += [
-            f"{command} --repeats 5",
-            "An LLM's answers vary, and five runs teach the gate how much. A check then takes",
-            "one run, and a few reruns.",
-        ]
+        steps.append(command)
     return [f"  {step}" for step in steps]
 
 

@@ -88,6 +88,11 @@ class System(Limits):
             raise ValueError("write each pattern from the folder of the thresholds file.")
         return patterns
 
+    @property
+    def shows_dependencies(self) -> bool:
+        """Whether the gate can tell which files its answers depend on."""
+        return bool(self.chat or self.python or self.files)
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
@@ -123,6 +128,7 @@ class OutputKeys(Options):
 class Budgets(Options):
     p95_latency_ms: float | None = Field(default=None, gt=0)
     mean_cost: float | None = Field(default=None, ge=0)
+    max_cost: float | None = Field(default=None, ge=0)
 
 
 class FieldRule(Options):
@@ -166,8 +172,8 @@ class Config(Options):
     system: System | None = None
     fields: dict[str, FieldRule] = Field(min_length=1)
     repeats: Positive = 1
-    confirm: bool = False
-    control: bool = False
+    confirm: bool = True
+    control: bool | None = None  # unset, it is on if the gate can see what the system depends on
     max_errors: Count = 0
     budgets: Budgets = Field(default_factory=Budgets)
     private: bool | None = None  # unset, it follows from where the eval set is kept

@@ -86,7 +86,8 @@ class Outputs(NamedTuple):
     unknown_ids: Sequence[str] = ()
     stamp: Stamp | None = None
     warnings: Sequence[str] = ()
-    reruns: Mapping[str, Sequence[Output]] | None = None  # None unless made under `confirm`
+    reruns: Mapping[str, Sequence[Output]] | None = None  # None unless `gate run` could make any
+    shards: int = 1
 
 
 MEDIA_TYPES = {

@@ -30,6 +30,13 @@ class CaseRecord(NamedTuple):
     tags: tuple[str, ...] | None = ()  # None if they are not recorded
 
 
+class Usage(NamedTuple):
+    """What a call takes, roughly. None where the outputs do not say."""
+
+    mean_cost: float | None = None
+    median_latency_ms: float | None = None
+
+
 @dataclass(frozen=True)
 class Lock:
     cases: Mapping[str, CaseRecord] = field(default_factory=dict)
@@ -39,6 +46,7 @@ class Lock:
     baselines: Mapping[str, float] = field(default_factory=dict)
     sources: Mapping[str, str] = field(default_factory=dict)  # each `from` that gave kept answers
     other_keys: frozenset[str] | None = None  # the outputs' keys that no field reads
+    usage: Usage = Usage()  # noqa: RUF009 (it is immutable)
     is_unfinished: bool = False  # the baselines that go with it may not have been written
 
     def table(self, name: str) -> FieldTable:

@@ -130,13 +130,11 @@ class Cause:
 
 @dataclass(frozen=True, slots=True)
 class Noise:
-    """Drops are shares of the eval set, found four times in five."""
+    """The test of a field's total."""
 
     p_value: float
     baseline_repeats: int
-    detectable_drop: float
-    more_repeats: int
-    detectable_with_more: float
+    is_of_reruns: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -259,6 +257,8 @@ class Result:
     confirmed: bool  # whether cases that changed were rerun
     mask_emails: bool
     version: str
+    calls: int | None = None  # those that this check really made, if it could make any
+    cost: float | None = None  # of those
     private: bool = False  # whether the cases' text must stay out of what is posted
     untested: str | None = None  # why this run says nothing about the change
     # Only the HTML report asks the graders anything, so a stored result has none.

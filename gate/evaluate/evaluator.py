@@ -2,111 +2,27 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from gate.config.schema import System
-from gate.core.cases import WHOLE, Case, Output, Outputs, Place, Stamp
+from gate.core.cases import Output, Outputs, Place
 from gate.core.errors import GateError
 from gate.core.lock import Lock
 from gate.core.table import UNREADABLE, Evaluation, FieldTable
 from gate.core.values import MISSING, lookup
 from gate.evaluate.attachments import require_files
+from gate.evaluate.calls import Calls, Spending, unfinished_calls
 from gate.evaluate.gate import Gate
 from gate.evaluate.grade import grade
 from gate.formats.cases import layout_of
-from gate.formats.outputs import MAX_REPEATS, read_outputs
+from gate.formats.outputs import read_outputs
 from gate.graders.registry import GRADERS, grader_class
 from gate.normalize.replies import structured
+from gate.runtime.log import is_in_ci
 from gate.runtime.secrets import note_env_files, redactor, without_keys
-from gate.systems.dependencies import Dependencies
 from gate.systems.stamps import Origin
-
-if TYPE_CHECKING:
-    from gate.systems.runner import Runner
-
-
-class Calls:
-    """A system's answers. None is paid for twice, and its workers start once."""
-
-    def __init__(
-        self,
-        system: System,
-        root: Path,
-        cases: Mapping[str, Case],
-        max_errors: int = 0,
-        variables: Mapping[str, str] | None = None,
-        own_files: Sequence[Path] = (),
-    ) -> None:
-        """`own_files` are the gate's: no dependencies, even if the system reads them."""
-        self.system, self.root, self.cases = system, root, cases
-        self.dependencies = Dependencies(system, root, own_files)
-        self.outputs: dict[tuple[str, int], Output] = {}  # by case and repeat
-        self._max_errors, self._variables = max_errors, variables or {}
-        self._runner: Runner | None = None
-        self._journal: Callable[[Output], None] | None = None
-
-    @cached_property
-    def _stamp(self) -> Stamp:
-        return Origin(self.system, self.root, "").own_stamp()
-
-    @property
-    def stamp(self) -> Stamp:
-        return self._stamp._replace(file_hashes=self.dependencies.hashes)
-
-    def answers(self, wanted: Sequence[tuple[str, int]]) -> list[Output]:
-        """The outputs of these cases and repeats."""
-        if new := [(self.cases[i], n) for i, n in wanted if (i, n) not in self.outputs]:
-            if self._runner is None:
-                from gate.systems.runner import Runner
-
-                on_file = self.dependencies.opened
-                self._runner = Runner(
-                    self.system, self.root, self._max_errors, self._variables, on_file
-                )
-            self._runner.run(new, self._add)
-        return [self.outputs[call] for call in wanted]
-
-    def _add(self, output: Output) -> None:
-        self.outputs[output.id, output.repeat] = output
-        self.dependencies.answered()
-        if self._journal:
-            self._journal(output)
-
-    def close(self) -> None:
-        runner, self._runner = self._runner, None
-        if runner:
-            runner.close()
-
-    @contextlib.contextmanager
-    def recorded_in(
-        self, path: Path, stamps: Mapping[str, object], kept: list[Output], earlier: Stamp | None
-    ) -> Iterator[None]:
-        """Write each answer to a file as it arrives. `earlier` is the stamp of the `kept` ones."""
-        from gate.formats.journal import journal
-
-        self.outputs |= {(output.id, output.repeat): output for output in kept}
-        if kept and earlier:
-            self.dependencies.inherit(earlier.file_hashes)
-        with (
-            journal(path, self.cases, stamps, self.dependencies, kept) as self._journal,
-            contextlib.closing(self),  # a worker may use a file as it exits
-        ):
-            yield
-
-    def kept_in(self, path: Path | None) -> contextlib.AbstractContextManager[Any]:
-        """Use the answers that a file of the gate's own still holds, and add the new ones to it."""
-        if path is None:
-            return contextlib.closing(self)
-        from gate.formats.journal import finished_calls
-
-        kept, origin = [], Origin(self.system, self.root, "")
-        with contextlib.suppress(GateError):
-            kept = finished_calls(path, self.cases, MAX_REPEATS, WHOLE, origin)
-        return self.recorded_in(path, self._stamp._asdict(), kept, origin.admitted)
 
 
 class Evaluator:
@@ -124,8 +40,8 @@ class Evaluator:
         """The next `runs` runs of each of these cases. Recorded outputs give all that they hold."""
         if isinstance(self.source, Outputs):
             return self.grade({i: self.source.by_case[i] for i in ids}, names)
-        # Case by case: a run cut short lacks cases, and cannot pass for one with fewer repeats.
-        wanted = [(i, self._asked[i] + n) for i in ids for n in range(runs)]
+        # One pass after another, so that a provider's bad minute spoils one run of a case at most.
+        wanted = [(i, self._asked[i] + n) for n in range(runs) for i in ids]
         outputs: dict[str, list[Output]] = {case_id: [] for case_id in ids}
         for output in self.source.answers(wanted):
             outputs[output.id].append(output)
@@ -138,6 +54,10 @@ class Evaluator:
         gate = self.gate
         graders = {name: gate.graders[name] for name in (gate.graders if names is None else names)}
         return grade(gate.cases, outputs, graders, self.places, gate.context)
+
+    @property
+    def spending(self) -> Spending | None:
+        return self.source.spending if isinstance(self.source, Calls) else None
 
     @property
     def recorded(self) -> Outputs:
@@ -153,10 +73,12 @@ def open_evaluator(
     files: Sequence[Path],
     repeats: int | None = None,
     keep: Path | None = None,
+    command: str | None = None,
 ) -> Iterator[Evaluator]:
     """For these cases' outputs in `files`, or without any, for the gate's system.
 
     `keep` is a file for the system's answers. Those that it holds are not asked for again.
+    Without one, a `command` that ends in an error keeps its answers for its next run.
     """
     if files and repeats is not None:
         raise GateError("--repeats is for running the system; files hold their own. Drop it.")
@@ -165,7 +87,10 @@ def open_evaluator(
         yield Evaluator(gate, read_files(gate, ids, files))
         return
     calls = own_calls(gate, ids)
-    with calls.kept_in(None if gate.is_private else keep):  # the Action uploads that file
+    if gate.is_private and is_in_ci():  # the cache may be uploaded
+        keep = command = None
+    key = [command, str(gate.path.resolve()), sorted(ids) if len(ids) < len(gate.cases) else None]
+    with unfinished_calls(calls, key) if command and not keep else calls.kept_in(keep):
         yield Evaluator(gate, calls)
 
 
@@ -175,7 +100,14 @@ def own_calls(gate: Gate, ids: Collection[str], *targets: Path) -> Calls:
     if system.chat:
         require_files(gate.cases, gate.eval_set, gate.root, gate.lock or Lock())
     cases, own = {i: gate.cases[i] for i in ids}, [gate.path, gate.lock_path, *targets]
-    return Calls(system, gate.root, cases, gate.config.max_errors, own_files=own)
+    return Calls(
+        system,
+        gate.root,
+        cases,
+        gate.config.max_errors,
+        own_files=own,
+        spending=Spending(gate.config.budgets.max_cost),
+    )
 
 
 def read_files(

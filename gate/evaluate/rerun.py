@@ -1,70 +1,93 @@
-"""A check's runs: one of every case, then more of those that changed."""
+"""A check's runs: every case, then the reruns that it takes to settle the verdict."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from gate.core.cases import Outputs, Stamp
+from gate.core.cases import Outputs, Shard, Stamp
 from gate.core.table import Evaluation
 from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate
 from gate.verdict.change import Baseline, Change
-from gate.verdict.noise import wanted_reruns
+from gate.verdict.decide import reruns_to_settle
 
 
 class Measured(NamedTuple):
     runs: Evaluation = Evaluation()
     reruns: Evaluation = Evaluation()
+    controls: Evaluation = Evaluation()
     could_rerun: bool = False
+    shards: int = 1  # each of which chose its own reruns
     unknown_ids: Sequence[str] = ()
     warnings: Sequence[str] = ()
     stamp: Stamp | None = None
 
     def changes(self, baselines: Mapping[str, Baseline]) -> list[Change]:
-        return [Change.of(name, each, self.runs, self.reruns) for name, each in baselines.items()]
+        numbers = range(1, self.shards + 1) if self.shards > 1 else ()
+        parts = [Shard(number, self.shards).pick(self.runs.cases) for number in numbers]
+        return [
+            replace(
+                Change.of(name, baseline, self.runs, self.reruns),
+                controls=self.controls.table(name),
+                can_rerun=self.could_rerun,
+                shards=parts,
+            )
+            for name, baseline in baselines.items()
+        ]
 
     @property
     def errors(self) -> dict[str, str]:
         return self.runs.errors | self.reruns.errors
 
 
-def measure(
-    evaluator: Evaluator,
-    ids: Collection[str],
-    repeats: int | None,
-    baselines: Mapping[str, Baseline],
-) -> Measured:
-    gate, source = evaluator.gate, evaluator.source
-    runs = evaluator.evaluate(ids, repeats or gate.config.repeats)
-    measured = Measured(runs, could_rerun=can_rerun(gate, runs.usual_runs))
-    if isinstance(source, Outputs):
-        measured = measured._replace(could_rerun=measured.could_rerun and source.reruns is not None)
-        if measured.could_rerun and source.reruns:
-            later = {i: source.reruns[i] for i in ids if i in source.reruns}
-            measured = measured._replace(reruns=evaluator.grade(later))
-    else:
-        while measured.could_rerun and (wanted := lacking_reruns(gate, measured, baselines)):
-            by_number = defaultdict(list)
-            for case_id, number in wanted.items():
-                by_number[number].append(case_id)
-            for number, own in by_number.items():
-                later_runs = evaluator.evaluate(own, number)
-                measured = measured._replace(reruns=measured.reruns.followed_by(later_runs))
+def first_runs(evaluator: Evaluator, ids: Collection[str], repeats: int | None) -> Measured:
+    """These cases' first runs; from the files of `gate run`, also the reruns that it made."""
+    runs = evaluator.evaluate(ids, repeats or evaluator.gate.config.repeats)
     recorded = evaluator.recorded
+    measured = Measured(
+        runs, unknown_ids=recorded.unknown_ids, warnings=recorded.warnings, stamp=recorded.stamp
+    )
+    if not can_rerun(evaluator.gate):
+        return measured
+    if not isinstance(evaluator.source, Outputs):
+        return measured._replace(could_rerun=True)
+    if recorded.reruns is None:
+        return measured
+    reruns = evaluator.grade({i: recorded.reruns[i] for i in ids if i in recorded.reruns})
+    is_whole = len(ids) == len(evaluator.gate.cases)
     return measured._replace(
-        unknown_ids=recorded.unknown_ids, warnings=recorded.warnings, stamp=recorded.stamp
+        reruns=reruns, could_rerun=True, shards=recorded.shards if is_whole else 1
     )
 
 
-def can_rerun(gate: Gate, repeats: int) -> bool:
-    return gate.config.confirm and repeats == 1 and bool(gate.lock and gate.lock.runs > 1)
+def can_rerun(gate: Gate) -> bool:
+    return gate.config.confirm and gate.lock is not None
 
 
-def lacking_reruns(
-    gate: Gate, measured: Measured, baselines: Mapping[str, Baseline]
-) -> dict[str, int]:
-    """How many more runs each case needs."""
-    if len(measured.errors) > gate.config.max_errors:
-        return {}
-    made = {i: 1 + len(measured.reruns.outputs.get(i, ())) for i in measured.runs.cases}
-    return wanted_reruns(measured.changes(baselines), made, is_shard=len(made) < len(gate.cases))
+def with_reruns(
+    evaluator: Evaluator,
+    measured: Measured,
+    baselines: Mapping[str, Baseline],
+    questions: Callable[[list[Change], Evaluation], list[Change]] = lambda changes, runs: changes,
+) -> Measured:
+    """With as many more runs of each case as could change the verdict.
+
+    `questions` turns the fields' changes into others to settle, such as those against the base.
+    """
+    gate, ids = evaluator.gate, measured.runs.cases
+    if is_shard := len(ids) < len(gate.cases):
+        baselines = {
+            name: each.moved_to(each.table.select(ids)) for name, each in baselines.items()
+        }
+    while (
+        measured.could_rerun
+        and evaluator.spending
+        and len(measured.errors) <= gate.config.max_errors
+    ):
+        changes = questions(measured.changes(baselines), measured.runs)
+        if not (wanted := reruns_to_settle(changes, is_shard)):
+            break
+        measured = measured._replace(
+            reruns=measured.reruns.followed_by(evaluator.evaluate(wanted, 1))
+        )
+    return measured._replace(stamp=evaluator.recorded.stamp)

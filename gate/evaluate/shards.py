@@ -13,7 +13,7 @@ from gate.core.values import MISSING, as_text, lookup
 from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import grade_answers, open_evaluator
 from gate.evaluate.gate import Gate
-from gate.evaluate.rerun import Measured, measure
+from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats.results import GradesHeader, read_grades, write_grades
 from gate.reports.private import WITHHELD, class_names, withheld
 from gate.systems.stamps import Origin
@@ -33,7 +33,7 @@ def grade_shard(
     gate.require_graders_as_recorded()
     ids, baselines = shard.pick(gate.cases), baselines_in_force(gate).fields
     with open_evaluator(gate, ids, files, repeats, keep) as evaluator:
-        measured = measure(evaluator, ids, repeats, baselines)
+        measured = with_reruns(evaluator, first_runs(evaluator, ids, repeats), baselines)
     runs, reruns = measured.runs, measured.reruns
     header = GradesHeader(
         format=1,
@@ -79,8 +79,10 @@ def join_shards(gate: Gate, paths: Sequence[Path]) -> Measured:
     return Measured(
         _joined(gate, (runs for _, _, runs, _ in files), revised),
         _joined(gate, (reruns for *_, reruns in files if could_rerun), revised),
-        could_rerun,
-        [case_id for header in headers for case_id in header.unknown_ids],
+        could_rerun=could_rerun,
+        shards=len(headers),
+        unknown_ids=[case_id for header in headers for case_id in header.unknown_ids],
+        stamp=origin.admitted,
     )
 
 

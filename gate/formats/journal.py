@@ -116,15 +116,19 @@ def _write(
     )
 
 
-def write_sealed(
+def write_finished(
     path: Path,
     cases: Mapping[str, Case],
     stamps: Mapping[str, Any],
     files: FileHashes,
     outputs: Sequence[Output],
+    first_runs: int | None,
 ) -> None:
-    as_read = (json.loads(_line(each, cases[each.id], {})) for each in outputs if each.repeat)
-    stamps = {**stamps, SEAL: seal_of(parse_output(row, path, 0) for row in as_read)}
+    """With `first_runs`, each case's later outputs are reruns, and the rows are sealed."""
+    if first_runs:
+        as_read = (json.loads(_line(each, cases[each.id], {})) for each in outputs if each.repeat)
+        seal = seal_of((parse_output(row, path, 0) for row in as_read), first_runs)
+        stamps = {**stamps, SEAL: seal}
     _write(path, cases, stamps, files, outputs)
 
 

@@ -13,7 +13,7 @@ from gate.core.cells import Cell, NumberCell
 from gate.core.conflicts import first_conflict
 from gate.core.errors import GateError
 from gate.core.grades import Credit, Gap
-from gate.core.lock import CaseRecord, Lock, Signature
+from gate.core.lock import CaseRecord, Lock, Signature, Usage
 from gate.core.table import UNREADABLE, Credits, FieldTable, Row
 from gate.core.values import MISSING, identity, show, to_json
 from gate.formats import migrate
@@ -39,6 +39,8 @@ def format_lock(lock: Lock) -> str:
         lines[0]["unfinished"] = True
     if lock.other_keys is not None:
         lines.append({"other_keys": sorted(lock.other_keys)})
+    if lock.usage != Usage():
+        lines.append({"usage": lock.usage._asdict()})
     for name, signatures in sorted(lock.signatures.items()):
         # The line of checks keeps the lines that change apart, so that git can merge them.
         if name in lock.baselines:
@@ -135,12 +137,16 @@ class _Reader:
         self.baselines: dict[str, float] = {}
         self.sources: dict[str, str] = {}
         self.other_keys: frozenset[str] | None = None
+        self.usage = Usage()
         self.rows: dict[str, list[tuple[Any, ...]]] = {}
         self.unlabelled: dict[str, dict[str, tuple[int, ...]]] = defaultdict(dict)
 
     def add(self, line: dict[str, Any]) -> None:
         if "id" in line:
             self._add_case(str(line["id"]), line)
+        elif "usage" in line:
+            figures = (line["usage"][key] for key in Usage._fields)
+            self.usage = Usage(*(None if each is None else float(each) for each in figures))
         elif "other_keys" in line:
             self.other_keys = frozenset(map(str, line["other_keys"])).union(self.other_keys or ())
         elif "baseline" in line and line["field"] not in self.baselines:
@@ -184,6 +190,7 @@ class _Reader:
             self.baselines,
             self.sources,
             self.other_keys,
+            self.usage,
             is_unfinished,
         )
 

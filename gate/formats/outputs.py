@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from gate.core.values import MISSING, as_text, digest, show
 from gate.formats.keys import REMARKS, Record
 from gate.formats.mapping import FLAT, Layout
 from gate.formats.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
-from gate.formats.seals import SEAL, require_intact
+from gate.formats.seals import SEAL, first_runs_of, require_intact
 from gate.runtime.disk import read_bytes
 from gate.systems.stamps import Origin, stamp_of
 
@@ -93,8 +92,11 @@ def read_outputs(
         require_all(list(shards))
     require_intact(sealed, paths[0])
     reruns: dict[str, list[Output]] = {}
-    for output in sorted(chain(*sealed.values()), key=attrgetter("repeat")):
-        if output.repeat and output.id in cases:
+    later = (
+        each for seal, own in sealed.items() for each in own if each.repeat >= first_runs_of(seal)
+    )
+    for output in sorted(later, key=attrgetter("repeat")):
+        if output.id in cases:
             del found[output.id, output.repeat]
             reruns.setdefault(output.id, []).append(output)
     is_sealed = sum(map(len, sealed.values())) == len(places)
@@ -107,7 +109,12 @@ def read_outputs(
     )
     by_case = dict(zip(wanted, map(list, zip(*runs, strict=True)), strict=True))
     return Outputs(
-        by_case, unknown_ids, origin.admitted, list(warnings), reruns if is_sealed else None
+        by_case,
+        unknown_ids,
+        origin.admitted,
+        list(warnings),
+        reruns if is_sealed else None,
+        max(1, len(shards)),
     )
 
 

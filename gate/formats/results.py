@@ -140,6 +140,8 @@ class _Stored:
     confirmed: bool = False
     mask_emails: bool = True
     version: str = ""
+    calls: int | None = None
+    cost: float | None = None
     private: bool = False
     untested: str | None = None
     reruns: list[RunRow] = field(default_factory=list)
@@ -232,10 +234,11 @@ def read_grades(path: Path) -> tuple[GradesHeader, Evaluation, Evaluation]:
     try:
         header = _adapter(GradesHeader).validate_json(first)
         rows = list(map(_adapter(RunRow).validate_json, rest))
-        later = [row for row in rows if row.repeat] if header.reruns is not None else []
+        first_runs = set(header.repeats)
+        later = [row for row in rows if row.repeat not in first_runs]
         if len(later) != (header.reruns or 0):
             raise ValueError(path)
-        runs = _from_rows((row for row in rows if not (later and row.repeat)), header.graders)
+        runs = _from_rows((row for row in rows if row.repeat in first_runs), header.graders)
         reruns = _with_same_fields(runs, _from_rows(later, header.graders))
     except ValueError:
         message = "is not a whole file from this version of `gate grade`. Grade that shard again."

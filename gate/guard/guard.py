@@ -61,6 +61,7 @@ class Guard:
         self.base: Base | None = None
         self._weakenings: list[Weakening] = []
         self._notes: list[str] = []
+        self._is_rerun = False
         try:
             self.base = read_base(gate, self.commit)
             self._notes = self.base.notes if self.base else [_NO_GATE]
@@ -80,6 +81,15 @@ class Guard:
         self._weakenings = [weakening("the base's gate", old, new, extent)]
         return self._weakenings[0]
 
+    def questions(self, changes: list[Change], runs: Evaluation) -> list[Change]:
+        """The run against the base's baselines, for whoever makes the reruns that settle those."""
+        self._is_rerun, by_name = True, {change.name: change for change in changes}
+        return SharedCases(self.base, self.gate, by_name, runs, True).questions if self.base else []
+
+    def unchanged(self) -> list[Finding]:
+        """What there is to say about a base whose gate is the very same."""
+        return [base_finding(BaseCheck(self.commit.sha))]
+
     def apply(
         self,
         fields: Mapping[str, FieldResult],
@@ -91,7 +101,7 @@ class Guard:
         fields, weakenings = dict(fields), self._weakenings
         failures: dict[str, list[str]] = {}
         if self.base:
-            shared = SharedCases(self.base, self.gate, changes, runs)
+            shared = SharedCases(self.base, self.gate, changes, runs, self._is_rerun)
             weakenings, failures = shared.judge([name for name in fields if fields[name].reasons])
             for name in filter(shared.is_recorded_anew, fields):
                 fields[name] = shared.against_base(name, fields[name], runs.followed_by(reruns))

@@ -27,12 +27,12 @@ from gate.guard.weakenings import (
     weakened_limits,
     weakening,
 )
-from gate.verdict import statistics, suspects
+from gate.verdict import statistics
 from gate.verdict.budgets import budget_findings
 from gate.verdict.change import Baseline, Change
 from gate.verdict.decide import decide
 from gate.verdict.explain import explain
-from gate.verdict.noise import why_untested
+from gate.verdict.noise import has_broken_cases
 
 # Below the usual level, since the new runs are tested too, and the false alarms add up.
 _ALPHA = 0.01
@@ -70,8 +70,19 @@ class _Field:
 
 
 class SharedCases:
-    def __init__(self, base: Base, gate: Gate, changes: Mapping[str, Change], runs: Evaluation):
-        """`changes` are this run's fields against the change's own baselines."""
+    def __init__(
+        self,
+        base: Base,
+        gate: Gate,
+        changes: Mapping[str, Change],
+        runs: Evaluation,
+        is_rerun: bool,
+    ):
+        """`changes` are this run's fields against the change's own baselines.
+
+        `is_rerun` says that cases were also rerun as the base's baselines needed.
+        """
+        self._is_rerun = is_rerun
         self.base, self.gate, self.changes, self.runs = base, gate, changes, runs
         self.diff = gate.diff_from(base.outline)
         self.cases = self._shared_cases()
@@ -112,10 +123,17 @@ class SharedCases:
             before=table if len(table) == len(ids) else FieldTable(),
             cases=self.cases,
             reruns=change.reruns.select(ids),
+            can_rerun=change.can_rerun
+            and (self._is_rerun or table.credits == change.before.select(ids).credits),
         )
         return _Field(
             name, base, own, shared, own.table.select(ids), run, grader_changes, is_outdated
         )
+
+    @property
+    def questions(self) -> list[Change]:
+        """This run against the base's baselines, for the fields that the base can judge."""
+        return [f.run for f in self.fields.values() if f.run.now and not f.grader_changes]
 
     def judge(self, regressed: list[str]) -> tuple[list[Weakening], dict[str, list[str]]]:
         """The weakenings, and by field what fails by the base's rules alone."""
@@ -124,7 +142,7 @@ class SharedCases:
         weakenings += [
             removed_field(n, self.base, self.gate) for n in theirs.fields if n not in ours.fields
         ]
-        asked = [f.run for f in self.fields.values() if f.run.now and not f.grader_changes]
+        asked = self.questions
         is_answered = all(run == self.changes[run.name] for run in asked)
         decisions = {} if is_answered else decide(asked)
         fell, flakier = self._worse_on_record()
@@ -164,9 +182,10 @@ class SharedCases:
         """
         tested = {name: f.recordings for name, f in self.fields.items() if f.is_tested}
         totals = {name: statistics.p_value(each.pairs) for name, each in tested.items()}
-        outright = {name: _p_of_outright(each) for name, each in tested.items()}
         flakiness = {name: statistics.p_value_of_flakiness(c.pairs) for name, c in tested.items()}
-        fell = statistics.significant(totals, _ALPHA) | statistics.significant(outright, _ALPHA / 2)
+        fell = statistics.significant(totals, _ALPHA) | {
+            n for n, each in tested.items() if has_broken_cases(each)
+        }
         return fell, statistics.significant(flakiness, _ALPHA)
 
     def _diluted_budgets(self) -> Iterator[Weakening]:
@@ -221,7 +240,7 @@ class SharedCases:
         )
         cases = {case_id: change.cases[case_id] for case_id in shared.ids}
         reruns = change.reruns.select(shared.ids)
-        seen = Change(name, plain, shared, before, cases, reruns, change.controls)
+        seen = Change(name, plain, shared, before, cases, reruns, change.controls, change.can_rerun)
         figures = explain(seen, decide([seen])[name], all_runs)
         passed = set(before.ids).difference(before.failing)
         return replace(
@@ -249,17 +268,13 @@ def _effect(like: Change, before: FieldTable, after: FieldTable) -> Effect:
 
 
 def _has_noise_test(baseline: Baseline) -> bool:
-    return (
-        not why_untested(baseline.rule.baseline, baseline.table) and baseline.table.flaky_count > 0
+    rule, table = baseline
+    is_recorded = (
+        bool(table)
+        and rule.baseline is not None
+        and as_fraction(rule.baseline) == table.as_baseline
     )
-
-
-def _p_of_outright(change: Change) -> float:
-    pairs = [
-        (before[: suspects.MOST_RECORDED], now[: 1 + suspects.RERUNS])
-        for before, now in zip(change.before.credits, change.now.credits, strict=True)
-    ]
-    return suspects.p_value(pair for pair in pairs if suspects.is_suspect(pair[0], pair[1][0]))
+    return is_recorded and table.flaky_count > 0
 
 
 def _lowered(field: _Field, may_be_chance: bool) -> Iterator[Weakening]:

@@ -32,8 +32,9 @@ def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]
         yield weakening("max_errors", base.max_errors, own.max_errors)
     if base.confirm and not own.confirm:
         yield weakening("confirm", "true", "false")
-    if own.control and not base.control:
-        yield weakening("control", "false", "true")
+    is_on = base.control is None and base.system and base.system.shows_dependencies
+    if own.control is not False and own.control != base.control and not (base.control or is_on):
+        yield weakening("control", _setting(base.control), _setting(own.control))
     if base.eval_set_sha256 and not own.eval_set_sha256:
         yield weakening("eval_set_sha256", "present", "removed")
     if own.private != base.private and (base.private or own.private is False):

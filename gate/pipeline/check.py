@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,18 +10,18 @@ from typing import TYPE_CHECKING
 from gate import __version__
 from gate.core.errors import GateError, count, some
 from gate.core.result import FieldResult, Finding, Result, as_errors, note, warning
-from gate.core.table import Evaluation, FieldTable
 from gate.core.values import to_json
 from gate.evaluate.baselines import Baselines, baselines_in_force
-from gate.evaluate.evaluator import open_evaluator
+from gate.evaluate.calls import Spending
+from gate.evaluate.evaluator import Evaluator, open_evaluator
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, is_private_gate, load_gate
-from gate.evaluate.rerun import Measured, can_rerun, lacking_reruns, measure
+from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats import migrate
 from gate.runtime.disk import read_bytes
 from gate.runtime.git import head_commit
 from gate.runtime.secrets import explain as explain_error
-from gate.verdict.budgets import budget_findings, refuse_errors
-from gate.verdict.change import Change
+from gate.verdict.budgets import budget_findings, refuse_errors, usage_findings
+from gate.verdict.change import Baseline, Change
 from gate.verdict.decide import decide
 from gate.verdict.explain import explain
 
@@ -30,6 +31,10 @@ if TYPE_CHECKING:
 
 _FEWEST_CHURNED = 3
 _HEAVY_CHURN = 0.02  # of a field's cases
+_UNTOUCHED = (
+    "No calls were made: nothing that the system depends on has changed since the base, and "
+    "neither has the gate."
+)
 _SAME_OUTPUTS = (
     "The outputs are the very ones that the base has committed. Unless this job produced them "
     "anew, they say nothing about a change to the system."
@@ -76,9 +81,21 @@ def check(request: Request) -> Result:
             from gate.guard.guard import Guard
 
             guard = Guard(gate, request.base)
+        if (
+            guard
+            and not (request.outputs or request.grades or request.repeats)
+            and _is_untouched(guard)
+        ):
+            return replace(
+                _result(request, gate, measured, {}, guard.unchanged()),
+                untested=_UNTOUCHED,
+                calls=0,
+            )
         baselines = baselines_in_force(gate)
-        measured = _measure(gate, request, baselines)
-        return _judge(gate, request, measured, baselines, guard)
+        with _evaluator(gate, request) as evaluator:
+            measured = _measure(gate, request, evaluator, baselines)
+            refuse_errors(measured.errors, gate.config.max_errors)
+            return _judge(gate, request, evaluator, measured, baselines, guard)
     except (Exception, SystemExit) as error:
         return unjudged(request, error, gate, measured)
 
@@ -92,44 +109,100 @@ def unjudged(
     return _result(request, gate, measured, {}, as_errors(explain_error(error)))
 
 
-def _measure(gate: Gate, request: Request, baselines: Baselines) -> Measured:
+def _is_untouched(guard: "Guard") -> bool:
+    from gate.pipeline.base_system import is_untouched
+
+    return is_untouched(guard)
+
+
+def _evaluator(gate: Gate, request: Request) -> AbstractContextManager[Evaluator | None]:
+    """None for shards' grades, which are graded already."""
     if not request.grades:
-        files, repeats = request.outputs, request.repeats
-        with open_evaluator(gate, gate.cases, files, repeats, request.keep) as evaluator:
-            return measure(evaluator, gate.cases, repeats, baselines.fields)
+        # Answers are kept for another try only if a change to the system would show.
+        command = "check" if gate.config.system and gate.config.system.shows_dependencies else None
+        return open_evaluator(
+            gate, gate.cases, request.outputs, request.repeats, request.keep, command
+        )
     if request.outputs or request.repeats:
         raise GateError(
             "--grades cannot be combined with --outputs or --repeats: a grades file already holds "
             "the graded runs."
         )
-    from gate.evaluate.shards import join_shards
+    return nullcontext()
 
-    return join_shards(gate, request.grades)
+
+def _measure(
+    gate: Gate, request: Request, evaluator: Evaluator | None, baselines: Baselines
+) -> Measured:
+    if evaluator is None:
+        from gate.evaluate.shards import join_shards
+
+        return join_shards(gate, request.grades)
+    return with_reruns(
+        evaluator, first_runs(evaluator, gate.cases, request.repeats), baselines.fields
+    )
+
+
+def _wants_control(gate: Gate, measured: Measured, guard: "Guard | None") -> bool:
+    if gate.config.control is not None:
+        return gate.config.control
+    system = gate.config.system
+    return bool(
+        guard
+        and guard.base
+        and measured.stamp
+        and system
+        and system.shows_dependencies
+        and not system.http
+    )
 
 
 def _judge(
-    gate: Gate, request: Request, measured: Measured, baselines: Baselines, guard: "Guard | None"
+    gate: Gate,
+    request: Request,
+    evaluator: Evaluator | None,
+    measured: Measured,
+    baselines: Baselines,
+    guard: "Guard | None",
 ) -> Result:
-    runs, reruns, controls = measured.runs, measured.reruns, Evaluation()
-    refuse_errors(measured.errors, gate.config.max_errors)
-    findings = [*budget_findings(gate.config.budgets, runs), *map(note, baselines.notes)]
-    changes = {change.name: change for change in measured.changes(baselines.fields)}
+    findings = [*budget_findings(gate.config.budgets, measured.runs), *map(note, baselines.notes)]
+    held_to = dict(baselines.fields)
     for name in baselines.outdated:
-        if not migrate.is_graded_as_ever(gate.diff.before.signatures[name], changes[name].now):
-            changes[name] = replace(changes[name], before=FieldTable())
-            findings.append(_stated_baseline_only(gate, changes[name]))
+        if not migrate.is_graded_as_ever(
+            gate.diff.before.signatures[name], measured.runs.tables[name]
+        ):
+            held_to[name] = Baseline(held_to[name].rule)
+            findings.append(
+                _stated_baseline_only(gate, Change.of(name, held_to[name], measured.runs))
+            )
+    if evaluator and guard:
+        measured = with_reruns(evaluator, measured, held_to, guard.questions)
+        refuse_errors(measured.errors, gate.config.max_errors)
+    changes = {change.name: change for change in measured.changes(held_to)}
     decisions = decide(list(changes.values()))
+    spending = (evaluator and evaluator.spending) or Spending(gate.config.budgets.max_cost)
     fallen = [
         c for n, c in changes.items() if decisions[n].reasons and (c.moves.broke or c.moves.flaky)
     ]
-    if gate.config.control and fallen:
+    if fallen and _wants_control(gate, measured, guard):
         from gate.pipeline.control import control_runs
 
-        controls, why_not = control_runs(gate, fallen, guard, request.keep)
+        controls, why_not = control_runs(
+            gate, fallen, measured.stamp, guard, spending, request.keep
+        )
         findings += why_not
         if controls.cases:
-            changes = {n: replace(c, controls=controls.table(n)) for n, c in changes.items()}
+            measured = measured._replace(controls=controls)
+            if evaluator:  # with the drift set aside, other cases may be what decides
+                measured = with_reruns(evaluator, measured, held_to)
+                refuse_errors(measured.errors, gate.config.max_errors)
+            changes = {change.name: change for change in measured.changes(held_to)}
             decisions = decide(list(changes.values()))
+    runs, reruns = measured.runs, measured.reruns
+    on_record = (
+        guard.base.lock if guard and guard.base and any(guard.base.lock.usage) else gate.lock
+    )
+    findings += usage_findings(runs, on_record.usage) if on_record else ()
     all_runs = runs.followed_by(reruns)
     fields = {
         name: replace(
@@ -142,8 +215,10 @@ def _judge(
     if guard:
         fields, about_base = guard.apply(fields, changes, runs, reruns)
         findings += about_base
-    findings += map(note, _notes(gate, measured, baselines))
-    result = replace(_result(request, gate, measured, fields, findings), controls=controls)
+    findings += map(note, _notes(gate))
+    result = _result(request, gate, measured, fields, findings)
+    if spending.calls or (evaluator and evaluator.spending):
+        result = replace(result, calls=spending.calls, cost=spending.cost)
     is_vouched_for = measured.stamp and gate.config.system
     if guard and guard.base and not is_vouched_for and _are_on_base(request.outputs, guard.commit):
         return replace(result, untested=_SAME_OUTPUTS)
@@ -166,7 +241,7 @@ def _result(
         findings=[*findings, *map(warning, warnings)],
         runs=measured.runs,
         reruns=measured.reruns,
-        controls=Evaluation(),
+        controls=measured.controls,
         config=str(request.config),
         command="",
         commit=request.commit or head_commit(request.config.parent),
@@ -260,7 +335,7 @@ def _warnings(gate: Gate, measured: Measured, fields: Mapping[str, FieldResult])
         )
 
 
-def _notes(gate: Gate, measured: Measured, baselines: Baselines) -> Iterator[str]:
+def _notes(gate: Gate) -> Iterator[str]:
     if gate.config.eval_set_sha256 is None:
         yield "The eval set has no pin. `gate baseline` writes one."
     if gate.lock is None:
@@ -270,18 +345,3 @@ def _notes(gate: Gate, measured: Measured, baselines: Baselines) -> Iterator[str
         )
     elif new := [name for name in gate.config.fields if name not in gate.lock.signatures]:
         yield f"The lock has no record of {some(new)}. `gate baseline --new-only` adds it."
-    if not gate.config.confirm:
-        return
-    if measured.could_rerun:
-        if wanted := lacking_reruns(gate, measured, baselines.fields):
-            yield (
-                f"`confirm` would rerun {count(len(wanted), 'more case')}, but these answers are "
-                "from shards or from before the lock changed. So first runs were tested."
-            )
-    elif not can_rerun(gate, 1):
-        yield "`confirm` needs repeated runs on record. Run `gate baseline --repeats 5`."
-    elif measured.runs.usual_runs == 1:
-        yield (
-            "These outputs were not made by `gate run` under `confirm`, so no case was rerun, and "
-            "the plain noise test was used."
-        )

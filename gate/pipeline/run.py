@@ -1,5 +1,6 @@
 """Calling the system, and writing its outputs for a later verdict."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,13 @@ from gate.core.errors import GateError
 from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import Evaluator, own_calls
 from gate.evaluate.gate import Gate
-from gate.evaluate.rerun import can_rerun, measure
-from gate.formats.journal import finished_calls, write_sealed
+from gate.evaluate.rerun import can_rerun, first_runs, with_reruns
+from gate.formats.journal import finished_calls, write_finished
 from gate.formats.outputs import inputs_hash
 from gate.formats.seals import PENDING, SEAL
+from gate.formats.targets import is_stream
+from gate.runtime.log import log_text
 from gate.systems.stamps import Origin
-from gate.verdict.change import Baseline
 
 
 def record_outputs(
@@ -26,26 +28,33 @@ def record_outputs(
     stamps: dict[str, Any] = {k: v for k, v in origin.own_stamp()._asdict().items() if v}
     if shard != WHOLE:
         stamps |= {"shard": str(shard), "inputs_hash": inputs_hash(gate.cases)}
-    if not (baselines := _baselines_for_reruns(gate, repeats)):
-        kept = [each for each in kept if each.repeat < repeats]
-        with calls.recorded_in(path, stamps, kept, origin.admitted):
-            return calls.answers([(case_id, n) for case_id in cases for n in range(repeats)])
-    if path.exists() and not path.is_file():
-        raise GateError("is not a file, and `confirm` writes its outputs twice. Name one.", path)
+    wanted = [(case_id, n) for n in range(repeats) for case_id in cases]
+    if is_stream(path) or (path.exists() and not path.is_file()):  # it cannot be written twice
+        with calls.recorded_in(path, stamps, [], None):
+            return calls.answers(wanted)
+    # Until the last write, the rows say that they are not all.
     with calls.recorded_in(path, stamps | {SEAL: PENDING}, kept, origin.admitted):
-        measured = measure(Evaluator(gate, calls), cases, repeats, baselines)
-    outputs = list(measured.runs.followed_by(measured.reruns).all_outputs())
-    write_sealed(path, cases, stamps, calls.dependencies.hashes, outputs)
+        outputs = calls.answers(wanted)
+        reruns = _reruns(Evaluator(gate, calls), cases, repeats)
+    outputs += reruns or ()
+    hashes = calls.dependencies.hashes
+    write_finished(path, cases, stamps, hashes, outputs, None if reruns is None else repeats)
     return outputs
 
 
-def _baselines_for_reruns(gate: Gate, repeats: int) -> dict[str, Baseline] | None:
-    """None also if the lock is out of date: these outputs may be meant to renew it."""
-    if not can_rerun(gate, repeats):
+def _reruns(evaluator: Evaluator, ids: Collection[str], repeats: int) -> list[Output] | None:
+    """Those that a check would make. None if the lock is outdated, or grading fails."""
+    gate = evaluator.gate
+    if not can_rerun(gate):
         return None
     try:
         gate.require_cases_as_recorded()
         gate.require_graders_as_recorded()
-        return baselines_in_force(gate).fields
-    except GateError:
+    except GateError:  # these outputs may be meant to renew the lock
         return None
+    try:
+        baselines, measured = baselines_in_force(gate).fields, first_runs(evaluator, ids, repeats)
+    except GateError as error:
+        log_text(f"warning: no case was rerun, since the answers cannot be graded here: {error}")
+        return None
+    return list(with_reruns(evaluator, measured, baselines).reruns.all_outputs())

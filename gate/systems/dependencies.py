@@ -135,6 +135,13 @@ def changed_files(
     return sorted([*edited, *one_sided - _ignored(sorted(one_sided), root)])
 
 
+def undeclared_files(hashes: FileHashes, system: System, root: Path) -> list[str]:
+    """The files that were read, that a change could edit, and that `files` does not match."""
+    read = {name for name, hashed in hashes.items() if hashed and not is_env_file(Path(name))}
+    missed = sorted(read - _declared(system, root.resolve()))
+    return sorted(set(missed) - _ignored(missed, root.resolve()))
+
+
 def file_hash(path: Path) -> str | None:
     """A file's hash, or None if it is no file. Line ends and Git LFS do not change it.
 

@@ -1,13 +1,19 @@
-"""The limits on a run as a whole: on errors, latency and cost."""
+"""A run as a whole: its errors, latency and cost, against their limits and their record."""
 
 import math
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from statistics import fmean, median
 
 from gate.config.schema import Budgets
 from gate.core.errors import GateError, Problem, count, some
-from gate.core.result import Budget, Finding, budget_finding
+from gate.core.lock import Usage
+from gate.core.result import Budget, Finding, budget_finding, note, warning
 from gate.core.table import Evaluation
 from gate.core.values import as_fraction, shorten
+
+_KEPT_WITHIN = 1.5
+_INSTANT = 100.0  # milliseconds; shorter times say more of the machine than of the system
 
 
 def refuse_errors(errors: Mapping[str, str], max_errors: int) -> None:
@@ -51,3 +57,36 @@ def _measured(runs: Evaluation, key: str) -> list[float]:
             f"{some(lacking) or 'all'}. Record it, or remove the budget."
         )
     return values
+
+
+def usage_to_record(runs: Evaluation, before: Usage) -> Usage:
+    """Coarse figures, which stay as they were until they change by half."""
+
+    def coarse(now: float | None, was: float | None) -> float | None:
+        if now is None or (was and _KEPT_WITHIN * was > now > was / _KEPT_WITHIN):
+            return was if now is not None else None
+        return float(f"{now:.1e}")
+
+    return Usage(*map(coarse, _usage(runs), before))
+
+
+def usage_findings(runs: Evaluation, before: Usage) -> Iterator[Finding]:
+    """A warning for each figure that is far above its record, and a note for one far below."""
+    subjects = (("The mean cost of a call", "", 2), ("The median latency", " ms", 3))
+    for (subject, unit, factor), now, was in zip(subjects, _usage(runs), before, strict=True):
+        if now and was and max(now / was, was / now) >= factor:
+            step = f"from {_figure(was)} to {_figure(now)}{unit}"
+            if now > was:
+                yield warning(f"{subject} rose {step}, {now / was:.0f} times as much.")
+            else:
+                yield note(f"{subject} fell {step}.")
+
+
+def _usage(runs: Evaluation) -> Usage:
+    costs = [each.cost for each in runs.all_outputs() if each.cost is not None]
+    times = [each.latency_ms for each in runs.all_outputs() if each.latency_ms is not None]
+    return Usage(fmean(costs) if costs else None, max(median(times), _INSTANT) if times else None)
+
+
+def _figure(amount: float) -> str:
+    return f"{Decimal(f'{amount:.2g}'):,f}"

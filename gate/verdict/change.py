@@ -1,7 +1,7 @@
 """One field as it is now, beside its record."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -12,7 +12,7 @@ from gate.core.cases import Case
 from gate.core.grades import Credit
 from gate.core.table import Evaluation, FieldTable, Row, is_flaky, mean
 from gate.core.values import MISSING, as_fraction, below, lookup
-from gate.verdict import statistics, suspects
+from gate.verdict import statistics
 
 
 class Baseline(NamedTuple):
@@ -45,6 +45,9 @@ class Change:
     cases: Mapping[str, Case] = field(default_factory=dict)
     reruns: FieldTable = field(default_factory=FieldTable)
     controls: FieldTable = field(default_factory=FieldTable)
+    can_rerun: bool = False  # whether cases were run again as the verdict needed
+    shards: Sequence[Collection[str]] = ()  # the ids of each, if the runs were made in shards
+    drift_allowed: Fraction = Fraction()  # by how much drift has lowered the rule's baseline
 
     @classmethod
     def of(
@@ -94,18 +97,21 @@ class Change:
         baseline, tolerance = self.rule.baseline, self.rule.tolerance
         if baseline is None or share >= as_fraction(baseline) - as_fraction(tolerance):
             return None
-        said = below(share, "the baseline", as_fraction(baseline))
+        shift = self.drift_allowed  # so that the message has the baseline that reports show
+        said = below(share + shift, "the baseline", as_fraction(baseline) + shift)
+        said = f"with the drift set aside, {said}" if shift else said
         if tolerance:
             return f"{said} by more than the tolerance of {tolerance * 100:g} points"
         return said
 
     def moved_cases(self) -> Iterator[tuple[str, bool]]:
-        """Each case whose runs disagree with the record, and whether it fell."""
+        """Each case whose runs mostly disagree with the record, and whether it fell."""
         table = self.with_reruns
         for case_id, now, before in zip(
             table.ids, table.credits, self.before.credits, strict=False
         ):
-            if suspects.is_suspect(before, mean(now)):
+            spread, step = max(*before, *now) - min(*before, *now), mean(now) - mean(before)
+            if 2 * max(step, -step) > spread:
                 yield case_id, mean(now) < mean(before)
 
     @cached_property
@@ -138,7 +144,8 @@ class Change:
             rows.append(row._replace(credits=(credit,) * runs, gaps=(gap,) * runs))
         table = self.before.updated(FieldTable.of(rows))
         rule, before = Baseline(self.rule, self.before).moved_to(table)
-        return replace(self, rule=rule, before=before, controls=FieldTable())
+        allowed = as_fraction(self.rule.baseline or 0) - as_fraction(rule.baseline or 0)
+        return replace(self, rule=rule, before=before, controls=FieldTable(), drift_allowed=allowed)
 
 
 def kept_answers(name: str, rule: FieldRule, row: Row) -> list[Any] | None:

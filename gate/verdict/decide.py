@@ -9,8 +9,8 @@ from gate.core.table import mean
 from gate.core.values import as_fraction, below
 from gate.verdict import statistics
 from gate.verdict.change import Change
-from gate.verdict.gaps import risen_gaps
-from gate.verdict.noise import NoiseTest, noise_tests
+from gate.verdict.gaps import risen_gaps, unconfirmed_gaps
+from gate.verdict.noise import NoiseTest, noise_tests, wanted_reruns
 from gate.verdict.slices import below_floors
 
 
@@ -37,16 +37,17 @@ def _decide(change: Change, test: NoiseTest, gaps: dict[str, str]) -> Decision:
         status = "drift"
     elif change.shortfall(change.now.accuracy):
         status = "noise"
-    elif _has_improved(change, test):
+    elif _has_improved(change):
         status = "improved"
     return Decision(status, reasons, test, list(gaps))
 
 
 def _drops(change: Change, test: NoiseTest) -> list[str]:
-    adjusted, limit, reasons = change.without_drift, change.rule.max_broken, []
-    drop = None if test.is_noise else adjusted.shortfall(change.now.accuracy)
-    if drop := drop or test.confirmed_drop:
-        reasons.append(f"with the drift set aside, {drop}" if change.drifted else drop)
+    adjusted, limit, reasons = (
+        change.without_drift,
+        change.rule.max_broken,
+        [test.drop] if test.drop else [],
+    )
     if limit is not None and len(broke := adjusted.moves.broke) > limit:
         reasons.append(f"{count(len(broke), 'case')} broke, and `max_broken` allows {limit}")
     return reasons
@@ -72,23 +73,24 @@ def lost_to_drift(change: Change) -> list[str]:
     return [i for i, credit in change.drifted.items() if credit < mean(change.before[i].credits)]
 
 
-def _has_improved(change: Change, test: NoiseTest) -> bool:
+def _has_improved(change: Change) -> bool:
     if change.rule.baseline is None or change.now.as_baseline <= as_fraction(change.rule.baseline):
         return False
-    gain = change.now.accuracy - as_fraction(change.rule.baseline)
-    return not test.noise or gain > statistics.margin(change.without_drift.pairs)
+    varies = change.before.flaky_count or change.with_reruns.flaky_count
+    return not (varies and change.before) or _p_of_rise(change.without_drift) <= statistics.ALPHA
+
+
+def _p_of_rise(change: Change) -> float:
+    """With the sides swapped, the test for a drop is one for a rise."""
+    return statistics.p_value(statistics.paired_runs(change.now.credits, change.before.credits))
 
 
 def has_risen(changes: Sequence[Change]) -> list[str]:
     """The fields that really rose and break no rule, so that their baselines may follow."""
     decisions = decide(changes)
     recorded = [change for change in changes if change.before]
-    # With the sides swapped, the test for a drop is one for a rise.
-    p_values = {
-        c.name: statistics.p_value(statistics.paired_runs(c.now.credits, c.before.credits))
-        for c in recorded
-        if c.before.flaky_count or c.now.flaky_count
-    }
+    varying = (c for c in recorded if c.before.flaky_count or c.now.flaky_count)
+    p_values = {change.name: _p_of_rise(change) for change in varying}
     real = statistics.significant(p_values)
     return [
         c.name
@@ -100,3 +102,9 @@ def has_risen(changes: Sequence[Change]) -> list[str]:
         and decisions[c.name].status != "regressed"
         and (c.name in real or c.name not in p_values)
     ]
+
+
+def reruns_to_settle(changes: Sequence[Change], is_shard: bool) -> list[str]:
+    """The cases to run once more. It is asked again after each round, until it names none."""
+    adjusted = [change.without_drift for change in changes if change.rule.baseline is not None]
+    return wanted_reruns(adjusted, is_shard) or unconfirmed_gaps(adjusted, is_shard)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.config.schema import FieldRule
 from gate.core.grades import Grade, RecordCounts
-from gate.core.result import Before, Confusion, FieldResult, GapCount, Pattern
+from gate.core.result import Before, Confusion, FieldResult, GapCount, Noise, Pattern
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_fraction, digest, identity, show
 from gate.graders import traits
@@ -17,6 +17,7 @@ from gate.verdict.causes import find_causes
 from gate.verdict.change import Change, kept_answers
 from gate.verdict.decide import Decision, critical_failures, lost_to_drift
 from gate.verdict.gaps import find_gaps, total
+from gate.verdict.noise import is_paired
 from gate.verdict.slices import by_class, by_tag
 
 _WELL_ABOVE = Fraction(2, 100)
@@ -35,15 +36,13 @@ def explain(
     if rule.baseline is not None:
         gain = now.accuracy - as_fraction(rule.baseline)
         step = 0.0 if now.as_baseline == as_fraction(rule.baseline) else float(gain)
-        if change.before:
-            margin = statistics.margin(adjusted.pairs)
-            interval = (max(-1.0, step - margin), min(1.0, step + margin))
+        interval = _interval(change, decision, step)
         if decision.status == "improved" and gain >= max(_WELL_ABOVE, Fraction(2, len(now))):
             suggested = float(now.as_baseline)
     moves = adjusted.moves
     in_full = in_full or bool(decision.reasons) or any(change.moves)
     before = _changed_cases(change) if in_full else {}
-    is_untested = adjusted.shortfall(now.accuracy) and not test.confirmed_drop
+    is_untested = adjusted.shortfall(now.accuracy)
     return FieldResult(
         status=decision.status,
         accuracy=float(now.accuracy),
@@ -66,9 +65,11 @@ def explain(
         faults=_count_faults(change),
         lengths=_mean_lengths(change),
         interval=interval,
-        noise=test.noise,
+        noise=None
+        if test.p_value is None or is_paired(change)
+        else Noise(test.p_value, change.before.usual_runs, not test.is_of_first_runs),
         noise_untested=test.untested if is_untested else None,
-        paired_p_value=test.paired_p,
+        paired_p_value=test.p_value if is_paired(change) else None,
         tags=by_tag(change) if in_full else {},
         classes=by_class(change) if in_full else {},
         critical_failures=critical_failures(change),
@@ -77,6 +78,17 @@ def explain(
         causes=find_causes(change, before, runs) if decision.reasons else [],
         suggested_baseline=suggested,
     )
+
+
+def _interval(change: Change, decision: Decision, step: float) -> tuple[float, float] | None:
+    """The 95% interval of a drop, if the first runs' total decided it, and the two agree."""
+    test, baseline = decision.test, change.rule.baseline or 0
+    if not test.is_of_first_runs or change.drifted or not (test.drop or decision.status == "noise"):
+        return None
+    margin = statistics.margin(change.pairs)
+    if (step + margin < 0) != bool(test.drop):
+        return None
+    return max(-baseline, step - margin), min(1 - baseline, step + margin)
 
 
 def _changed_cases(change: Change) -> dict[str, Before]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from gate.core.table import Credits, mean
+from gate.core.table import Credits, is_flaky, mean
 from gate.core.values import as_fraction
 from gate.verdict import statistics
 from gate.verdict.change import Change
@@ -14,6 +14,7 @@ _WORDS = {
     "invented": "invented values",
     "unlabelled": "answers to cases that have no label",
 }
+_RERUNS = 3
 
 
 class Flags(NamedTuple):
@@ -65,7 +66,11 @@ def find_gaps(change: Change) -> dict[str, Flags]:
 
 def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
     """By field and kind, a failure message for each count that rose beyond chance."""
-    flags = {(c.name, kind): each for c in changes for kind, each in find_gaps(c).items()}
+    flags = {
+        (c.name, kind): _lasting(each, c, kind)
+        for c in changes
+        for kind, each in find_gaps(c).items()
+    }
     real = statistics.significant(
         {repr(key): _p_value(each) for key, each in flags.items() if each.before}
     )
@@ -76,6 +81,44 @@ def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
         if repr((name, kind)) in real and now - before > _slack(by_name[name]):
             found[name][kind] = f"{_WORDS[kind]} rose from {float(before):.4g} to {float(now):.4g}"
     return found
+
+
+def unconfirmed_gaps(changes: Sequence[Change], is_shard: bool) -> list[str]:
+    """The cases behind a rise that have not yet been rerun often enough to show that it lasts."""
+    risen, ids = risen_gaps(changes), []
+    for change in changes:
+        for kind, flags in find_gaps(change).items():
+            for case_id in (
+                _lasting(flags, change, kind).risen
+                if is_shard or kind in risen[change.name]
+                else ()
+            ):
+                if (
+                    not any(flags.before[case_id])
+                    and len(_rerun_flags(change, kind, case_id)) < _RERUNS
+                ):
+                    ids.append(case_id)
+    return list(dict.fromkeys(ids))
+
+
+def _rerun_flags(change: Change, kind: str, case_id: str) -> list[bool]:
+    if kind == "unlabelled":
+        return list(map(bool, change.reruns.unlabelled.get(case_id, ())))
+    row = change.reruns.get(case_id)
+    return [gap == kind for gap in row.gaps or ()] if row else []
+
+
+def _lasting(flags: Flags, change: Change, kind: str) -> Flags:
+    """Where cases were rerun, a rise counts only in those that never had the gap, and keep it."""
+    if not change.can_rerun:
+        return flags
+    now = dict(flags.now)
+    for case_id in flags.risen:
+        if any(flags.before[case_id]) or not all(_rerun_flags(change, kind, case_id)[:_RERUNS]):
+            now[case_id] = flags.before[case_id]
+    # A case that has the gap in only some runs says nothing either way.
+    before = {i: runs for i, runs in flags.before.items() if runs != now[i] or all(runs)}
+    return Flags(now, {i: runs for i, runs in before.items() if not is_flaky(runs)})
 
 
 def _p_value(flags: Flags) -> float:

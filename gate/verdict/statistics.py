@@ -7,10 +7,9 @@ hypergeometric draw from all its runs, and the field's are the sum of those draw
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from statistics import NormalDist, median_high
+from statistics import NormalDist
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from gate.core.result import Noise
 from gate.core.table import Credits
 
 if TYPE_CHECKING:
@@ -87,7 +86,7 @@ def _added(first: _Spread, second: _Spread) -> _Spread:
 Runs: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # a case's recorded and new credits
 
 ALPHA = 0.05
-_POWER = 0.8
+_MOST_EXPECTED = 100  # beyond which a Poisson count is as good as normal
 _FLOAT_ERROR = 1e-9
 _STEPS = 840  # halves to eighths of the widest range fall on whole steps
 _MOST_KINDS = 2000  # of cases, to convolve; a sum of more is as good as normal
@@ -170,21 +169,14 @@ def margin(cases: Counter[Runs]) -> float:
     return NormalDist().inv_cdf(1 - ALPHA / 2) * math.sqrt(variance) / cases.total()
 
 
-def assess(cases: Counter[Runs], tested_fields: int) -> Noise:
-    recorded, new = (median_high(len(runs[side]) for runs in cases.elements()) for side in (0, 1))
-    flakiness = sum(
-        n * (_squares(before) + _squares(now)) / max(1, len(before + now) - 2)
-        for (before, now), n in cases.items()
-    )
-    z_alarm, z_power = map(NormalDist().inv_cdf, (1 - ALPHA / tested_fields, _POWER))
-
-    def detectable(repeats: int) -> float:
-        """By the normal approximation, for steady cases that break outright."""
-        variance = flakiness * (1 / recorded + 1 / repeats)
-        broken = 1.0
-        for _ in range(30):  # each broken case also widens the distribution it is tested against
-            widened = variance + broken / (recorded + repeats - 1)
-            broken = z_alarm * math.sqrt(widened) + z_power * math.sqrt(variance)
-        return min(1.0, math.ceil(broken) / cases.total())
-
-    return Noise(p_value(cases), recorded, detectable(new), new + 2, detectable(new + 2))
+def poisson_quantile(expected: float, level: float) -> int:
+    """The smallest count that chance does not exceed at this level."""
+    if expected > _MOST_EXPECTED:
+        return math.ceil(NormalDist(expected, math.sqrt(expected)).inv_cdf(level))
+    found, chance = 0, math.exp(-expected)
+    total = chance
+    while total < level:
+        found += 1
+        chance *= expected / found
+        total += chance
+    return found

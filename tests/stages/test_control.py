@@ -41,7 +41,8 @@ class Provider(Server):
 
 
 def start(repo, system, repeats=1, top=None, **rule):
-    repo.simple(20, top={"system": system, "control": True, **(top or {})}, **rule)
+    asked_for = {} if "python" in system or "chat" in system else {"control": True}
+    repo.simple(20, top={"system": system, **asked_for, **(top or {})}, **rule)
     repo.gate("baseline", "--repeats", repeats).expect(0)
     repo.commit()
     repo.git("switch", "-qc", "patch")
@@ -75,7 +76,7 @@ def test_drift_is_named_and_only_the_changes_own_harm_is_red(repo, provider, rep
     field = run.result["fields"]["label"]
     assert (field["status"], field["drifted"], field["correct"]) == ("drift", ["c1", "c2"], 17)
     asked = provider.asked_with("old")
-    assert [asked.pop(text) for text in ("in 1", "in 2")] == [min(repeats, 3)] * 2
+    assert [asked.pop(text) for text in ("in 1", "in 2")] == [3, 3]
     assert list(asked.values()) == [1] * 6  # to see that the base works at all
 
     field = check(repo, "new wording 7").expect(1, "Drift in").result["fields"]["label"]
@@ -94,18 +95,18 @@ def test_what_the_provider_fixed_does_not_pay_for_the_changes_harm(repo, provide
 def test_floors_and_critical_cases_still_fail(repo, provider):
     start(repo, provider.system, min=0.9)
     provider.wrong = (1, 2, 19)
-    check(repo).expect(1, "below the minimum")
+    check(repo, "new wording").expect(1, "below the minimum")
     provider.wrong = (19,)
     repo.edit("cases.jsonl", '"c1",', '"c1", "critical": true,')
     repo.gate("baseline").expect(0)
     provider.wrong = (1, 19)
-    check(repo).expect(1, "critical cases fail")
+    check(repo, "new wording").expect(1, "critical cases fail")
 
 
 def test_a_base_that_errs_excuses_nothing(repo, provider):
     start(repo, provider.system)
     provider.wrong, provider.is_old_model_gone = (1, 19), True
-    check(repo, "new wording").expect(1, "`control` excused nothing")
+    check(repo, "new wording").expect(1, "No failure was put down to drift")
 
 
 def test_a_gain_that_the_change_recorded_and_then_lost_is_no_drift(repo, provider):
@@ -185,3 +186,24 @@ def test_a_base_that_answers_everything_wrongly_proves_nothing(
     start(repo, {"python": "app:extract"})
     repo.edit("app.py", "BROKEN = []", f"BROKEN = {list(map(str, broken))}")
     check(repo).expect(1, "may not be working here", f"passes {said}")
+
+
+def test_nothing_is_excused_if_the_base_lacks_a_file_that_the_system_reads(repo):
+    repo.write(
+        "app.py",
+        """
+        import os
+
+        def extract(text):
+            is_built = os.path.exists("built.txt") and open("built.txt").read()
+            return {"label": "yes" if text != "in 1" or is_built else "no"}
+        """,
+    )
+    repo.write("built.txt", "rules")
+    repo.simple(20, top={"system": {"python": "app:extract"}})
+    repo.gate("baseline").expect(0)
+    repo.commit()
+    repo.git("rm", "-q", "--cached", "built.txt")
+    repo.git("commit", "-qm", "Build it")
+    repo.edit("app.py", "or is_built", "")
+    repo.check("--base", "main", outputs=()).expect(1, "reads built.txt", "checkout lacks")

@@ -29,7 +29,7 @@ def joined(repo, flag, *parts):
 
 def comparable(result):
     cases = [case | {"latency_ms": None} for case in result["cases"]]
-    return result | {"command": None, "commit": None, "cases": cases}
+    return result | {"command": None, "commit": None, "cases": cases, "calls": None, "notes": None}
 
 
 def test_joined_shards_equal_the_unsharded_result(sharded):

@@ -41,7 +41,7 @@ def test_only_chosen_cases_are_called_and_shown_whole(repo, monkeypatch):
     run.expect(0, long[:9999], "why " * 300 + "***", "(2 of 2 runs)", "0 of 2 cases passed")
     assert "\x1b" not in run.text and "sk-0" not in run.text
     assert not re.search(r"(?m)^ *::", run.text)
-    assert sorted(repo.read("../calls").split()) == ["boom", "boom", "long", "long"]
+    assert sorted(repo.read("../calls").split()) == ["boom"] * 8 + ["long"] * 2
     assert files == {path: path.read_bytes() for path in repo.root.glob("*.*")}
 
 

@@ -33,7 +33,7 @@ def test_from_a_csv_to_green_to_red(repo, program):
     repo.write("tickets.csv", CSV)
     repo.write("mine.py", EXTRACTOR)
     repo.git("init", "-q")
-    repo.gate("init").expect(0, "gate baseline --repeats 5", "only dmy fits")
+    repo.gate("init").expect(0, "gate baseline", "only dmy fits")
     assert list(drafted(repo).values()) == ["exact", "email", "date", "number", "exact", "set"]
     repo.edit("thresholds.yaml", "extractor:extract", "mine:read")
     assert repo.gate("baseline").expect(0).text.count("100.0%") == 6

@@ -86,7 +86,7 @@ def test_a_gate_recorded_without_its_files_still_passes_and_then_pins_them(repo,
     scans(repo, "scans/a.png", server=server)
     recorded_without_files(repo)
     repo.commit()
-    repo.check(*BASE, outputs=()).expect(0)
+    repo.check(outputs=()).expect(0)
     assert sent(server)[0]["type"] == "image_url"
     repo.gate("baseline").expect(0)
     repo.check(*BASE).expect(0)

@@ -66,7 +66,7 @@ def test_the_answer_is_found_wherever_the_provider_puts_it(repo, reply):
 def test_a_failure_costs_only_its_own_case(repo, reply, said):
     with Server(lambda r: reply if b"in 1" in r.body else completion(YES)) as server:
         chat(repo, server, 4).expect(2, said)
-        assert len(server.requests) == 4
+        assert len(server.requests) == 5  # it was asked again, after the others
         chat(repo, server, 4, top={"max_errors": 1}).expect(0)
 
 

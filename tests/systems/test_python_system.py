@@ -35,7 +35,7 @@ def test_a_fault_costs_only_its_own_case(repo, fault, said):
     source = (
         f"import os\ndef extract(text):\n if '1' in text:\n  {fault}\n return {{'label': 'yes'}}"
     )
-    use(repo, source, timeout=2, concurrency=1).expect(2, "1 case could not", said)
+    use(repo, source, timeout=2, concurrency=1, retries=0).expect(2, "1 case could not", said)
 
 
 def test_a_function_that_cannot_be_imported_is_named(repo):

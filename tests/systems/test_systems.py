@@ -182,7 +182,7 @@ def test_a_run_killed_half_way_resumes_without_repeating_a_call(repo, how):
     process.send_signal(how)
     assert process.wait(60) != 0
     wait_until(lambda: not is_running(repo.read("pid").strip()))
-    repo.check().expect(2, "no row")
+    repo.check().expect(2, "did not finish")
 
     repo.write("out.jsonl", repo.read("out.jsonl") + '{"id": "c3", "outp')
     repo.write("go", "")

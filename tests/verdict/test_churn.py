@@ -9,7 +9,7 @@ def traded(repo, broke, fixed, **rule):
 
 
 def test_heavy_churn_is_mentioned_and_can_be_limited(repo):
-    traded(repo, 60, 60).expect(0, "60 cases broke while 60 were fixed", "0 (-10.7 to +10.7)")
+    traded(repo, 60, 60).expect(0, "60 cases broke while 60 were fixed")
     assert "broke while" not in traded(repo, 2, 2, max_broken=2).expect(0).text
     traded(repo, 3, 60, max_broken=2).expect(1, "3 cases broke, and `max_broken` allows 2")
 
@@ -36,7 +36,7 @@ def test_it_excuses_no_floor_and_no_baseline_above_the_lock(repo):
     ("old", "new", "listed"),
     [
         ("confirm: true", "confirm: false", "confirm: true -> false"),
-        ("confirm: true", "confirm: true\ncontrol: true", "control: false -> true"),
+        ("confirm: true", "confirm: true\ncontrol: true", "control: unset -> true"),
         ("max_broken: 1", "max_broken: 2", "max_broken: 1 -> 2"),
         ("max_broken: 1", "min: 0", "max_broken: 1 -> none"),
         ("max_broken: 1", "max_broken: 1\n    test: paired", "test: none -> paired"),

@@ -1,6 +1,7 @@
 import itertools
 import random
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from tables import change
 
 from gate.verdict import statistics as noise
-from gate.verdict.decide import decide
+from gate.verdict.decide import decide, reruns_to_settle
 from gate.verdict.statistics import p_value, significant
 
 # Five runs in which cases 0 to 9 each fail twice.
@@ -53,12 +54,11 @@ def flaky(repo):
 
 
 def test_a_drop_within_noise_is_excused_and_shown(flaky):
-    run = flaky.check().expect(0, "within noise", "10 flaky cases", "--repeats 3")
+    run = flaky.check().expect(0, "within noise", "10 flaky cases")
     field = run.result["fields"]["label"]
     assert (field["status"], field["newly_failing"]) == ("noise", ["c50"])
     assert field["interval"][0] < field["change"] < 0 < field["interval"][1]
-    assert field["noise"]["detectable_with_more"] < field["noise"]["detectable_drop"]
-    for phrase in ("within noise", "1 newly failing case", "four times in five"):
+    for phrase in ("within noise", "1 newly failing case"):
         assert phrase in run.summary
 
 
@@ -85,7 +85,7 @@ def test_a_critical_case_is_never_excused(flaky):
     flaky.check().expect(1, "critical")
 
 
-@pytest.mark.parametrize(("runs", "said"), [(1, "--repeats 5"), (5, "not been seen to vary")])
+@pytest.mark.parametrize(("runs", "said"), [(1, "--repeats 5"), (5, "below the baseline")])
 def test_without_known_noise_one_case_is_a_regression(repo, runs, said):
     repo.simple()
     repo.answers(10, *[[]] * runs)
@@ -106,7 +106,7 @@ def test_an_error_is_no_evidence_of_noise(repo):
     repo.baseline()
     repo.answers(20, [0], [0])
     repo.rows("out.jsonl", repo.read_rows("out.jsonl")[:-1])
-    repo.check().expect(1, "not been seen to vary")
+    repo.check().expect(1)
 
 
 def test_fewer_recorded_runs_keep_the_test_or_get_a_warning(flaky):
@@ -131,7 +131,7 @@ def test_a_flaky_failure_does_not_excuse_a_broken_case(repo):
     repo.answers(20, [], [])
     repo.baseline()
     repo.answers(20, [0], [0, 1])
-    repo.check().expect(1, "never varied")
+    repo.check().expect(1)
     repo.answers(20, [], [1])
     repo.check().expect(0, "within noise")
 
@@ -159,3 +159,48 @@ def test_more_failures_never_help(seed):
         runs[repeat] = min(runs[repeat], chance.choice([0, 0, Fraction(1, 2)]))
         verdicts.append(is_red(recorded, now))
     assert verdicts == sorted(verdicts)
+
+
+def is_red_after_reruns(recorded, draws):
+    """`draws` has what each run of each case would give, if it were made."""
+    made = Counter()
+    while True:
+        changes = [
+            replace(
+                change(
+                    recorded[name],
+                    [own[:1] for own in runs],
+                    name,
+                    {n: runs[n][1 : 1 + k] for n, k in sorted(made.items())},
+                ),
+                can_rerun=True,
+            )
+            for name, runs in draws.items()
+        ]
+        if not (ids := reruns_to_settle(changes, is_shard=False)):
+            return any(each.reasons for each in decide(changes).values())
+        made.update(map(int, ids))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_more_failures_never_help_with_reruns_either(seed):
+    chance, verdicts = random.Random(seed), []
+    odds = {name: chance.choices([1, 0, 0.6], [8, 2, 4], k=12) for name in "ab"}
+    runs = chance.choice([1, 2, 5])
+    recorded, draws = (
+        {name: [[int(chance.random() < p) for _ in range(n)] for p in odds[name]] for name in odds}
+        for n in (runs, 25)
+    )
+    for _ in range(12):
+        verdicts.append(is_red_after_reruns(recorded, draws))
+        for _ in range(6):
+            own = draws[chance.choice("ab")][chance.randrange(12)]
+            start = chance.choice([0, 0, 1, 2, 3])
+            own[start : start + 3] = [0] * 3
+    assert verdicts == sorted(verdicts)
+
+
+def test_a_gain_that_chance_explains_is_no_improvement():
+    before = [[1, 1, 0, 1, 0]] * 10
+    assert decide([change(before, [[1]] * 7 + [[0]] * 3)])["f"].status == "ok"
+    assert decide([change(before, [[1]] * 10)])["f"].status == "improved"

@@ -211,8 +211,5 @@ def accepting_option(base: BaseCheck) -> str:
 
 
 def recording_command(result: Result) -> str:
-    """What accepts an intended drop, with as many runs as the lock has now."""
-    runs = [field.noise.baseline_repeats for field in result.fields.values() if field.noise]
-    sources = _sources(result.command)
-    repeats = ["--repeats", str(runs[0])] if runs and "--outputs" not in sources else []
-    return shlex.join(["gate", "baseline", *sources, *repeats])
+    """What accepts an intended drop."""
+    return shlex.join(["gate", "baseline", *_sources(result.command)])

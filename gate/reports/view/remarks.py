@@ -116,6 +116,8 @@ def _noise_lines(field: FieldResult) -> list[str]:
     if field.noise_untested:
         return [f"not tested for noise: {field.noise_untested}"]
     if field.noise and field.status == "noise":
+        if field.noise.is_of_reruns:
+            return ["the drop did not hold when cases were run again"]
         return [f"run-to-run noise can explain this drop {_p(field.noise.p_value)}"]
     return []
 
@@ -125,30 +127,20 @@ def _p(value: float) -> str:
     return f"(p = {value:.2g}{strictness})"
 
 
-def _sensitivity(result: Result) -> list[str]:
-    """How small a drop the noise test can tell from chance."""
-    return [
-        f"In `{name}`, with {noise.baseline_repeats} recorded runs and {result.repeats} new, a "
-        f"drop of {noise.detectable_drop * 100:.1f} points is caught four times in five; "
-        f"with `--repeats {noise.more_repeats}`, one of {noise.detectable_with_more * 100:.1f}."
-        for name, field in result.fields.items()
-        if (noise := field.noise) and not result.confirmed
-    ]
-
-
-def _calls_spent(result: Result) -> list[str]:
-    runs, reruns, controls, lines = result.runs, result.reruns, result.controls, []
-    if result.confirmed and runs.cases:
-        lines.append(
-            f"This check took {count(runs.calls + reruns.calls, 'call')}: one for each case, and "
-            f"{reruns.calls:,} to rerun {count(len(reruns.cases), 'case')}."
-        )
+def _calls_made(result: Result) -> list[str]:
+    """What the check really spent, and on what."""
+    runs, reruns, controls = result.runs, result.reruns, result.controls
+    if result.calls is None or not runs.cases:
+        return []
+    if not result.calls:
+        return ["This check made no calls: it used the answers of an earlier run on the same code."]
+    cost = "" if result.cost is None else f", which cost {result.cost:.3g}"
+    said = f"This check made {count(result.calls, 'call')}{cost}."
+    if reruns.cases:
+        said += f" It reran {count(len(reruns.cases), 'case')}, in {count(reruns.calls, 'run')}."
     if controls.cases:
-        lines.append(
-            f"{count(len(controls.cases), 'case')} also went to the base's system, in "
-            f"{count(controls.calls, 'call')}."
-        )
-    return lines
+        said += f" {count(len(controls.cases), 'case')} also went to the base's system."
+    return [said]
 
 
 def notes(result: Result) -> list[str]:
@@ -156,8 +148,7 @@ def notes(result: Result) -> list[str]:
     said = f"This change records {some(anew)} anew, so the figures are against the base's lock."
     return [
         *([said] if anew else []),
-        *_sensitivity(result),
-        *_calls_spent(result),
+        *_calls_made(result),
         *result.notes,
     ]
 

@@ -1,0 +1,62 @@
+"""The runs to record: as many as it takes to learn how much a system's answers vary."""
+
+import sys
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from gate.core.errors import count, some
+from gate.core.lock import Lock
+from gate.core.table import Evaluation
+from gate.evaluate.calls import Calls
+from gate.evaluate.evaluator import open_evaluator
+from gate.evaluate.gate import Gate
+from gate.systems.dependencies import undeclared_files
+
+_STEADY_RUNS = 2
+_VARYING_RUNS = 5
+
+
+def measure(
+    gate: Gate, ids: Collection[str], files: Sequence[Path], repeats: int | None, old: Lock
+) -> Evaluation:
+    """The runs in `files`, or `repeats` of the system, or else never fewer than `old` holds."""
+    fewest = repeats or max(_STEADY_RUNS, gate.config.repeats, old.runs)
+    most = repeats or max(_VARYING_RUNS, fewest)
+    with open_evaluator(gate, ids, files, repeats, command="baseline") as evaluator:
+        if not isinstance(evaluator.source, Calls):
+            return evaluator.evaluate(ids, 1)
+        print(_spending(len(ids), fewest, most, old.usage.mean_cost), file=sys.stderr)
+        runs = evaluator.evaluate(ids, 1)
+        _require_declared_files(gate, evaluator.source)
+        for made in range(1, most):
+            if len(runs.errors) > gate.config.max_errors or (made >= fewest and not _varies(runs)):
+                break
+            runs = runs.followed_by(evaluator.evaluate(ids, 1))
+        return runs
+
+
+def _spending(cases: int, fewest: int, most: int, cost: float | None) -> str:
+    def calls(runs: int) -> str:
+        price = f", for about {cases * runs * cost:.2g}" if cost else ""
+        return f"{count(runs, 'run')} ({count(cases * runs, 'call')}{price})"
+
+    if_varying = f", or {calls(most)} if answers vary" if most > fewest else ""
+    return f"Recording {count(cases, 'case')} takes {calls(fewest)}{if_varying}."
+
+
+def _varies(runs: Evaluation) -> bool:
+    rows = (row for table in runs.tables.values() for row in table)
+    return any(len(row.distinct_answers) > 1 or len(set(row.credits)) > 1 for row in rows)
+
+
+def _require_declared_files(gate: Gate, calls: Calls) -> None:
+    """A check skips its calls if nothing in `files` has changed, so that must be all there is."""
+    system = calls.system
+    if system.python and system.files:
+        missed = undeclared_files(calls.dependencies.hashes, system, gate.root)
+        if missed:
+            message = (
+                f"the system reads {some(missed)}, which `files` does not match, so a change there "
+                "would go untested. Add a pattern, or one that starts with `!` to leave it out."
+            )
+            raise gate.error(message, "system", "files")
