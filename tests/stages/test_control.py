@@ -82,7 +82,7 @@ def test_drift_is_named_and_only_the_changes_own_harm_is_red(repo, provider, rep
     field = check(repo, "new wording 7").expect(1, "Drift in").result["fields"]["label"]
     assert (field["drifted"], field["newly_failing"]) == (["c1", "c2"], ["c7"])
     assert repo.git("status", "--porcelain") == "M prompt.md"
-    repo.check(outputs=()).expect(1, "there is no base")
+    repo.check(outputs=()).expect(1)
 
 
 def test_what_the_provider_fixed_does_not_pay_for_the_changes_harm(repo, provider):

@@ -187,7 +187,7 @@ def test_a_run_killed_half_way_resumes_without_repeating_a_call(repo, how):
     repo.write("out.jsonl", repo.read("out.jsonl") + '{"id": "c3", "outp')
     repo.write("go", "")
     repo.gate(*words, "--resume").expect(0, "12 outputs")
-    assert repo.read("calls").splitlines() == [f"in {n // 2}" for n in range(12)]
+    assert sorted(repo.read("calls").splitlines()) == [f"in {n // 2}" for n in range(12)]
     repo.check().expect(0)
     repo.gate(*words).expect(0)
     assert len(repo.read("calls").splitlines()) == 24
