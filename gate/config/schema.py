@@ -4,10 +4,19 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, TypeAdapter, field_validator, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, TypeAdapter, field_validator, model_validator
 
 from gate.core.cases import Place
-from gate.core.options import Count, FunctionName, Options, Positive, Share, invalid, reject_unknown
+from gate.core.options import (
+    Count,
+    FunctionName,
+    Options,
+    Positive,
+    Share,
+    as_share,
+    invalid,
+    reject_unknown,
+)
 from gate.graders.base import Grader
 from gate.graders.registry import AnyGrader, grader_class
 from gate.runtime.endpoints import ChatModel, Limits, Url, secrets_in, values_in
@@ -102,6 +111,8 @@ class System(Limits):
 
 Floors = dict[str, Share]  # by tag or class; the name `*` stands for each one
 FLOORS = ("min_by_tag", "min_precision", "min_recall")
+MEMBER_FLOORS = ("min_precision", "min_recall")
+_OR_NUMBER: dict[str, Any] = {"type": ["object", "number"]}
 
 
 KeyName = Annotated[str, Field(min_length=1)]  # a key, or a dotted path
@@ -142,8 +153,33 @@ class FieldRule(Options):
     test: Literal["paired"] | None = None
     min: Share | None = None
     min_by_tag: Floors = Field(default_factory=dict)
-    min_precision: Floors = Field(default_factory=dict)
-    min_recall: Floors = Field(default_factory=dict)
+    min_precision: Floors = Field(default_factory=dict, json_schema_extra=_OR_NUMBER)
+    min_recall: Floors = Field(default_factory=dict, json_schema_extra=_OR_NUMBER)
+
+    _member_floors: dict[str, float] = {}
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _read_rule(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        if not isinstance(data, dict):
+            return validate(data)
+        floors = {}
+        for kind in MEMBER_FLOORS:
+            if not isinstance(data.get(kind, {}), dict):
+                try:
+                    floors[kind] = float(as_share(data[kind]))
+                except ValueError as error:
+                    raise invalid({kind: str(error)}) from None
+        rule = validate({key: value for key, value in data.items() if key not in floors})
+        rule._member_floors = floors
+        for check in rule.checks if rule.unlabelled == "skip" else ():
+            check.skip_unlabelled()
+        return rule
+
+    @property
+    def member_floors(self) -> dict[str, float]:
+        """`min_precision` and `min_recall` where they are plain numbers, and so not by class."""
+        return self._member_floors
 
     @property
     def main_check(self) -> Grader:

@@ -1,5 +1,6 @@
 """How answers were graded."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -8,6 +9,8 @@ from typing import Literal, TypeAlias
 Credit: TypeAlias = int | Fraction
 # Missed: the label has a value and the answer has none. Invented: the reverse.
 Gap: TypeAlias = Literal["missed", "invented"]
+# The accuracy of each path of a document that is not wholly right, by the path's hash.
+PathScores: TypeAlias = dict[str, float]
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +23,38 @@ class RecordCounts:
     extra: int
     expected: dict[str, int] = field(default_factory=dict)
     correct: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Members:
+    """How many members of a list, or leaves of a document, were right, expected and given."""
+
+    right: float
+    expected: float
+    given: float
+
+
+@dataclass(frozen=True, slots=True)
+class LeafCounts:
+    """A document's values by their fate."""
+
+    right: int = 0
+    wrong: int = 0
+    missed: int = 0
+    invented: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.right + self.wrong + self.missed + self.invented
+
+    @property
+    def accuracy(self) -> Fraction:
+        return Fraction(self.right, self.total) if self.total else Fraction(1)
+
+
+def total_leaves(counts: Iterable[LeafCounts]) -> LeafCounts:
+    fates = ((each.right, each.wrong, each.missed, each.invented) for each in counts)
+    return LeafCounts(*map(sum, zip(*fates, strict=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +87,9 @@ class Grade:
     paired: RecordPairs | None = None  # unless every record is right
     fault: Fault | None = None
     gap: Gap | None = None
+    members: Members | None = None
+    leaves: dict[str, LeafCounts] | None = None  # of a document, by path
+    faulty_paths: PathScores | None = None
 
     @property
     def credit(self) -> Credit:

@@ -73,6 +73,11 @@ def private_hash(case: Case, value: Any) -> str:
     return _PRIVATE + digest([case.id, case.input, [file.sha256 for file in case.files], value])
 
 
+def path_hash(case: Case, path: str) -> str:
+    """What stands in a lock for a path of a document, whose keys may be data."""
+    return private_hash(case, path)[:8]
+
+
 def outline(cases: Sequence[Case], labels: Mapping[str, list[Any]], is_private: bool) -> Lock:
     """A lock of these cases with no results yet. `labels` has each field's, case by case."""
     tables = {}

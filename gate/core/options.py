@@ -90,7 +90,7 @@ def as_whole(value: Any) -> Any:
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
-def _share(value: Any) -> Any:
+def as_share(value: Any) -> Any:
     value = as_number(value)
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if is_number and 0 <= value <= 1:
@@ -105,7 +105,7 @@ def _function_name(name: str) -> str:
     return name
 
 
-Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_share)]
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(as_share)]
 Count = Annotated[int, Field(ge=0, strict=True), BeforeValidator(as_whole)]
 Positive = Annotated[int, Field(ge=1, strict=True), BeforeValidator(as_whole)]
 FunctionName = Annotated[str, AfterValidator(_function_name)]

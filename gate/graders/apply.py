@@ -50,9 +50,18 @@ def apply_checks(
                 replace(g, check=number, partial=g.partial if is_last else None) for g in found
             ]
         for index, grade in zip(batch, found, strict=True):
-            grades[index] = grade
+            grades[index] = _with_counts(grade, grades[index]) if number else grade
         passing = [index for index in passing if grades[index].passed]
     return grades
+
+
+def _with_counts(grade: Grade, earlier: Grade) -> Grade:
+    """The grade, with the members and leaves that an earlier check counted if it has none."""
+    if grade.members or not earlier.members:
+        return grade
+    return replace(
+        grade, members=earlier.members, leaves=earlier.leaves, faulty_paths=earlier.faulty_paths
+    )
 
 
 def grade_blanks(actual: Any, answers: list[Any]) -> Grade | None:

@@ -84,6 +84,9 @@ class Grader(Options):
         """This grader, applying its field's rules on missing keys to the keys inside a value."""
         return self
 
+    def skip_unlabelled(self) -> None:
+        """Note that its field has `unlabelled: skip`, which also holds for keys inside a value."""
+
     def validate_expected(self, expected: Any) -> None:
         for answer in self.acceptable(expected):
             if not is_blank(answer):

@@ -99,7 +99,8 @@ def _other_readings(checks: Sequence[Grader]) -> Iterator[tuple[str, list[Grader
 
 
 def _with_setting(check: Grader, option: str, choice: str) -> Grader:
-    if subfields := getattr(check, "fields", None):
-        changed = {name: _with_setting(each, option, choice) for name, each in subfields.items()}
-        return check.model_copy(update={"fields": changed})
+    for key in ("fields", "paths"):
+        if rules := getattr(check, key, None):
+            changed = {name: _with_setting(each, option, choice) for name, each in rules.items()}
+            return check.model_copy(update={key: changed})
     return check.model_copy(update={option: choice}) if hasattr(check, option) else check

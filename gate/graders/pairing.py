@@ -1,4 +1,4 @@
-"""For `records`: grading each expected value against each actual one, and pairing the records."""
+"""Pairing two lists: each expected value graded against each actual one, and the best pairs."""
 
 import math
 import pickle
@@ -6,14 +6,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, product
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from gate.core.cases import Case
 from gate.core.grades import Grade
-from gate.core.values import MISSING
+from gate.core.values import MISSING, digest, in_full
 from gate.graders import traits
 from gate.graders.apply import apply_checks
 from gate.graders.base import PASS, Context, Credits, Grader, Item, is_blank
+
+_MOST_FAULTS = 4
+
+# One name, or a list of them.
+Names = Annotated[
+    list[Annotated[str, Field(min_length=1)]],
+    Field(json_schema_extra={"type": ["array", "string"]}),
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+]
 
 
 class Grid:
@@ -34,6 +45,11 @@ class Grid:
             ratios = [grade.credit.as_integer_ratio() for grade in self.grades.values()]
             found = Credits(*np.array(ratios).T.reshape(2, *shape))
         return Credits(*(part.take(self.rows, 0).take(self.columns, 1) for part in found))
+
+    def passes(self) -> "NDArray[Any]":
+        earned, out_of = self.credits()
+        passes: NDArray[Any] = earned == out_of
+        return passes
 
     def grade(self, row: int, column: int, context: Context) -> Grade:
         at = self.rows[row], self.columns[column]
@@ -137,12 +153,12 @@ class Pairing:
 
 
 def best_pairs(
-    subfields: Sequence[tuple[list[int], Credits]], counts: "NDArray[Any]"
+    subfields: Sequence[tuple[list[int], Credits]], counts: "NDArray[Any]", allowed: "NDArray[Any]"
 ) -> list[tuple[int, int]]:
     """The rows and columns that score highest together.
 
     Each subfield has credits for the rows listed with it. `counts` says over how many subfields
-    each pair's credit is averaged.
+    each pair's credit is averaged, and `allowed` which pairs have the same key.
     """
     import lap
     import numpy as np
@@ -155,6 +171,18 @@ def best_pairs(
         at = slice(None) if len(rows) == len(counts) else rows
         earned[at] = earned[at] * credits.out_of + credits.earned * out_of[at]
         out_of[at] *= credits.out_of
-    costs = 1 - (earned / (out_of * counts)).astype(float)
+    costs = 1 - (earned / (out_of * counts)).astype(float) * allowed
     columns = lap.lapjv(costs, extend_cost=True)[1].tolist()
-    return [(row, column) for row, column in enumerate(columns) if column >= 0]
+    return [(row, at) for row, at in enumerate(columns) if at >= 0 and allowed[row, at]]
+
+
+def in_fixed_order(members: list[Any]) -> tuple[list[Any], list[int]]:
+    """The members sorted, so that ties ignore the given order, and their old places."""
+    places = sorted(range(len(members)), key=lambda place: digest(members[place]))
+    return [members[place] for place in places], places
+
+
+def list_faults(faults: list[str]) -> str:
+    if len(faults) > _MOST_FAULTS and not in_full.get():
+        faults = [*faults[:_MOST_FAULTS], f"and {len(faults) - _MOST_FAULTS} more"]
+    return "; ".join(faults)

@@ -15,19 +15,27 @@ from pydantic import (
 
 from gate.core.cases import Case
 from gate.core.errors import did_you_mean
-from gate.core.grades import Grade, RecordCounts, RecordPairs
+from gate.core.grades import Grade, Members, RecordCounts, RecordPairs
 from gate.core.options import Share
-from gate.core.values import MISSING, digest, in_full, lookup, show
-from gate.graders.base import Context, Grader, Item, fail, is_blank, scored, ungraded
+from gate.core.values import MISSING, lookup, show
+from gate.graders.base import Context, Grader, Item, fail, has_no_value, is_blank, scored, ungraded
 from gate.graders.exact import Exact, UnreadableLabel
-from gate.graders.pairing import Grid, Pair, Pairing, best_pairs, fill
+from gate.graders.pairing import (
+    Grid,
+    Names,
+    Pair,
+    Pairing,
+    best_pairs,
+    fill,
+    in_fixed_order,
+    list_faults,
+)
 from gate.graders.registry import AnyGrader
 from gate.graders.set import acceptable_lists
 from gate.models.names import Kind, Model
 
 _EXACT = Exact(grader="exact")
 _UNEXPECTED = fail("is not expected")
-_MOST_FAULTS = 4
 _BATCH_PAIRS = 50_000  # enough to keep a model or a judge busy, few enough to hold in memory
 
 
@@ -48,12 +56,14 @@ class _Match(NamedTuple):
 
 class Records(Grader):
     fields: dict[str, AnyGrader] = Field(default_factory=dict)
+    key: Names = Field(default_factory=list)
     threshold: Share | None = None
 
     # Whether `fields` was written as a list of names, whose values are then compared whole.
     _has_names_only: bool = False
     _missing_is_null: bool = False
     _unlabelled_is_none: bool = False
+    _skips_unlabelled: bool = False
     _exact: Exact = _EXACT  # for the subfields that `fields` does not name
 
     @model_validator(mode="wrap")
@@ -76,7 +86,7 @@ class Records(Grader):
 
     @property
     def version(self) -> int:
-        return 2
+        return 3
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
         """A list of names stays one, since it reads a label that is a list differently."""
@@ -95,6 +105,11 @@ class Records(Grader):
         grader._exact = _EXACT.with_gap_rules(missing_is_null, unlabelled_is_none)
         return grader
 
+    def skip_unlabelled(self) -> None:
+        self._skips_unlabelled = True
+        for grader in self.fields.values():
+            grader.skip_unlabelled()
+
     def acceptable(self, expected: Any) -> list[Any]:
         return acceptable_lists(expected)
 
@@ -106,7 +121,7 @@ class Records(Grader):
                 raise ValueError(f"{show(record)} is not an object, which `records` compares")
             if not (values := self._graded(record)):
                 raise ValueError(f"{show(record)} has none of the grader's `fields`")
-            for name in values if self.fields else ():
+            for name in (name for name in values if name in self.fields):
                 try:
                     self.fields[name].validate_expected(values[name])
                 except UnreadableLabel as error:
@@ -117,7 +132,7 @@ class Records(Grader):
     def validate_column(self, column: Sequence[Any]) -> None:
         answers = (answer for expected in column for answer in self.acceptable(expected))
         records = [r for a in answers if isinstance(a, list) for r in a if isinstance(r, dict)]
-        for name in self.fields if records else ():
+        for name in [*self.fields, *self.key] if records else ():
             if all(lookup(record, name) is MISSING for record in records):
                 hint = did_you_mean(name, {key for record in records for key in record})
                 raise ValueError(f'no expected record has the subfield "{name}". {hint}')
@@ -132,7 +147,7 @@ class Records(Grader):
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
         wanted = [] if grade.passed else self.acceptable(item.expected)[0] or []
         pairing = Pairing([], wanted, as_records(item.actual))
-        return replace(grade, records=self._counts(wanted, pairing))
+        return self._counted(grade, wanted, pairing)
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         grades = []
@@ -157,14 +172,14 @@ class Records(Grader):
         yield batch
 
     def _graded(self, record: dict[str, Any]) -> dict[str, Any]:
-        values = {name: lookup(record, name) for name in self.fields or record}
+        values = {name: lookup(record, name) for name in [*(self.fields or record), *self.key]}
         return {name: value for name, value in values.items() if value is not MISSING}
 
     def _matches(self, item: Item) -> Iterator[_Match]:
-        got, columns = _sorted(as_records(item.actual))
+        got, columns = in_fixed_order(as_records(item.actual))
         for number, answer in enumerate(self.acceptable(item.expected) if got else ()):
             if not is_blank(answer):
-                wanted, rows = _sorted(answer)
+                wanted, rows = in_fixed_order(answer)
                 subfields = dict(self._subfields(wanted, got, item.case))
                 yield _Match(number, wanted, got, (rows, columns), subfields)
 
@@ -192,7 +207,7 @@ class Records(Grader):
         """A subfield's label as its grader takes it, where a list means "any of these"."""
         if not isinstance(value, list) or not value:
             return value
-        if not self.fields:
+        if name not in self.fields:
             return [value]
         if self.fields[name].grader not in ("exact", "fuzzy"):
             return value
@@ -220,7 +235,7 @@ class Records(Grader):
         paired = None
         if grade.score != 1:
             paired = RecordPairs(match.answer, sorted((*p.places, p.wrong) for p in pairing.pairs))
-        return replace(grade, records=self._counts(match.wanted, pairing), paired=paired)
+        return self._counted(replace(grade, paired=paired), match.wanted, pairing)
 
     def _pairing(self, match: _Match, context: Context) -> Pairing:
         pairs, missing, extra = [], dict(enumerate(match.wanted)), dict(enumerate(match.got))
@@ -230,12 +245,16 @@ class Records(Grader):
                 for name, (rows, grid) in match.subfields.items()
                 if row in rows
             }
-            if any(grade.credit for grade in grades.values()):
+            has_same_key = all(
+                grades[name].passed if name in grades else _lacks(match.got[column], name)
+                for name in self.key
+            )
+            if has_same_key and any(grade.credit for grade in grades.values()):
                 wanted, got = missing.pop(row), extra.pop(column)
                 grades |= {
                     name: _UNEXPECTED
                     for name in self._keys_needing_label(got)
-                    if name not in wanted
+                    if lookup(wanted, name) is MISSING
                 }
                 places = match.places[0][row], match.places[1][column]
                 pairs.append(Pair(wanted, got, grades, places))
@@ -245,10 +264,10 @@ class Records(Grader):
         """The answer's own subfields that are wrong where its label lacks them."""
         if not isinstance(got, dict):
             return {}
-        if self._unlabelled_is_none:
-            return {name: own for name, own in self._graded(got).items() if not is_blank(own)}
-        if self.fields:
+        if self.fields and self._skips_unlabelled:
             return {}
+        if self.fields or self._unlabelled_is_none:
+            return {name: own for name, own in self._graded(got).items() if not is_blank(own)}
         return {k: v for k, v in got.items() if v is not None} if self._missing_is_null else got
 
     def _assign(self, match: _Match) -> list[tuple[int, int]]:
@@ -261,7 +280,13 @@ class Records(Grader):
         for name, (rows, _) in match.subfields.items():
             counts[list(rows)] += [name not in own for own in keys]
         credits = [(list(rows), grid.credits()) for rows, grid in match.subfields.values()]
-        return best_pairs(credits, counts)
+        allowed = np.ones(counts.shape, bool)
+        for name in self.key:
+            matches = np.tile([_lacks(record, name) for record in match.got], (len(counts), 1))
+            if subfield := match.subfields.get(name):
+                matches[list(subfield.rows)] = subfield.grid.passes()
+            allowed &= matches
+        return best_pairs(credits, counts, allowed)
 
     def _faults(self, pairing: Pairing) -> str:
         faults = [
@@ -271,32 +296,32 @@ class Records(Grader):
         ]
         faults += [f"missing {show(record)}" for record in pairing.missing]
         faults += [f"extra {show(record)}" for record in pairing.extra]
-        if len(faults) > _MOST_FAULTS and not in_full.get():
-            faults[_MOST_FAULTS:] = [f"and {len(faults) - _MOST_FAULTS} more"]
-        return "; ".join(faults)
+        return list_faults(faults)
 
     def _name(self, record: dict[str, Any]) -> str:
         return f"at {show(next(iter(self._graded(record).values())))}, " if self.fields else ""
 
-    def _counts(self, wanted: list[Any], pairing: Pairing) -> RecordCounts:
+    def _counted(self, grade: Grade, wanted: list[Any], pairing: Pairing) -> Grade:
         pairs = pairing.pairs
         right = sum(pair.is_right for pair in pairs)
         expected = Counter(name for record in wanted for name in self._graded(record))
+        # An invented value lowers its subfield's accuracy, as a missed one does.
+        expected.update(n for pair in pairs for n, own in pair.grades.items() if own is _UNEXPECTED)
         correct = {
             name: float(sum(pair.grades[name].credit for pair in pairs if name in pair.grades))
             for name in expected
         }
         missing, extra = len(pairing.missing), len(pairing.extra)
-        return RecordCounts(right, len(pairs) - right, missing, extra, dict(expected), correct)
+        counts = RecordCounts(right, len(pairs) - right, missing, extra, dict(expected), correct)
+        members = Members(right, len(pairs) + missing, len(pairs) + extra)
+        return replace(grade, records=counts, members=members)
+
+
+def _lacks(record: Any, name: str) -> bool:
+    return has_no_value(lookup(record, name))
 
 
 def as_records(actual: Any) -> list[Any]:
     if isinstance(actual, dict):
         return [actual] if actual else []
     return actual if isinstance(actual, list) else []
-
-
-def _sorted(records: list[Any]) -> tuple[list[Any], list[int]]:
-    """The records in a fixed order, so that ties ignore the given one, and their old places."""
-    places = sorted(range(len(records)), key=lambda place: digest(records[place]))
-    return [records[place] for place in places], places

@@ -15,6 +15,7 @@ GRADERS = {
     "fuzzy": "gate.graders.fuzzy:Fuzzy",
     "set": "gate.graders.set:Set",
     "records": "gate.graders.records:Records",
+    "document": "gate.graders.document:Document",
     "schema": "gate.graders.schema:Schema",
     "rouge": "gate.graders.rouge:Rouge",
     "embedding": "gate.graders.embedding:Embedding",
@@ -48,8 +49,9 @@ def _without_versions(block: Any) -> Any:
     if not isinstance(block, dict):
         return block
     options = {key: value for key, value in block.items() if key != "version"}
-    if isinstance(subfields := options.get("fields"), dict):
-        options["fields"] = {name: _without_versions(own) for name, own in subfields.items()}
+    for key in ("fields", "paths"):
+        if isinstance(rules := options.get(key), dict):
+            options[key] = {name: _without_versions(own) for name, own in rules.items()}
     return options
 
 

@@ -1,11 +1,12 @@
 """The `set` grader: lists compared without regard to order or repeats."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from gate.core.errors import some
-from gate.core.grades import Grade
+from gate.core.grades import Grade, Members
 from gate.core.options import Share
 from gate.core.values import show
 from gate.graders.base import PASS, Context, Item, fail, is_blank, scored
@@ -57,7 +58,8 @@ class Set(Normalizing):
             "extra": [show(member) for key, member in got.items() if key not in wanted],
         }
         reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
-        return scored(self._score(got, wanted), self.threshold, reason)
+        members = Members(len(got.keys() & wanted.keys()), len(wanted), len(got))
+        return replace(scored(self._score(got, wanted), self.threshold, reason), members=members)
 
     def contrast(self, answer: Any, actual: Any) -> "Contrast | None":
         from gate.normalize.highlight import unshared_members

@@ -26,6 +26,11 @@ def is_literal(check: Grader) -> bool:
     return bool(getattr(check, "is_literal", False))
 
 
+def has_members(check: Grader) -> bool:
+    """Whether an answer has parts, over which precision and recall can be taken."""
+    return check.grader in ("set", "records", "document")
+
+
 def is_free_text(check: Grader) -> bool:
     return check.grader in _OF_FREE_TEXT
 
