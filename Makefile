@@ -58,7 +58,7 @@ $(READY): pyproject.toml $(wildcard requirements/*.txt)
 	$(PIP) --no-build-isolation -e .
 	@touch $@ $(LIGHT)
 
-# The linter of the HTML report's script, and the accessibility check of its tests.
+# The linter of the scripts, and for the tests an accessibility check and a TypeScript loader.
 node_modules: package-lock.json
 	npm ci --no-audit --no-fund
 	@touch $@

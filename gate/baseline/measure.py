@@ -52,7 +52,7 @@ def _varies(runs: Evaluation) -> bool:
 def _require_declared_files(gate: Gate, calls: Calls) -> None:
     """A check skips its calls if nothing in `files` has changed, so that must be all there is."""
     system = calls.system
-    if system.python and system.files:
+    if (system.python or system.node) and system.files:
         missed = undeclared_files(calls.dependencies.hashes, system, gate.root)
         if missed:
             message = (

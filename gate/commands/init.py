@@ -38,8 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     common.add_config(parser)
     common.add_files(parser, "--outputs", "recorded answers, to find keys and try graders on")
-    parser.add_argument("--model", metavar="MODULE:CLASS", help="take fields from a pydantic model")
-    parser.add_argument("--system", metavar="MODULE:FUNCTION", help="your extractor")
+    parser.add_argument(
+        "--model", help="take fields from a JSON Schema file, or a pydantic model as module:Class"
+    )
+    parser.add_argument("--system", help="your extractor, as module:function or file.ts:function")
     parser.add_argument("--encoding", default="utf-8", help="of a CSV that is not Unicode")
 
 
@@ -54,10 +56,11 @@ def run(arguments: argparse.Namespace) -> int:
         raise GateError("gives no field to grade. Add one.", arguments.model or cases)
     eval_set = Path(os.path.relpath(cases, config.parent)).as_posix()
     function = arguments.system or (None if arguments.outputs else _PLACEHOLDER)
-    text = draft.draft_thresholds(eval_set, arguments.encoding, function, plan)
+    system = draft.system_for(function, config.parent) if function else {}
+    text = draft.draft_thresholds(eval_set, arguments.encoding, system, plan)
     parse_thresholds(text, config)
     write_atomic(config, text)
-    workflow = write_workflow(config, [] if function else arguments.outputs)
+    workflow = write_workflow(config, [] if function else arguments.outputs, system)
     done = ["", f"Wrote {config}.", workflow, "", "Next:"]
     common.say(
         [

@@ -21,7 +21,7 @@ from gate.graders.base import Grader
 from gate.graders.registry import AnyGrader, grader_class
 from gate.runtime.endpoints import ChatModel, Limits, Url, secrets_in, values_in
 
-KINDS = ("python", "command", "http", "chat")
+KINDS = ("python", "node", "command", "http", "chat")
 PLACEHOLDER = "{{input}}"
 
 
@@ -72,6 +72,7 @@ class Prompted(ChatModel):
 
 class System(Limits):
     python: FunctionName | None = None
+    node: str | None = None
     command: Annotated[str | list[str], Field(min_length=1)] | None = None
     http: Endpoint | None = None
     chat: Prompted | None = None
@@ -90,6 +91,18 @@ class System(Limits):
         prompt = self.chat.prompt if self.chat else []
         return [prompt] if isinstance(prompt, str) else [each.file for each in prompt if each.file]
 
+    @field_validator("node")
+    @classmethod
+    def _file_and_function(cls, name: str | None) -> str | None:
+        if name is not None:
+            file, _, function = name.rpartition(":")
+            if not (file and function) or PureWindowsPath(file).anchor:
+                raise ValueError(
+                    'write "file:function", such as "src/extract.ts:extract", with the path from '
+                    "the folder of the thresholds file."
+                )
+        return name
+
     @field_validator("files")
     @classmethod
     def _relative(cls, patterns: list[str]) -> list[str]:
@@ -100,7 +113,7 @@ class System(Limits):
     @property
     def shows_dependencies(self) -> bool:
         """Whether the gate can tell which files its answers depend on."""
-        return bool(self.chat or self.python or self.files)
+        return bool(self.chat or self.python or self.node or self.files)
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:

@@ -19,12 +19,15 @@ from gate.guard.find_base import Base, Commit
 from gate.guard.guard import Guard
 from gate.runtime.environment import without_github
 from gate.runtime.git import tracked_files
-from gate.systems.dependencies import Dependencies
+from gate.systems.dependencies import NODE_MANIFESTS, Dependencies
+from gate.systems.node_control import lend_packages
 
 _SHARED = (
     "requirements*", "constraints*.txt", "pyproject.toml", "setup.py", "setup.cfg", "uv.lock",
     "poetry.lock", "pdm.lock", "pylock*.toml", "Pipfile*", "environment.y*ml", ".python-version",
-    "package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml", "Gemfile*", "Dockerfile*",
+    *NODE_MANIFESTS, "npm-shrinkwrap.json", "pnpm-workspace.yaml", "bun.lock*", ".npmrc", ".nvmrc",
+    ".node-version", "patches/*.patch", "*.prisma", "package-lock.json", "yarn.lock",
+    "pnpm-lock.yaml", "Gemfile*", "Dockerfile*",
     "*compose.y*ml", ".env*", "*.env", ".github/workflows/*", ".github/actions/*", ".gitlab-ci.yml",
 )  # fmt: skip
 
@@ -74,6 +77,8 @@ def base_calls(
         raise GateError(
             f"this change's system reads {some(lacking)}, which the base's checkout lacks"
         )
+    if system.node:
+        lend_packages(top, copy)
     return Calls(system, root, gate.cases, 0, _variables(top, copy, root), spending=spending)
 
 

@@ -1,4 +1,4 @@
-"""Child processes that never outlive the gate, and the workers that run the user's Python.
+"""Child processes that never outlive the gate, and the workers that run the user's code.
 
 In a process of its own, that code can neither end the gate nor change its state.
 """
@@ -10,11 +10,12 @@ import shutil
 import subprocess
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from gate.core.errors import CallFailed, GateError
 from gate.runtime.environment import without_github
@@ -76,7 +77,9 @@ IMPORT_SECONDS = 300
 _EXIT_SECONDS = 2
 _REPLY_STARTS = (b'{"output": ', b'{"error": ')
 _NOTE_START = b'{"note": '
-_SCRIPT = Path(__file__).with_name("scripts") / "worker.py"
+_SCRIPTS = Path(__file__).with_name("scripts")
+
+Language: TypeAlias = Literal["python", "node"]
 
 
 class WorkerLost(CallFailed):
@@ -94,6 +97,21 @@ def interpreter() -> str:
     )
 
 
+def _python_command(root: Path, extends_gate: bool) -> list[str]:
+    python = interpreter()
+    path = [str(root.resolve()), *(sys.path if extends_gate and python == sys.executable else ())]
+    return [python, "-uB" if sys.dont_write_bytecode else "-u", str(_SCRIPTS / "worker.py"), *path]
+
+
+def _node_command(mark: str) -> list[str]:
+    if not (node := shutil.which("node")):
+        raise GateError(
+            "a `node` system needs Node, and there is none on PATH. Install Node 20.6 or later. "
+            "In a workflow, use actions/setup-node and fieldgate/host."
+        )
+    return [os.path.abspath(node), str(_SCRIPTS / "worker.mjs"), mark]
+
+
 class Worker:
     """One call at a time. Modules are found in `root`, and keep their state between calls.
 
@@ -109,12 +127,12 @@ class Worker:
         extends_gate: bool,
         variables: Mapping[str, str] | None = None,
         on_file: Callable[[Path, bool], None] | None = None,
+        language: Language = "python",
     ) -> None:
-        python = interpreter()
-        path = [
-            str(root.resolve()),
-            *(sys.path if extends_gate and python == sys.executable else ()),
-        ]
+        # Node's script shares standard output with the user's code, so it marks its own lines.
+        mark = uuid.uuid4().hex if language == "node" else ""
+        command = _node_command(mark) if mark else _python_command(root, extends_gate)
+        self._mark = mark.encode()
         self._environment = {
             **(os.environ if extends_gate else without_github()),
             **(variables or {}),
@@ -123,7 +141,7 @@ class Worker:
         start_reaper()
         try:
             self._process = subprocess.Popen(
-                [python, "-uB" if sys.dont_write_bytecode else "-u", str(_SCRIPT), *path],
+                command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
@@ -132,7 +150,7 @@ class Worker:
                 **own_group(),
             )
         except OSError as error:
-            raise GateError(f"cannot start {python}: {error.strerror}.") from None
+            raise GateError(f"cannot start {command[0]}: {error.strerror}.") from None
         watch_process(self._process.pid)
         self._parse = parse
         self._on_file = on_file
@@ -170,7 +188,7 @@ class Worker:
         if not line:
             self.close()
             raise WorkerLost(f"its process ended with status {self._process.returncode}")
-        if len(line) == MAX_REPLY_BYTES:
+        if len(line) >= MAX_REPLY_BYTES:
             raise WorkerLost(f"its answer is over {len(line) // 2**20} MB")
         try:
             return self._parse(line.decode())
@@ -190,7 +208,12 @@ class Worker:
         assert replies
         try:
             with replies:
-                while line := replies.readline(MAX_REPLY_BYTES):
+                while line := replies.readline(MAX_REPLY_BYTES + len(self._mark)):
+                    if not line.startswith(self._mark):
+                        if line.strip():
+                            log_text(line.decode(errors="replace"))
+                        continue
+                    line = line.removeprefix(self._mark)
                     if line.startswith(_NOTE_START) and line.endswith(b"\n"):
                         self._note(json.loads(line)["note"])
                     elif line.startswith(_REPLY_STARTS):  # and not a wrapper's banner, say

@@ -3,7 +3,7 @@
 import os
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import metadata
 from pathlib import Path, PurePath
 from typing import Any
@@ -11,12 +11,15 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gate.core.errors import GateError
+from gate.core.values import to_json
 from gate.evaluate.gate import DEFAULT_CONFIG
 from gate.reports.escape import one_line
 from gate.runtime.disk import checkout_top, read_bytes, write_atomic
 from gate.starter.plan import Plan
 
 UNKNOWN_REPOSITORY = "OWNER/fieldgate"
+_NODE_FILE = re.compile(r"\.(?:[cm]?[jt]s|[jt]sx)$")
 
 
 def own_repository() -> str:
@@ -52,33 +55,59 @@ def _render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"inline": _inline, "one_line": one_line, "comment": _comment}
+    environment.filters["quoted"] = to_json
     return environment.get_template(template).render(repository=own_repository(), **values)
 
 
-def draft_thresholds(eval_set: str, encoding: str, function: str | None, plan: Plan) -> str:
-    values = {"eval_set": eval_set, "encoding": encoding, "function": function}
+def system_for(function: str, folder: Path) -> dict[str, str]:
+    """The `system` that calls a function, for a thresholds file in `folder`."""
+    if _NODE_FILE.search(function):
+        raise GateError(f"--system names no function. Write {function}:extract, or :default.")
+    file, _, name = function.rpartition(":")
+    if not _NODE_FILE.search(file):
+        return {"python": function}
+    return {"node": f"{Path(os.path.relpath(file, folder)).as_posix()}:{name}"}
+
+
+def draft_thresholds(eval_set: str, encoding: str, system: dict[str, str], plan: Plan) -> str:
+    values = {"eval_set": eval_set, "encoding": encoding, "system": system}
     return _render("thresholds.yaml.j2", plan=plan, **values)
 
 
 def draft_workflow(
-    config: str, install: str, outputs: Sequence[str], name: str = "", folder: str = "."
+    config: str,
+    install: str,
+    outputs: Sequence[str],
+    name: str = "",
+    folder: str = ".",
+    node: dict[str, str] | None = None,
 ) -> str:
-    """A workflow that runs `install` in `folder`, then the system or a step for `outputs`."""
+    """A workflow that runs `install` in `folder`, then the system or a step for `outputs`.
+
+    It sets up Python, or Node if `node` holds the inputs for that.
+    """
     suffixes = [re.sub(r"[^\w.]", "", PurePath(file).suffix) for file in outputs]
     files = [f"outputs-{n}{suffix}" for n, suffix in enumerate(suffixes, 1)]
     if len(files) == 1:
         files = [f"outputs{suffixes[0]}"]
     values = {"config": config, "install": install, "outputs": files, "folder": folder}
-    return _render("workflow.yml.j2", name=name, suffix=name and f"-{name}", **values)
+    return _render("workflow.yml.j2", name=name, suffix=name and f"-{name}", node=node, **values)
 
 
 _INSTALLS = {
     "requirements.txt": "pip install -r requirements.txt",
     "pyproject.toml": "pip install .",
 }
+_NODE_INSTALLS = {
+    "package-lock.json": "npm ci",
+    "pnpm-lock.yaml": "npm install --global corepack && corepack pnpm install --frozen-lockfile",
+    "yarn.lock": "npm install --global corepack && corepack yarn install --frozen-lockfile",
+    "bun.lock": "npx --yes bun install --frozen-lockfile",
+}
+_NODE_VERSION_FILES = (".nvmrc", ".node-version")
 
 
-def write_workflow(config: Path, outputs: Sequence[Path]) -> str:
+def write_workflow(config: Path, outputs: Sequence[Path], system: dict[str, str]) -> str:
     """Write the workflow beside those of other gates, and return what to tell the user."""
     top = checkout_top(Path.cwd())
     from_top = Path(os.path.relpath(config, top))
@@ -89,18 +118,29 @@ def write_workflow(config: Path, outputs: Sequence[Path]) -> str:
             return f"Left {path} as it is."
         number += 1
         name = f"{first}-{number}".lstrip("-")
-    installs = (
-        (command, folder.as_posix())
-        for folder in from_top.parents
-        for file, command in _INSTALLS.items()
-        if (top / folder / file).exists()
-    )
-    install, folder = next(installs, ("", "."))
+    node = None
+    if "node" in system:
+        script = Path(os.path.relpath(config.parent / system["node"].rpartition(":")[0], top))
+        version = _nearest(_NODE_VERSION_FILES, script, top)
+        node = {"node-version-file": version.as_posix()} if version else {"node-version": "lts/*"}
+        # A workspace has a manifest in each package, and one lock file above them.
+        manifest = _nearest(_NODE_INSTALLS, script, top) or _nearest(["package.json"], script, top)
+        install = _NODE_INSTALLS.get(manifest.name, "npm install") if manifest else ""
+    else:
+        manifest = _nearest(_INSTALLS, from_top, top)
+        install = _INSTALLS[manifest.name] if manifest else ""
+    folder = manifest.parent.as_posix() if manifest else "."
     files = [file.name for file in outputs]
-    write_atomic(path, draft_workflow(from_top.as_posix(), install, files, name, folder))
+    write_atomic(path, draft_workflow(from_top.as_posix(), install, files, name, folder, node))
     if own_repository() == UNKNOWN_REPOSITORY:
         return f"Wrote {path}. In it, replace OWNER with the account that hosts Fieldgate."
     return f"Wrote {path}."
+
+
+def _nearest(names: Collection[str], file: Path, top: Path) -> Path | None:
+    """The first file of these names beside `file` or above it. Both paths are from `top`."""
+    paths = (folder / name for folder in file.parents for name in names)
+    return next((path for path in paths if (top / path).exists()), None)
 
 
 def _name(config: Path) -> str:

@@ -1,15 +1,21 @@
-"""Choosing a grader for each field of a pydantic model, from its types."""
+"""Choosing a grader for each field of a JSON Schema or a pydantic model, from its types."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from gate.core.errors import CallFailed, GateError
+from gate.core.strict_json import parse_json
+from gate.core.values import show
+from gate.runtime.disk import read_text
 from gate.runtime.workers import IMPORT_SECONDS, Worker
 from gate.starter.from_cases import FREE_TEXT_NAME, Choice, without_models
 
 _DEEPEST = 4  # a model may contain itself
+_JOINS = ("anyOf", "oneOf", "allOf")
 _FORMATS = {
     "date": ("date", "a date"),
     "date-time": ("timestamp", "a date with a time of day"),
@@ -18,42 +24,84 @@ _FORMATS = {
 
 
 def choose_from_model(name: str) -> list[Choice]:
+    """The fields of a JSON Schema file, or of the pydantic model `module:Class`."""
+    is_file = name.lower().endswith(".json") or os.path.isfile(name)
+    schema = _read_schema(Path(name)) if is_file else _describe_model(name)
+    try:
+        return list(_properties(_resolve(schema, schema), schema, "", 0))
+    except (AttributeError, TypeError, RecursionError):
+        raise GateError("is not a valid JSON Schema. Export it again.", Path(name)) from None
+    except LookupError as error:
+        message = f"has a `$ref` to {show(error.args[0])}, which it lacks. Put all in one file."
+        raise GateError(message, Path(name)) from None
+
+
+def _read_schema(path: Path) -> Any:
+    try:
+        return parse_json(read_text(path))
+    except ValueError as error:
+        raise GateError(f"is not JSON: {error}. Give a JSON Schema file.", path) from None
+
+
+def _describe_model(name: str) -> Any:
     worker = Worker(Path(), json.loads, extends_gate=True)
     try:
-        schema = worker.ask("describe_model", name, timeout=IMPORT_SECONDS)
+        return worker.ask("describe_model", name, timeout=IMPORT_SECONDS)
     except CallFailed as error:
-        message = f"cannot load the pydantic model {name} ({error}). Write module:Class."
-        raise GateError(message) from None
+        raise GateError(
+            f"cannot load the pydantic model {name} ({error}). Write module:Class, or name a "
+            "JSON Schema file."
+        ) from None
     finally:
         worker.close()
-    return list(_properties(schema, schema.get("$defs", {}), "", 0))
 
 
-def _resolve(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Past references and `| None`."""
+def _resolve(schema: Any, root: Any) -> dict[str, Any]:
+    """A schema past its references and `| None`. Joined objects have the properties of all."""
+    if isinstance(schema, bool | list):  # anything, or the members of a tuple
+        return {}
     if "$ref" in schema:
-        return _resolve(definitions[schema["$ref"].rpartition("/")[2]], definitions)
-    options = [option for option in schema.get("anyOf", []) if option.get("type") != "null"]
-    return _resolve(options[0], definitions) if options else schema
+        return _resolve(_referred(schema["$ref"], root), root)
+    if isinstance(kinds := schema.get("type"), list):
+        schema = schema | {"type": next((kind for kind in kinds if kind != "null"), "null")}
+    parts = [_resolve(part, root) for key in _JOINS for part in schema.get(key, [])]
+    parts = [part for part in parts if part.get("type") != "null"]
+    own = {key: value for key, value in schema.items() if key not in _JOINS}
+    properties = {k: v for part in (*parts, own) for k, v in part.get("properties", {}).items()}
+    return (parts[0] if parts else {}) | own | ({"properties": properties} if properties else {})
 
 
-def _properties(
-    schema: dict[str, Any], definitions: dict[str, Any], prefix: str, depth: int
-) -> Iterator[Choice]:
-    for key, inner in _resolve(schema, definitions).get("properties", {}).items():
-        inner = _resolve(inner, definitions)
-        members = _resolve(inner.get("items", {}), definitions)
-        if "properties" in inner and depth < _DEEPEST:
-            yield from _properties(inner, definitions, f"{prefix}{key}.", depth + 1)
-        elif "properties" in members and depth < _DEEPEST:
-            subfields = _properties(members, definitions, "", _DEEPEST)
-            options = {
-                "grader": "records",
-                "fields": {c.field: without_models(c.options) for c in subfields},
-            }
-            yield Choice(prefix + key, options, "a list of objects, paired in any order")
-        else:
-            yield Choice(prefix + key, *_choose(key.lower(), inner))
+def _referred(reference: str, root: Any) -> Any:
+    file, _, pointer = unquote(reference).partition("#")
+    if file not in ("", root.get("$id")):
+        raise LookupError(reference)
+    for step in pointer.split("/")[1:]:
+        key = step.replace("~1", "/").replace("~0", "~")
+        try:
+            root = root[int(key) if isinstance(root, list) else key]
+        except (LookupError, ValueError):
+            raise LookupError(reference) from None
+    return root
+
+
+def _properties(schema: dict[str, Any], root: Any, prefix: str, depth: int) -> Iterator[Choice]:
+    for key, inner in schema.get("properties", {}).items():
+        yield from _fields(prefix + key, _resolve(inner, root), root, depth)
+
+
+def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterator[Choice]:
+    members = _resolve(schema.get("items", {}), root)
+    if "properties" in schema and depth < _DEEPEST:
+        yield from _properties(schema, root, f"{name}.", depth + 1)
+    elif "properties" in members and depth < _DEEPEST:
+        subfields = _properties(members, root, "", _DEEPEST)
+        options = {
+            "grader": "records",
+            "fields": {c.field: without_models(c.options) for c in subfields},
+        }
+        yield Choice(name, options, "a list of objects, paired in any order")
+    else:
+        yield Choice(name, *_choose(name.rpartition(".")[2].lower(), schema))
 
 
 def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:

@@ -1,7 +1,8 @@
-"""The interface for calling a system, and its forms for a Python function and for a command."""
+"""The interface for calling a system, and its forms for a function and for a command."""
 
 import asyncio
 import contextlib
+import json
 import os
 import shutil
 import sys
@@ -9,7 +10,7 @@ from abc import ABC, abstractmethod
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from gate.runtime.log import SEE_LOG, log_text
 from gate.runtime.workers import (
     IMPORT_SECONDS,
     MAX_REPLY_BYTES,
+    Language,
     Worker,
     forget_process,
     interpreter,
@@ -30,6 +32,7 @@ from gate.runtime.workers import (
     start_reaper,
     watch_process,
 )
+from gate.systems.node_control import ChangeDetector
 
 
 class Reply(NamedTuple):
@@ -54,10 +57,11 @@ class Caller(ABC):
         """Release what `prepare` started."""
 
 
-class PythonCaller(Caller):
+class FunctionCaller(Caller):
     """Calls a function in a worker process, so that a time-out can end it."""
 
     applies_timeout = True
+    language: Language
 
     def __init__(
         self,
@@ -83,17 +87,22 @@ class PythonCaller(Caller):
             parse_json,
             extends_gate=False,
             variables=self.variables,
-            on_file=self.on_file,
+            on_file=self._opened,
+            language=self.language,
         )
         try:
             await self._ask("load", timeout=IMPORT_SECONDS)
         except CallFailed as error:
             raise GateError(
-                f"cannot load the system {self.function} ({error}). Modules are found in the "
-                "folder of the thresholds file, and among the packages of "
-                f"{interpreter()}; FIELDGATE_PYTHON names another Python. The Action's container "
-                "has none of your packages: in a workflow, use fieldgate/host."
+                f"cannot load the system {self.function} ({error}). {self._how_it_is_found()}"
             ) from None
+
+    @abstractmethod
+    def _how_it_is_found(self) -> str:
+        """What to tell a user whose function cannot be loaded."""
+
+    def _opened(self, path: Path, is_written: bool) -> None:
+        self.on_file(path, is_written)
 
     async def call(self, case: Case) -> Reply:
         return Reply(await self._ask("answer", case.input, timeout=self.timeout))
@@ -112,6 +121,45 @@ class PythonCaller(Caller):
         self.thread.shutdown(wait=False)
         if closed:
             await asyncio.shield(asyncio.wrap_future(closed))
+
+
+class PythonCaller(FunctionCaller):
+    language = "python"
+
+    def _how_it_is_found(self) -> str:
+        return (
+            "Modules are found in the folder of the thresholds file, and among the packages of "
+            f"{interpreter()}; FIELDGATE_PYTHON names another Python. The Action's container "
+            "has none of your packages: in a workflow, use fieldgate/host."
+        )
+
+
+class NodeCaller(FunctionCaller):
+    language = "node"
+    _file_of_change: Path | None = None
+
+    def _how_it_is_found(self) -> str:
+        return (
+            "Its path starts at the folder of the thresholds file, and its packages must be "
+            "installed. TypeScript with enums, path aliases or imports without `.ts` needs tsx."
+        )
+
+    @cached_property
+    def _detector(self) -> ChangeDetector | None:
+        """In a control run, where the change's code would fail as the change does."""
+        control = self.variables.get("FIELDGATE_CONTROL")
+        return ChangeDetector(*json.loads(control)) if control else None
+
+    def _opened(self, path: Path, is_written: bool) -> None:
+        if self._detector and not is_written and self._detector.is_of_change(path):
+            self._file_of_change = path
+        super()._opened(path, is_written)
+
+    async def _ask(self, task: str, *arguments: Any, timeout: float) -> Any:
+        output = await super()._ask(task, *arguments, timeout=timeout)
+        if file := self._file_of_change:
+            raise CallFailed(f"it loads {file.name} from this change, not from the base")
+        return output
 
 
 _NOT_FOUND = 9009 if sys.platform == "win32" else 127

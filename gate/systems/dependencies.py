@@ -1,6 +1,6 @@
 """What a system depends on: the files that, with its settings, decide its answers.
 
-They are a chat system's prompts, the checkout's files that Python workers import or read, those
+They are a chat system's prompts, the checkout's files that workers import or read, those
 that a command names, and whatever `files` matches. `Dependencies` collects their hashes during a
 run, and `changed_files` tells whether those hashes still hold, here or in another checkout.
 """
@@ -26,6 +26,9 @@ from gate.runtime.secrets import env_file, is_env_file, secrets_of
 # By path from the folder of the thresholds file, with `/`. None marks a file that is no
 # dependency although it was read or matched: the system writes it, or it is the gate's own.
 FileHashes: TypeAlias = Mapping[str, str | None]
+
+# Node's loaders read these. They need not be in `files`: no run is skipped after an edit to one.
+NODE_MANIFESTS = ("package.json", "tsconfig*.json")
 
 _NOT_SOURCE = {
     ".git", "__pycache__", "site-packages", "dist-packages", "node_modules", "fieldgate-report",
@@ -138,6 +141,7 @@ def changed_files(
 def undeclared_files(hashes: FileHashes, system: System, root: Path) -> list[str]:
     """The files that were read, that a change could edit, and that `files` does not match."""
     read = {name for name, hashed in hashes.items() if hashed and not is_env_file(Path(name))}
+    read = {name for name in read if not any(map(Path(name).match, NODE_MANIFESTS))}
     missed = sorted(read - _declared(system, root.resolve()))
     return sorted(set(missed) - _ignored(missed, root.resolve()))
 

@@ -17,7 +17,7 @@ from gate.normalize.replies import holds_rivals, structured
 from gate.runtime.concurrency import EventLoop
 from gate.runtime.log import progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
-from gate.systems.callers import Caller, CommandCaller, PythonCaller
+from gate.systems.callers import Caller, CommandCaller, NodeCaller, PythonCaller
 from gate.systems.prompt import Prompt, require_values
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ _FAILURES_BEFORE_GIVING_UP = 20
 class Runner:
     """Calls one system. Its workers, connections and pace last from `run` to `run`, until `close`.
 
-    `variables` are added to the system's environment. `on_file` is told of each file that Python
-    code opens, and whether for writing.
+    `variables` are added to the system's environment. `on_file` is told of each file that a
+    worker opens, and whether for writing.
     """
 
     def __init__(
@@ -118,6 +118,8 @@ class Runner:
         system, root, variables = self._system, self._root, self._variables
         if system.python:
             return PythonCaller(system.python, root, system.timeout, variables, self._on_file)
+        if system.node:
+            return NodeCaller(system.node, root, system.timeout, variables, self._on_file)
         if system.command:
             return CommandCaller(system.command, root, variables)
         from gate.systems.http import ChatCaller, HttpCaller  # httpx is slow to import
