@@ -12,6 +12,7 @@ from gate.core.errors import GateError, Problem, some
 from gate.core.lock import Lock, Signatures
 from gate.core.table import FieldTable, Row
 from gate.evaluate.gate import Gate, load_gate
+from gate.formats.folders import Folder
 from gate.formats.lock import format_lock, lock_path, parse_lock
 from gate.runtime.disk import decode, read_bytes, read_text, write_atomic
 from gate.runtime.git import git
@@ -30,9 +31,10 @@ def settle_conflicts(config: Path) -> list[str]:
     settled = conflicts.resolved(text, _if_only_records_differ)
     readable = conflicts.side(settled, "ours")
     eval_set = config.parent / parse_thresholds(readable, config)[0].eval_set
-    if line := conflicts.first_conflict(read_bytes(eval_set).decode(errors="replace")):
-        message = "holds a merge conflict. Keep the cases you want, then run this again."
-        raise GateError(message, eval_set, line)
+    for file in Folder.on_disk(eval_set).files.values() if eval_set.is_dir() else [eval_set]:
+        if line := conflicts.first_conflict(read_bytes(file).decode(errors="replace")):
+            message = "holds a merge conflict. Keep the cases you want, then run this again."
+            raise GateError(message, file, line)
     said = []
     if conflicts.first_conflict(lock_text):
         lock, lost = _merged(lock_text, path, load_gate(config, readable))

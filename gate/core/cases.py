@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gate.core.errors import GateError, some
-from gate.core.values import MISSING, digest, lookup
+from gate.core.values import MISSING, digest
 
 
 class Implied(str):
@@ -36,6 +36,7 @@ class Case(NamedTuple):
     remarks: tuple[str, ...] = ()  # on keys of its row that are nearly ours
     files: tuple[Attachment, ...] = ()
     other_columns: tuple[str, ...] = ()  # filled in its flat row, and neither ours nor graded
+    bare_fields: tuple[str, ...] = ()  # those whose label is all that its row expects
 
     def as_row(self) -> dict[str, Any]:
         return {
@@ -67,16 +68,22 @@ class Stamp(NamedTuple):
     file_hashes: Mapping[str, str | None] = {}
 
 
+WHOLE_OUTPUT = "."
+TOOL_CALLS = "tool_calls"
+
+
 class Place(NamedTuple):
-    """Where an output holds a field."""
+    """Where an output holds a field: at a dotted path, or as the WHOLE_OUTPUT."""
 
     path: str
     missing_is_null: bool = False
     blanks_match: bool = False  # whether any blank or missing answer meets a blank label
+    may_be_bare: bool = False  # whether an output that is no object is itself the answer
+    in_tool_calls: bool = False  # whether the path starts at a chat reply's TOOL_CALLS
 
-    def read(self, answer: Any) -> Any:
-        value = lookup(answer, self.path)
-        return None if value is MISSING and self.missing_is_null else value
+    @property
+    def needs_object(self) -> bool:
+        return not (self.path == WHOLE_OUTPUT or self.may_be_bare or self.in_tool_calls)
 
 
 class Outputs(NamedTuple):

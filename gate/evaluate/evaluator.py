@@ -11,17 +11,18 @@ from gate.core.cases import Output, Outputs, Place
 from gate.core.errors import GateError
 from gate.core.lock import Lock
 from gate.core.table import UNREADABLE, Evaluation, FieldTable
-from gate.core.values import MISSING, lookup
+from gate.core.values import MISSING
 from gate.evaluate.attachments import require_files
 from gate.evaluate.calls import Calls, Spending, unfinished_calls
 from gate.evaluate.gate import Gate
 from gate.evaluate.grade import grade
-from gate.formats.cases import layout_of
+from gate.formats.cases import layout_of, places_of
 from gate.formats.outputs import read_outputs
 from gate.graders.registry import GRADERS, grader_class
-from gate.normalize.replies import structured
+from gate.normalize.replies import answer_at, structured
 from gate.runtime.log import is_in_ci
 from gate.runtime.secrets import note_env_files, redactor, without_keys
+from gate.systems.http import for_fields
 from gate.systems.stamps import Origin
 
 
@@ -31,7 +32,8 @@ class Evaluator:
     def __init__(
         self, gate: Gate, source: Calls | Outputs, places: Mapping[str, Place] | None = None
     ) -> None:
-        self.gate, self.source, self.places = gate, source, places or gate.config.places
+        self.gate, self.source = gate, source
+        self.places = places or places_of(gate.config, gate.cases)
         self._asked: Counter[str] = Counter()
 
     def evaluate(
@@ -101,7 +103,7 @@ def own_calls(gate: Gate, ids: Collection[str], *targets: Path) -> Calls:
         require_files(gate.cases, gate.eval_set, gate.root, gate.lock or Lock())
     cases, own = {i: gate.cases[i] for i in ids}, [gate.path, gate.lock_path, *targets]
     return Calls(
-        system,
+        for_fields(system, places_of(gate.config, gate.cases).values()),
         gate.root,
         cases,
         gate.config.max_errors,
@@ -134,11 +136,13 @@ def as_recorded(gate: Gate, evaluation: Evaluation, name: str) -> FieldTable:
     """
     rule, table, redact = gate.config.fields[name], evaluation.table(name), redactor()
     is_whole = any(check.whole_output for check in rule.checks)
+    place = places_of(gate.config, gate.cases)[name]
 
     def answer(output: Output) -> Any:
-        if not isinstance(reply := structured(output.output), dict):
+        reply = structured(output.output)
+        if reply is MISSING or (place.needs_object and not isinstance(reply, dict)):
             return UNREADABLE
-        value = reply if is_whole else lookup(reply, rule.source or name)
+        value = reply if is_whole else answer_at(place, reply)
         return redact(value, gate.cases[output.id])
 
     return replace(
@@ -151,11 +155,11 @@ def as_recorded(gate: Gate, evaluation: Evaluation, name: str) -> FieldTable:
 
 def regrade(gate: Gate, lock: Lock, name: str) -> Evaluation:
     """One field of the gate's cases, as far as a lock keeps answers to them. Nothing is called."""
-    rule, path = gate.config.fields[name], gate.config.places[name].path
+    rule = gate.config.fields[name]
     recorded = [each.settings["grader"] for each in lock.signatures.get(name, ())]
     is_whole = any(grader_class({"grader": g}).whole_output for g in recorded if g in GRADERS)
     needs_whole = any(check.whole_output for check in rule.checks)
-    if not is_whole and (needs_whole or lock.sources.get(name, name) != path):
+    if not is_whole and (needs_whole or lock.sources.get(name, name) != (rule.source or name)):
         return Evaluation()
     edited = set(gate.diff_from(lock).input_edited)
     table = lock.table(name).select(i for i in gate.outline.tables[name].ids if i not in edited)
@@ -164,17 +168,20 @@ def regrade(gate: Gate, lock: Lock, name: str) -> Evaluation:
 
 def grade_answers(gate: Gate, name: str, table: FieldTable, are_whole: bool) -> Evaluation:
     """Grade a table's answers again. `are_whole` says that each is a whole output."""
+    place = gate.config.places[name]
+    if not are_whole:  # each answer was taken from its place already, and is not read twice
+        place = Place(name, place.missing_is_null, place.blanks_match)
 
     def reply(answer: Any) -> Any:
         if answer is UNREADABLE:
             return ""
         if are_whole:
             return answer
-        return {} if answer is MISSING else {gate.config.places[name].path: answer}
+        return {} if answer is MISSING else {name: answer}
 
     outputs = {
         row.id: [Output(row.id, n, reply(each)) for n, each in enumerate(row.answers)]
         for row in table
         if row.answers
     }
-    return Evaluator(gate, Outputs(outputs)).evaluate(outputs, 1, [name])
+    return Evaluator(gate, Outputs(outputs), {name: place}).evaluate(outputs, 1, [name])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from gate.core.cases import VALID, Case, Output, Place
+from gate.core.cases import VALID, WHOLE_OUTPUT, Case, Output, Place
 from gate.core.cells import blank_like
 from gate.core.grades import Gap, Grade
 from gate.core.table import UNREADABLE, Evaluation, FieldTable
@@ -22,7 +22,7 @@ from gate.graders.base import (
     mismatch,
     ungraded,
 )
-from gate.normalize.replies import fault, structured
+from gate.normalize.replies import answer_at, fault, structured
 from gate.runtime.secrets import Redactor, redactor
 
 
@@ -30,8 +30,8 @@ class _Runs(NamedTuple):
     """Every run of every case, as parallel lists."""
 
     cases: list[Case]
-    replies: list[dict[str, Any]]  # empty for a run that has none to grade
-    failures: dict[int, Grade]  # what every field of such a run gets, by its place
+    replies: list[Any]  # an empty object for a run that ended in an error
+    errors: dict[int, Grade]  # what every field of such a run gets, by its position
 
 
 def grade(
@@ -48,19 +48,18 @@ def grade(
             reply = structured(output.output if output.unmasked is MISSING else output.unmasked)
             if output.error is not None:
                 masked[case_id] = [each._replace(error=redact(each.error)) for each in own]
-                runs.failures[len(runs.cases)], reply = ungraded(redact(output.error)), {}
-            elif not isinstance(reply, dict):
-                reason = f"{fault(reply)}: {show(redact(reply, cases[case_id]))}"
-                runs.failures[len(runs.cases)], reply = fail(reason), {}
+                runs.errors[len(runs.cases)], reply = ungraded(redact(output.error)), {}
             runs.cases.append(cases[case_id])
             runs.replies.append(reply)
     sizes = {case_id: len(own) for case_id, own in outputs.items()}
     heads = {head for place in places.values() for head in prefixes(place.path)}
+    is_all_read = any(place.path == WHOLE_OUTPUT for place in places.values())
+    objects = [] if is_all_read else [each for each in runs.replies if isinstance(each, dict)]
     return Evaluation(
         {case_id: cases[case_id] for case_id in outputs},
         {**outputs, **masked},
         {n: _table(n, own, places[n], runs, sizes, context, redact) for n, own in graders.items()},
-        frozenset(map(redact, set().union(*runs.replies) - heads)),
+        frozenset(map(redact, set().union(*objects) - heads)),
     )
 
 
@@ -76,7 +75,10 @@ def _table(
     graders = [each.with_gap_rules(place.missing_is_null, place.blanks_match) for each in graders]
     main = next((each for each in graders if not each.whole_output), graders[0])
     labels = [case.expected.get(name, MISSING) for case in runs.cases]
-    answers = [reply.get(place.path, MISSING) for reply in runs.replies]
+    answers = [
+        MISSING if n in runs.errors else answer_at(place, reply)
+        for n, reply in enumerate(runs.replies)
+    ]
     grades = [PASS] * len(labels)
     open_runs: Sequence[int] = range(len(labels))
     if all(traits.is_categorical(each) for each in graders):  # then the very text expected is right
@@ -88,12 +90,17 @@ def _table(
         case, reply = runs.cases[n], runs.replies[n]
         labels[n] = label = lookup(case.expected, name)
         if label is MISSING:
-            is_answered = not has_no_value(blank_like(place.read(reply), None))
+            is_answered = not has_no_value(blank_like(answers[n], None))
             unlabelled[case.id] = (*unlabelled.get(case.id, ()), int(is_answered))
-        elif n in runs.failures:
-            answers[n], grades[n] = UNREADABLE, runs.failures[n]
+        elif n in runs.errors:
+            answers[n], grades[n] = UNREADABLE, runs.errors[n]
+        elif place.needs_object and not isinstance(reply, dict):
+            reason = f"{fault(reply)}: {show(redact(reply, case))}"
+            answers[n], grades[n] = UNREADABLE, fail(reason)
         else:
-            answer = reply if label is VALID or main.whole_output else place.read(reply)
+            answer = None if answers[n] is MISSING and place.missing_is_null else answers[n]
+            if (label is VALID or main.whole_output) and place.path != WHOLE_OUTPUT:
+                answer = reply
             label, answer = main.align(blank_like(label, answer), blank_like(answer, label))
             if place.blanks_match and is_blank(label) and has_no_value(answer):
                 answer = label

@@ -1,21 +1,24 @@
 """Reading the eval set."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gate.config.schema import Config, FieldRule
-from gate.core.cases import SUPPORTED, VALID, Case
+from gate.core.cases import SUPPORTED, TOOL_CALLS, VALID, WHOLE_OUTPUT, Case, Place
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, Problem
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
+from gate.formats.folders import Folder
 from gate.formats.keys import FIELD, REMARKS, Record, find, letters
 from gate.formats.label_keys import RowLabels, is_typo, mistyped_labels
-from gate.formats.mapping import FLAT, OTHERS, Layout
+from gate.formats.mapping import FLAT, IN_TABLE, OTHERS, Layout
 from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
 from gate.graders import traits
 from gate.graders.base import Grader, is_blank
 
+BARE_FIELD = "label"  # the field of labels that are no objects, until a rule names it
 _NO_OTHERS: Record = {}
 _YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)
 _YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "", "nan"), False)
@@ -40,14 +43,38 @@ def layout_of(config: Config) -> Layout:
         label_free=label_free,
         allows_unlabelled=bool(label_free) or any(rule.unlabelled for rule in rules.values()),
         subfields={name: getattr(rule.main_check, "fields", ()) for name, rule in rules.items()},
+        free_names=[name for name, rule in rules.items() if _has_free_name(rule)],
+        reads_tool_calls=any(map(_reads_tool_calls, rules.values())),
     )
+
+
+def places_of(config: Config, cases: Mapping[str, Case]) -> dict[str, Place]:
+    """Where outputs hold each field. Without a `from`, answers may be as bare as the labels."""
+    bare = {name for case in cases.values() for name in case.bare_fields}
+    places = config.places
+    for name, rule in config.fields.items():
+        if rule.source:
+            places[name] = places[name]._replace(in_tool_calls=_reads_tool_calls(rule))
+        elif name in bare and _has_free_name(rule):
+            places[name] = places[name]._replace(path=WHOLE_OUTPUT)
+        elif name in bare:
+            places[name] = places[name]._replace(may_be_bare=True)
+    return places
+
+
+def _has_free_name(rule: FieldRule) -> bool:
+    return rule.main_check.grader == "document"
+
+
+def _reads_tool_calls(rule: FieldRule) -> bool:
+    return (rule.source or "").partition(".")[0] == TOOL_CALLS
 
 
 def _reads_label(check: Grader) -> bool:
     return check.reads_reference and not check.whole_output
 
 
-def cases_for(config: Config, data: bytes, path: Path) -> dict[str, Case]:
+def cases_for(config: Config, data: bytes | Folder, path: Path) -> dict[str, Case]:
     """The eval set's cases by id, with missing labels read as the fields' rules say."""
     cases = parse_cases(data, path, layout_of(config))
     for name, rule in config.fields.items():
@@ -118,11 +145,20 @@ def _drop_null(labels: Record, name: str) -> None:
             _drop_null(labels[head], name[len(head) + 1 :])
 
 
-def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
+def parse_cases(data: bytes | Folder, path: Path, layout: Layout) -> dict[str, Case]:
     """The eval set's cases by id, with their labels as written."""
+    if isinstance(data, Folder):
+        with data.naming_files():
+            cases = _cases(data.case_rows(layout.case_keys), path, replace(layout, case_keys={}))
+        return {case.id: case._replace(line=None) for case in cases.values()}
     headers = headers_for(layout.case_keys, "id", "input")
-    rows = list(layout.cases(read_rows(data, path, layout.encoding, headers), path))
+    return _cases(read_rows(data, path, layout.encoding, headers), path, layout)
+
+
+def _cases(numbered: Iterable[tuple[int, Record]], path: Path, layout: Layout) -> dict[str, Case]:
+    rows = list(layout.cases(numbered, path))
     has_ids = any(row.get("id") is not None for _, _, row in rows)
+    bare_fields = _name_bare_labels([row for _, _, row in rows], layout)
     if problems := [*_mistyped(rows, layout, path)]:
         raise GateError.of(problems)
     may_lack_labels = any(row.get(FLAT) for _, _, row in rows)
@@ -149,6 +185,8 @@ def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
                 f"this row has no `expected`, and none of the fields. {hint}", path, line
             )
         case = _case(row if has_ids else row | {"id": derived_id(row["input"])}, path, line)
+        if bare_fields:
+            case = case._replace(bare_fields=bare_fields)
         if first := cases.get(case.id):
             message = f"the id {show(case.id)} is repeated (see line {first.line}). Rename one."
             if not has_ids:
@@ -158,6 +196,37 @@ def parse_cases(data: bytes, path: Path, layout: Layout) -> dict[str, Case]:
     if not cases:
         raise GateError("holds no cases. Add rows with `id`, `input` and `expected`.", path)
     return cases
+
+
+def _name_bare_labels(rows: list[Record], layout: Layout) -> tuple[str, ...]:
+    """Put each label that is a row's whole `expected` under its field's name. Returns the names."""
+    fields = layout.labelled if layout.fields or layout.needs_no_field else [BARE_FIELD]
+    labels = [row["expected"] for row in rows if not is_blank(row["expected"])]
+    objects = [label for label in labels if isinstance(label, dict)]
+
+    def is_bare(name: str) -> bool:
+        if name not in layout.free_names and layout.sources.get(name) != WHOLE_OUTPUT:
+            return len(fields) == 1 and bool(labels) and not objects
+        keyed = sum(lookup(label, name) is not MISSING for label in objects)
+        # Among unlike documents, a few may have a key that happens to be the only field's name.
+        is_alone = len(fields) == 1 and name in layout.free_names
+        return 2 * keyed <= len(labels) if is_alone else not keyed
+
+    if not (names := tuple(filter(is_bare, fields))):
+        has_one_column = len(layout.labelled) == 1 and any(IN_TABLE in row for row in rows)
+        is_plain = has_one_column and fields[0] not in layout.free_names
+        return tuple(fields) if is_plain and all(len(each) == 1 for each in objects) else ()
+    for row in rows:
+        label = row["expected"]
+        if FLAT in row:
+            if set(names).isdisjoint(layout.free_names) or not (label := label | row[OTHERS]):
+                continue
+            row[FLAT], row[OTHERS] = True, {}
+        has_others = isinstance(label, dict) and len(names) < len(layout.fields)
+        is_unlabelled = label is None and layout.allows_unlabelled
+        named = {} if is_unlabelled else dict.fromkeys(names, label)
+        row["expected"] = (label if has_others else {}) | named
+    return names
 
 
 def _mistyped(

@@ -165,7 +165,7 @@ def ungraded_labels(cases: Iterable[Case], config: Config) -> list[str]:
     columns: dict[str, None] = {}
     graded = set(config.fields)
     for case in cases:
-        if not graded.issuperset(case.expected):
+        if not (graded.issuperset(case.expected) or case.bare_fields):
             found |= dict.fromkeys(_outside(case.expected, "", config.fields, heads))
         if case.other_columns:
             columns |= dict.fromkeys(case.other_columns)

@@ -30,7 +30,9 @@ from gate.normalize.replies import structured
 
 FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
 OTHERS = "\0others"  # on a case's row: what, if anything, is at its top but not ours or graded
+IN_TABLE = "\0table"  # on a case's row whose labels stood in columns
 _INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # pandas' row numbers
+_CHAT_KEYS = ("messages", "message", "choices", "role")
 _OUTPUT_ROW_KEYS = (*OUTPUT_KEYS, "input", "url_hashes", "file_hashes", "shard", "inputs_hash")
 
 
@@ -48,6 +50,13 @@ class Layout:
     label_free: Collection[str] = ()  # the fields that are graded without a label
     allows_unlabelled: bool = False  # the rules say what a case with no label at all means
     subfields: Mapping[str, Collection[str]] = field(default_factory=dict)  # graded in records
+    free_names: Collection[str] = ()  # the fields whose label may be a whole object of labels
+    reads_tool_calls: bool = False
+
+    @property
+    def labelled(self) -> list[str]:
+        """The fields that are graded against labels."""
+        return [name for name in self.fields if name not in self.label_free]
 
     def cases(
         self, rows: Iterable[tuple[int, Record]], path: Path
@@ -313,13 +322,15 @@ class _CaseShape(_Shape):
             own["tags"] = cell_value(tags, is_list=True)
         if "expected" in own:
             if isinstance(own["expected"], str):
-                own["expected"] = cell_value(own["expected"], is_list=False)
+                lists = [self.fields[name] for name in self.layout.labelled]
+                cell = own["expected"]
+                own["expected"] = answers(cell, lists == [True]) if cell.strip() else {}
             return own | {OTHERS: _filled(others | columns)}
         if "input" in own:
-            needed = (name for name in self.fields if name not in self.layout.label_free)
+            needed = (name for name in self.layout.labelled if name not in self.layout.free_names)
             self._require_columns(needed, columns, written)
         labels = {n: answers(c, self.fields.get(n, False)) for n, c in _filled(columns).items()}
-        return own | {"expected": labels, OTHERS: _filled(others), FLAT: True}
+        return own | {"expected": labels, OTHERS: _filled(others), FLAT: True, IN_TABLE: True}
 
 
 class _OutputShape(_Shape):
@@ -329,7 +340,7 @@ class _OutputShape(_Shape):
     reserved_keys = ("id",)
 
     def _fitting_preset(self, row: Record) -> Preset | None:
-        return output_preset(row)
+        return output_preset(row, self.layout.reads_tool_calls)
 
     def _shape(self, written: Record, fields_win: bool) -> Record:
         keys, case_keys = self.keys, self.layout.case_keys
@@ -352,13 +363,19 @@ class _OutputShape(_Shape):
             own.pop("error", None)
         elif nested.get("error") not in (None, "NaN"):
             return nested
-        return own | {"output": values | others, FLAT: bool(values)}
+        is_whole = (
+            any(isinstance(value, dict | list) for value in others.values()) or len(others) > 1
+        )
+        is_chat = self.layout.reads_tool_calls and not others.keys().isdisjoint(_CHAT_KEYS)
+        is_answer = bool(values or (self.layout.free_names and is_whole) or is_chat)
+        return own | {"output": values | others, FLAT: is_answer}
 
     def _from_cells(self, row: Record, written: Record) -> Record:
         own, columns, others = self._split(row)
         if "output" in own:
             return own
-        self._require_columns(self.fields, columns, written)
+        needed = (name for name in self.fields if name not in self.layout.free_names)
+        self._require_columns(needed, columns, written)
         if not self.layout.checks_whole_output:  # a schema would take notes for the answer's keys
             columns |= others
         values = {n: cell_value(c, self.fields.get(n, False), False) for n, c in columns.items()}

@@ -1,28 +1,36 @@
 """Reading a system's recorded outputs."""
 
 import math
+import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.core.cases import Case, Output, Outputs, has_input, parse_shard, require_all
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError
 from gate.core.options import as_number, as_whole
 from gate.core.values import MISSING, as_text, digest, show
+from gate.formats.folders import Folder, read_source
 from gate.formats.keys import REMARKS, Record
 from gate.formats.mapping import FLAT, Layout
 from gate.formats.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, first_runs_of, require_intact
-from gate.runtime.disk import read_bytes
 from gate.systems.stamps import Origin, stamp_of
 
 MAX_REPEATS = 1000
 # Ends the file of a run that failed. It has no line end, so resuming drops it as a torn line.
 UNFINISHED = b'{"unfinished": "a later `gate run` did not finish"}'
 _MOST_ABSENT = 1_000_000
+
+
+class _File(NamedTuple):
+    """A file or a folder of outputs, and its rows, each after its file and line."""
+
+    path: Path
+    rows: Iterable[tuple[Path, int, Record]]
 
 
 def inputs_hash(cases: Mapping[str, Case]) -> str:
@@ -36,7 +44,53 @@ def read_outputs(
     layout: Layout,
     origin: Origin,
 ) -> Outputs:
-    """The outputs of the `wanted` cases. A run that has no row counts as an error of its case."""
+    """The outputs of the `wanted` cases. A run that has no row counts as an error of its case.
+
+    Files or folders that each answer all of them are repeats.
+    """
+    real = list(map(os.path.realpath, paths))
+    for path, target in zip(paths, real, strict=True):
+        if real.count(target) > 1:
+            raise GateError("is given twice. Give each run once.", path)
+    files: Iterable[_File] = (_File(path, _rows_of(path, layout, cases)) for path in paths)
+    if len(paths) > 1:
+        files = [_File(path, list(rows)) for path, rows in files]
+        if _are_repeats(files, wanted):
+            return _as_repeats([_joined([each], cases, wanted, layout, origin) for each in files])
+    return _joined(list(files), cases, wanted, layout, origin)
+
+
+def _are_repeats(files: Sequence[_File], wanted: Collection[str]) -> bool:
+    """Whether each answers every case, and they do not number their runs apart themselves."""
+    runs = [[parse_output(row, at, line)[:2] for at, line, row in file.rows] for file in files]
+    are_whole = all({case_id for case_id, _ in own}.issuperset(wanted) for own in runs)
+    return are_whole and len(set().union(*runs)) < sum(map(len, runs))
+
+
+def _as_repeats(parts: Sequence[Outputs]) -> Outputs:
+    by_case = {
+        case_id: [
+            output._replace(repeat=number)
+            for number, output in enumerate(run for part in parts for run in part.by_case[case_id])
+        ]
+        for case_id in parts[0].by_case
+    }
+    if any(len(runs) > MAX_REPEATS for runs in by_case.values()):
+        raise GateError(f"the outputs hold over {MAX_REPEATS:,} runs of a case. Give fewer files.")
+    unknown_ids = [case_id for part in parts for case_id in part.unknown_ids]
+    warnings = dict.fromkeys(warning for part in parts for warning in part.warnings)
+    return Outputs(by_case, unknown_ids, parts[-1].stamp, list(warnings))
+
+
+def _joined(
+    files: Sequence[_File],
+    cases: Mapping[str, Case],
+    wanted: Collection[str],
+    layout: Layout,
+    origin: Origin,
+) -> Outputs:
+    """The outputs of files that together hold each run once."""
+    paths = [file.path for file in files]
     inputs = None
     warnings: dict[str, None] = {}
     found: dict[tuple[str, int], Output] = {}
@@ -44,11 +98,8 @@ def read_outputs(
     shards, unknown_ids = set(), []
     sealed: dict[str, list[Output]] = {}
     unseen = layout.output_keys.keys() & {"repeat", "latency_ms", "cost"}
-    for path in paths:
-        if (data := read_bytes(path)).rstrip().endswith(UNFINISHED):
-            message = "is left from before a `gate run` that failed. Run it again, or --resume it."
-            raise GateError(message, path)
-        for line, row in _rows(data, path, layout, cases):
+    for file in files:
+        for path, line, row in file.rows:
             if unseen:
                 unseen -= row.keys()
             for remark in row.get(REMARKS, ()):
@@ -60,7 +111,8 @@ def read_outputs(
             if key in places:
                 raise GateError(
                     f"the id {show(output.id)} is repeated (see {places[key][0]}:{places[key][1]})."
-                    " Remove one row, or give each run its own `repeat` number.",
+                    " Remove one row, or give each run its own `repeat` number. Several files are "
+                    "repeats only if each answers every case.",
                     path,
                     line,
                 )
@@ -120,6 +172,18 @@ def read_outputs(
 
 def _has_no_id(case: Case) -> bool:
     return DERIVED_ID.fullmatch(case.id) is not None
+
+
+def _rows_of(
+    path: Path, layout: Layout, cases: Mapping[str, Case]
+) -> Iterator[tuple[Path, int, Record]]:
+    if isinstance(source := read_source(path), Folder):
+        yield from ((file, 1, row) for file, row in source.output_rows(layout.output_keys))
+        return
+    if source.rstrip().endswith(UNFINISHED):
+        message = "is left from before a `gate run` that failed. Run it again, or --resume it."
+        raise GateError(message, path)
+    yield from ((path, line, row) for line, row in _rows(source, path, layout, cases))
 
 
 def _rows(

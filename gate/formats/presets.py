@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.csv import heading
 from gate.formats.keys import Record, Source, find
-from gate.normalize.replies import answer_of
+from gate.normalize.replies import answer_of, output_with_calls
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _failure(error: Any) -> CallFailed:
     return CallFailed(next((m for m in messages if isinstance(m, str) and m), as_text(error)))
 
 
-def _openai_answer(row: Record) -> Any:
+def _openai_reply(row: Record) -> Record:
     if row.get("error"):
         raise _failure(row["error"])
     status, body = (lookup(row, f"response.{key}") for key in ("status_code", "body"))
@@ -66,7 +67,7 @@ def _openai_answer(row: Record) -> Any:
         raise CallFailed("the batch row holds no response")
     if status not in (200, "200", MISSING):
         raise CallFailed(f"HTTP {status}: {_failure(body)}")
-    return answer_of(_as_completion(body) if isinstance(body.get("output"), list) else body)
+    return _as_completion(body) if isinstance(body.get("output"), list) else body
 
 
 def _as_completion(response: Record) -> Record:
@@ -75,22 +76,30 @@ def _as_completion(response: Record) -> Record:
         cause = as_text(response.get("incomplete_details") or "no cause is given")
         raise CallFailed(f"the response is {response['status']}: {cause}")
     items = [item for item in response["output"] if isinstance(item, dict)]
-    said = [item.get("content") for item in items if item.get("type") == "message"]
+    answers = [item for item in items if item.get("phase") != "commentary"]
+    said = [item.get("content") for item in answers if item.get("type") == "message"]
+    calls = [item for item in items if item.get("type") in ("function_call", "custom_tool_call")]
     message = {
         "content": [part for parts in said if isinstance(parts, list) for part in parts],
-        "tool_calls": [{"function": item} for item in items if item.get("type") == "function_call"],
+        "tool_calls": [{"function": item} for item in calls],
     }
     return {"error": response.get("error"), "choices": [{"message": message}]}
 
 
-def _anthropic_answer(row: Record) -> Any:
+def _anthropic_reply(row: Record) -> Record:
     result = row["result"]
     if result["type"] != "succeeded":
         cause = f": {_failure(result['error'])}" if result.get("error") else ""
         raise CallFailed(f"the request's result is {result['type']}{cause}")
     if not isinstance(message := result.get("message"), dict):
         raise CallFailed("the batch row holds no message")
-    return answer_of(message | {"type": "message"})
+    return message | {"type": "message"}
+
+
+def _batch_output(
+    reply_of: Callable[[Record], Record], read: Callable[[Record], Any], row: Record
+) -> Any:
+    return read(reply_of(row))
 
 
 def _is_openai_batch(row: Record) -> bool:
@@ -127,11 +136,11 @@ CASE_PRESETS = (
         {"input": "input_*", "expected": "output_*"},
     ),
 )
+_BATCHES = (
+    ("OpenAI batch", _is_openai_batch, _openai_reply),
+    ("Anthropic batch", _is_anthropic_batch, _anthropic_reply),
+)
 OUTPUT_PRESETS = (
-    Preset("OpenAI batch", _is_openai_batch, {"id": "custom_id", "output": _openai_answer}),
-    Preset(
-        "Anthropic batch", _is_anthropic_batch, {"id": "custom_id", "output": _anthropic_answer}
-    ),
     Preset("DeepEval", _has("actual_output"), {"output": "actual_output"}),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
 )
@@ -141,7 +150,13 @@ def case_preset(row: Record) -> Preset | None:
     return _first(CASE_PRESETS, row, "expected")
 
 
-def output_preset(row: Record) -> Preset | None:
+def output_preset(row: Record, keeps_calls: bool = False) -> Preset | None:
+    """With `keeps_calls`, a batch's outputs hold its replies' tool calls."""
+    read = output_with_calls if keeps_calls else answer_of
+    for name, fits, reply_of in _BATCHES:
+        if fits(row) and "output" not in map(heading, row):
+            output = partial(_batch_output, reply_of, read)
+            return Preset(name, fits, {"id": "custom_id", "output": output})
     return _first(OUTPUT_PRESETS, row, "output")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from gate.config.yaml import parse_yaml, plain_value
+from gate.config.yaml import Tree, parse_yaml, plain_value
 from gate.core.cells import Cell
 from gate.core.errors import GateError
 from gate.core.strict_json import parse_json
@@ -89,10 +89,15 @@ def _as_typed(text: str) -> Any:
     return Cell(text) if is_respelled else value
 
 
-def _yaml_rows(text: str, path: Path) -> Iterator[tuple[int, Record]]:
+def yaml_tree(text: str, path: Path) -> Tree:
+    """A YAML file of data, with its values as they were typed."""
     if len(text) > _MAX_YAML_BYTES:
         raise GateError(f"is over {_MAX_YAML_BYTES // 2**20} MB. Use JSON Lines.", path)
-    tree = parse_yaml(text, path, _as_typed, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    return parse_yaml(text, path, _as_typed, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+
+
+def _yaml_rows(text: str, path: Path) -> Iterator[tuple[int, Record]]:
+    tree = yaml_tree(text, path)
     # A promptfoo configuration holds its rows under `tests`.
     at = ("tests",) if isinstance(tree.value, dict) and "tests" in tree.value else ()
     rows = tree.value["tests"] if at else tree.value

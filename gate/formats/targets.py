@@ -10,6 +10,8 @@ from typing import Any
 
 from gate.config.yaml import parse_yaml
 from gate.core.errors import GateError
+from gate.core.values import lookup
+from gate.formats.folders import document_folders
 from gate.formats.lock import lock_path
 from gate.runtime.disk import cannot_write, read_bytes, read_text
 
@@ -22,10 +24,24 @@ def protect_inputs(config: Path, inputs: Iterable[Path], targets: Iterable[Path]
         return
     named = [config.parent / name for name in _names_in(config)]
     taken = [config, lock_path(config), *inputs, *filter(os.path.isfile, named)]
+    folders = [*filter(os.path.isdir, taken), *_folders_of_cases(config)]
     for target in targets:
+        if os.path.dirname(os.path.realpath(target)) in map(os.path.realpath, folders):
+            raise GateError("is in a folder that this run reads. Write to another folder.", target)
         if os.path.realpath(target) in map(os.path.realpath, taken):
             raise GateError("is already used by this run. Write to another file.", target)
         taken.append(target)
+
+
+def _folders_of_cases(config: Path) -> list[Path]:
+    """The folder of labels and those of their documents, even if the file is not valid YAML."""
+    text = read_bytes(config).decode(errors="replace") if os.path.isfile(config) else ""
+    try:
+        names = [str(lookup(parse_yaml(read_text(config), config).value, "eval_set"))]
+    except GateError:
+        names = re.findall(rf"""eval_set:\s*["']?({_WORD.pattern})""", text)
+    labels = filter(os.path.isdir, (config.parent / name for name in names))
+    return [folder for each in labels for folder in document_folders(each)]
 
 
 def _names_in(config: Path) -> list[str]:

@@ -5,7 +5,9 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from gate.core.errors import GateError
@@ -62,11 +64,17 @@ class ApiCommit:
         check_out(self.top, self.sha, folder, header)
 
     def files(self) -> tuple[list[str], bool]:
+        return list(self.blobs()), not self._tree.get("truncated")
+
+    def blobs(self) -> dict[str, str]:
+        entries = self._tree["tree"]
+        return {each["path"]: each.get("sha", "") for each in entries if each["type"] == "blob"}
+
+    @cached_property
+    def _tree(self) -> Any:
         with _reading():
             url = f"{self.github.repo_url}/git/trees/{self.sha}?recursive=1"
-            tree = self.github.request("GET", url).json()
-            paths = [entry["path"] for entry in tree["tree"] if entry["type"] == "blob"]
-            return paths, not tree.get("truncated")
+            return self.github.request("GET", url).json()
 
 
 @contextlib.contextmanager

@@ -11,13 +11,14 @@ from typing import NamedTuple, Protocol
 
 from gate.config.load import parse_thresholds
 from gate.config.schema import Config
-from gate.core.cases import Attachment, Case, covers_files, differs_only_in_files
+from gate.core.cases import Attachment, Case, Place, covers_files, differs_only_in_files
 from gate.core.errors import GateError, some
 from gate.core.lock import Lock, outline
 from gate.core.values import digest
 from gate.evaluate.attachments import attached
 from gate.evaluate.gate import Gate
-from gate.formats.cases import cases_for
+from gate.formats.cases import cases_for, places_of
+from gate.formats.folders import Folder
 from gate.formats.lock import lock_path, parse_lock
 from gate.guard.grader_code import Source, grader_modules
 from gate.runtime.disk import content_hash, decode, read_bytes
@@ -32,6 +33,9 @@ class Commit(Protocol):
 
     def files(self) -> tuple[list[str], bool]:
         """Its paths, and whether those are all."""
+
+    def blobs(self) -> dict[str, str]:
+        """Git's id for the content of each path that could be listed."""
 
     def read(self, path: str) -> bytes | None: ...
 
@@ -54,10 +58,15 @@ class Base:
     notes: list[str]
     # By field, the new hash of each file of its graders that the change edits; None if unused.
     edited_files: Mapping[str, Mapping[str, str | None]]
+    own_cases: Mapping[str, Case]  # the change's, which show how labels are kept if it has none
 
     @cached_property
     def lock(self) -> Lock:
         return self.gate.lock or Lock()
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return places_of(self.gate.config, self.gate.cases or self.own_cases)
 
     @cached_property
     def outline(self) -> Lock:
@@ -96,7 +105,7 @@ def read_base(gate: Gate, commit: Commit) -> Base | None:
         lock = None if lock_data is None else parse_lock(decode(lock_data, locked), locked, config)
     except GateError as error:
         raise Unusable(str(error.problems[0])) from None
-    cases = _read_cases(commit, config, path)
+    cases = _read_cases(commit, config, path, has_lock=lock is not None)
     if not cases and not lock:
         if config.eval_set_sha256 not in (None, replace(gate, config=_pinned(gate, config)).pin):
             raise Unusable("its eval set differs, and neither that nor a lock is in git")
@@ -105,7 +114,7 @@ def read_base(gate: Gate, commit: Commit) -> Base | None:
     edited = _edited_code(gate, commit, config, path)
     for name, files in _edited_schemas(gate, commit, config, path, lock).items():
         edited[name] = files | edited.get(name, {})
-    return Base(Gate(Path(path), config, tree, cases, lock), notes, edited)
+    return Base(Gate(Path(path), config, tree, cases, lock), notes, edited, gate.cases)
 
 
 def _pinned(gate: Gate, like: Config) -> Config:
@@ -157,6 +166,8 @@ def _edited_code(
 
     # These are compared by what they mean, even if a grader's code names them.
     paths -= set(map(in_checkout, (gate.path, lock_path(gate.path), gate.eval_set)))
+    labels = in_checkout(gate.eval_set)
+    paths = {each for each in paths if posixpath.dirname(each) != labels or each.endswith(".py")}
     base = Source(paths, cache(on_base), posixpath.dirname(path))
     own = Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
     edited = {}
@@ -207,10 +218,34 @@ def _read_beside(commit: Commit, config: str, name: str) -> bytes | None:
     return None if path.startswith(("/", "../")) else commit.read(path)
 
 
-def _read_cases(commit: Commit, config: Config, path: str) -> dict[str, Case]:
-    data = _read_beside(commit, path, config.eval_set)
-    with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
-        return cases_for(config, data or b"", Path(_beside(path, config.eval_set)))
+def _read_cases(
+    commit: Commit, config: Config, path: str, has_lock: bool = False
+) -> dict[str, Case]:
+    """Each read may be a request, so a folder is read only if no lock can stand in for it."""
+    eval_set = Path(_beside(path, config.eval_set))
+    if not (has_lock and (commit.top / eval_set).is_dir()):
+        data = _read_beside(commit, path, config.eval_set)
+        with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
+            return cases_for(config, data or b"", eval_set)
+    if has_lock:
+        return {}
+    paths, is_whole = commit.files()
+    unreadable: list[GateError] = []
+
+    def names_in(folder: Path) -> list[str]:
+        return [file.name for file in map(Path, paths) if is_whole and file.parent == folder]
+
+    def read(file: Path) -> bytes:
+        try:
+            return commit.read(file.as_posix()) or b""
+        except GateError as error:
+            unreadable.append(error)
+            raise
+
+    with contextlib.suppress(GateError):
+        return cases_for(config, Folder(eval_set, names_in, read), eval_set)
+    if unreadable:  # a failed request does not show that the base has no cases
+        raise unreadable[0]
     return {}
 
 

@@ -18,6 +18,7 @@ class Completion(NamedTuple):
     text: str
     usage: dict[str, Any]
     seconds: float
+    body: dict[str, Any]
 
 
 class Chat:
@@ -80,7 +81,7 @@ class Chat:
             if problem in (_NO_COMPLETION, _PROVIDER_ERROR):
                 raise CallFailed(self.connection.logged(problem, said)) from None
             raise
-        return Completion(text, usage if isinstance(usage, dict) else {}, answer.seconds)
+        return Completion(text, usage if isinstance(usage, dict) else {}, answer.seconds, reply)
 
     def _adapt(self, complaint: str) -> bool:
         """Drop or respell an option that this server rejects. Each happens once at most."""

@@ -3,9 +3,11 @@
 import re
 from typing import Any, NamedTuple
 
+from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Place
+from gate.core.cells import Cell
 from gate.core.errors import CallFailed
 from gate.core.strict_json import parse_json
-from gate.core.values import MISSING, as_text, identity, shorten, show
+from gate.core.values import MISSING, as_text, identity, lookup, shorten, show
 
 _NAME = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)"
 # A special token is never prose, so it counts wherever it stands. The channels are those of the
@@ -26,6 +28,9 @@ _TOOL_CALL = re.compile(r"commentary.*(?:to=|json)", re.IGNORECASE)
 _OPENING = r"""\{(?=\s*+(?:["'}]|\w++\s*+:|/[/*]|$))|\[(?=\s*+[{\["])"""
 _START = re.compile(rf"{_TAG}|(?P<fence>```[\w-]*+\s*+)(?=[{{\[])|{_OPENING}", re.I)
 _INSIDE = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(?P<stop>```|{_TAG})|[][{{}}]', re.IGNORECASE)
+_FENCED = re.compile(r"```(?:[\w-]*+[ \t]*+\r?\n)?((?:(?!```).)*+)```", re.DOTALL)
+_QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|`([^`]*)`|\u201c([^\u201d]*)\u201d""")
+_CHANNEL_MARKS = re.compile(r"\A<\|message\|>|<\|(?:return|end)\|>\s*\Z")
 
 
 class _Found(NamedTuple):
@@ -38,9 +43,94 @@ def structured(output: Any) -> Any:
     if not isinstance(output, str):
         return output
     if (whole := _parsed(output.lstrip("\ufeff"))) is not MISSING:
-        return whole
+        return whole if isinstance(whole, dict | list | str) else output  # `12` may be a text
     answers = _answers(output)
     return answers[0] if len(answers) == 1 and answers[0] is not MISSING else output
+
+
+def answer_at(place: Place, reply: Any) -> Any:
+    """What a `structured` output holds at a place, or MISSING."""
+    if place.in_tool_calls:
+        calls = tool_calls(reply)
+        return calls if calls is MISSING else lookup({TOOL_CALLS: calls}, place.path)
+    if place.path == WHOLE_OUTPUT or (place.may_be_bare and not isinstance(reply, dict)):
+        return bare_answer(reply) if isinstance(reply, str) else reply
+    return lookup(reply, place.path)
+
+
+def bare_answer(reply: str) -> Any:
+    """A reply that is only its answer, without the reasoning before it, a fence or quotes."""
+    text = _after_reasoning(reply.lstrip("\ufeff")).strip()
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1].strip()
+    value = _parsed(text)
+    if value is None or isinstance(value, dict | list):
+        return value
+    if text.startswith('"') and isinstance(value, str):
+        text = value
+    elif in_quotes := _QUOTED.fullmatch(text):
+        text = "".join(in_quotes.groups(""))
+    # As in a table, only the label can say whether `12` is a text or a number.
+    return text if isinstance(Cell(text).literal(), str) else Cell(text)
+
+
+def _after_reasoning(text: str) -> str:
+    """Empty if the reasoning never ends."""
+    start, is_open, in_analysis = 0, False, False
+    for tag in _TAGS.finditer(text):
+        if channel := tag["channel"]:
+            is_open = in_analysis = not _FINAL.match(channel)
+            start = tag.end()
+        elif tag["closing"] and not in_analysis:
+            start, is_open = tag.end(), False
+        elif tag["token"] or text[start : tag.start()].isspace() or start == tag.start():
+            is_open = True
+    return "" if is_open else _CHANNEL_MARKS.sub("", text[start:])
+
+
+def tool_calls(reply: Any) -> Any:
+    """The calls in a chat reply or a list of messages, in order; MISSING for any other output."""
+    if isinstance(reply, str):
+        return []
+    if isinstance(reply, list):
+        found = [tool_calls(each) if isinstance(each, dict) else MISSING for each in reply]
+        are_read = all(isinstance(calls, list) for calls in found)
+        return [call for calls in found for call in calls] if are_read else MISSING
+    if not isinstance(reply, dict):
+        return MISSING
+    if reply.get(TOOL_CALLS):
+        calls = reply[TOOL_CALLS]
+        return list(map(_call, calls)) if isinstance(calls, list) else calls
+    if reply.get("role") in ("system", "developer", "user", "tool", "function"):
+        return []
+    if older := reply.get("function_call"):
+        return [_call(older)]
+    if reply.get("type") in _CALL_TYPES or ("name" in reply and reply.keys() & _ARGUMENTS[:2]):
+        return [_call(reply)]
+    for path in ("messages", "choices.0.message", "message", "output", "content"):
+        inner = lookup(reply, path)
+        if isinstance(inner, list) or (isinstance(inner, dict) and path.endswith("message")):
+            return tool_calls(inner)
+    return [] if reply.keys() & {"role", "type", TOOL_CALLS} else MISSING
+
+
+_CALL_TYPES = ("function", "function_call", "custom", "custom_tool_call", "tool_use", "tool_call")
+_ARGUMENTS = ("arguments", "args", "input")
+
+
+def _call(written: Any) -> Any:
+    """One call as `{name, arguments}`. Arguments that are not JSON stay text, and so are wrong."""
+    if not isinstance(written, dict):
+        return written
+    call = written.get("function") or written.get("custom") or written
+    if not isinstance(call, dict) or "name" not in call:
+        return written
+    if not (key := next((key for key in _ARGUMENTS if key in call), None)):
+        return {"arguments": {}} | call
+    arguments = {} if call[key] in (None, "") else call[key]
+    if isinstance(arguments, str) and isinstance(parsed := _parsed(arguments), dict):
+        arguments = parsed
+    return {"name": call["name"], "arguments": arguments}
 
 
 def fault(output: Any) -> str:
@@ -140,6 +230,15 @@ _UNFINISHED = {
 }
 
 
+def output_with_calls(reply: dict[str, Any]) -> dict[str, Any]:
+    """A completion's calls, beside its answer's keys or else its `content`. Raises CallFailed."""
+    answer, calls = structured(answer_of(reply)), tool_calls(reply)
+    rest = answer if isinstance(answer, dict) else {"content": answer}
+    if calls is MISSING or not calls:
+        return {TOOL_CALLS: []} | rest
+    return (rest if isinstance(answer, dict) else {}) | {TOOL_CALLS: calls}
+
+
 def answer_of(reply: dict[str, Any]) -> str:
     """Of an OpenAI-compatible completion, or an Anthropic message. Raises CallFailed."""
     try:
@@ -167,10 +266,10 @@ def _answer(message: Any, finish: str | None) -> str:
     for holder in (message, *parts):
         if refusal := holder.get("refusal"):
             raise CallFailed(f"the model refused: {show(refusal)}")
-    functions = [call["function"] for call in message.get("tool_calls") or []]
+    functions = [call.get("custom") or call["function"] for call in message.get(TOOL_CALLS) or []]
     if older := message.get("function_call"):
         functions.append(older)
-    arguments = [function["arguments"] for function in functions]
+    arguments = [each["input"] if "input" in each else each["arguments"] for each in functions]
     arguments += [part["input"] for part in parts if part.get("type") == "tool_use"]
     # Text beside a tool call is talk about it. Several calls are kept, so that none is guessed at.
     if arguments:

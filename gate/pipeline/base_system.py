@@ -20,6 +20,7 @@ from gate.guard.guard import Guard
 from gate.runtime.environment import without_github
 from gate.runtime.git import tracked_files
 from gate.systems.dependencies import NODE_MANIFESTS, Dependencies
+from gate.systems.http import for_fields
 from gate.systems.node_control import lend_packages
 
 _SHARED = (
@@ -79,6 +80,7 @@ def base_calls(
         )
     if system.node:
         lend_packages(top, copy)
+    system = for_fields(system, base.places.values())
     return Calls(system, root, gate.cases, 0, _variables(top, copy, root), spending=spending)
 
 

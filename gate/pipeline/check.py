@@ -17,8 +17,9 @@ from gate.evaluate.evaluator import Evaluator, open_evaluator
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, is_private_gate, load_gate
 from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats import migrate
+from gate.formats.folders import Folder
 from gate.runtime.disk import read_bytes
-from gate.runtime.git import head_commit
+from gate.runtime.git import head_commit, is_blob_of
 from gate.runtime.secrets import explain as explain_error
 from gate.verdict.budgets import budget_findings, refuse_errors, usage_findings
 from gate.verdict.change import Baseline, Change
@@ -259,10 +260,17 @@ def _result(
 
 def _are_on_base(files: Sequence[Path], base: "Commit") -> bool:
     top = base.top.resolve()
-    for file in map(Path.resolve, files):
-        theirs = base.read(file.relative_to(top).as_posix()) if file.is_relative_to(top) else None
-        if theirs is None or theirs.splitlines() != read_bytes(file).splitlines():
+    for path in map(Path.resolve, files):
+        if not path.is_relative_to(top):
             return False
+        own = list(Folder.on_disk(path).files.values()) if path.is_dir() else [path]
+        blobs = base.blobs() if path.is_dir() else {}  # so that no file costs a request
+        for file in own:
+            name, data = file.relative_to(top).as_posix(), read_bytes(file)
+            if name in blobs and is_blob_of(blobs[name], data):
+                continue
+            if (theirs := base.read(name)) is None or theirs.splitlines() != data.splitlines():
+                return False
     return bool(files)
 
 

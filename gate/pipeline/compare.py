@@ -52,7 +52,7 @@ def _names(files: Sequence[Path]) -> list[str]:
     for path, target in zip(files, real, strict=True):
         if real.count(target) > 1:
             raise GateError("is given twice. Give each run once.", path)
-    names, depth = [path.stem for path in files], 0
+    names, depth = [path.name if path.is_dir() else path.stem for path in files], 0
     while len(set(names)) < len(names):
         depth += 1
         names = [str(Path(*path.parts[-depth:])) for path in files]

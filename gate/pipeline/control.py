@@ -44,7 +44,7 @@ def control_runs(
                 gate, guard.commit, guard.base, Path(folder).resolve(), stamp, spending
             )
             with calls.kept_in(keep.with_suffix(".base") if keep and not gate.is_private else None):
-                evaluator = Evaluator(gate, calls, guard.base.gate.config.places)
+                evaluator = Evaluator(gate, calls, guard.base.places)
                 return _run(evaluator, [c for c in changes if moved[c.name]], moved), []
     except GateError as error:
         why = shorten(str(error), 500).rstrip(".")

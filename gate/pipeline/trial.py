@@ -11,6 +11,7 @@ from gate.core.trial import FieldTrial, Step, Trial
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
 from gate.evaluate.grade import grade
+from gate.formats.cases import places_of
 from gate.verdict.change import kept_answers
 
 _MOST_UNCHOSEN = 10
@@ -70,7 +71,7 @@ def _steps(gate: Gate, name: str, output: Output, final: Grade) -> list[Step]:
         elif final.passed or number < final.check:
             own = Grade(passed=True, score=None)
             if threshold is not None:  # a grade keeps only the last check's score
-                outputs, places = {output.id: [output]}, gate.config.places
+                outputs, places = {output.id: [output]}, places_of(gate.config, gate.cases)
                 alone = grade(gate.cases, outputs, {name: [check]}, places, gate.context)
                 own = Grade(passed=True, score=alone.tables[name].grades[0][0].score)
         steps.append(Step(check.grader, threshold, own))

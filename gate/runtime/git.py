@@ -1,9 +1,10 @@
 """Reading a commit through the git command."""
 
+import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -48,6 +49,23 @@ def is_kept_out_of_git(file: Path, folder: Path, must_be_tracked: bool) -> bool:
     return _succeeds(top, "check-ignore", "--quiet", "--", file)
 
 
+def is_any_kept_out_of_git(files: Iterable[Path], folder: Path, must_be_tracked: bool) -> bool:
+    """The same for many files, which are listed and not asked about one by one."""
+    top, real = checkout_top(folder), {file.resolve() for file in files}
+    if not (top / ".git").exists():
+        return False
+    folders = {file.parent for file in real}
+    if any(checkout_top(each) != top for each in folders):
+        return True
+    ignored = [] if must_be_tracked else ["--ignored", "--exclude-standard"]
+    words = ["--literal-pathspecs", "ls-files", "-z", "--others", *ignored, "--"]
+    try:
+        listing = git(top, *words, *map(str, folders), trust=True)
+    except GateError:
+        return must_be_tracked
+    return not real.isdisjoint(top / os.fsdecode(name) for name in listing.split(b"\0"))
+
+
 def _succeeds(top: Path, *arguments: str | Path) -> bool:
     try:
         git(top, *map(str, arguments), trust=True)
@@ -58,6 +76,13 @@ def _succeeds(top: Path, *arguments: str | Path) -> bool:
 
 def tracked_files(top: Path) -> list[str]:
     return git(top, "ls-files", "-z", trust=True).decode(errors="surrogateescape").split("\0")[:-1]
+
+
+def is_blob_of(blob: str, data: bytes) -> bool:
+    """Whether this is git's id for the data, in a repository that uses SHA-1."""
+    return (
+        blob == hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    )
 
 
 class Revision(NamedTuple):
@@ -127,8 +152,13 @@ class GitCommit:
     def files(self) -> tuple[list[str], bool]:
         return self._list(), True
 
+    def blobs(self) -> dict[str, str]:
+        listing = git(self.top, "ls-tree", "-rz", self.sha).decode(errors="surrogateescape")
+        return {path: blob for blob, path in re.findall(r"\d+ \w+ (\w+)\t([^\0]+)\0", listing)}
+
     def read(self, path: str) -> bytes | None:
-        return git(self.top, "cat-file", "blob", f"{self.sha}:{path}") if self._list(path) else None
+        is_file = len(found := self._list(path)) == 1 and not found[0].startswith(f"{path}/")
+        return git(self.top, "cat-file", "blob", f"{self.sha}:{path}") if is_file else None
 
     def check_out(self, folder: Path) -> None:
         check_out(self.top, self.sha, folder, {})

@@ -55,7 +55,18 @@ def jsonable(value: Any) -> Any:
         return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()
+    if callable(getattr(value, "keys", None)) and hasattr(value, "__getitem__"):
+        return dict(value)
     raise Unfit(f"the function returned a {type(value).__name__}, which is not JSON")
+
+
+def with_names(value: Any) -> Any:
+    """The value with each named tuple as an object, which `json` would write as a list."""
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, dict):
+        return {key: with_names(inner) for key, inner in value.items()}
+    return [with_names(inner) for inner in value] if isinstance(value, (list, tuple)) else value
 
 
 resolve = functools.cache(pkgutil.resolve_name)
@@ -208,7 +219,8 @@ def serve(import_path: list[str]) -> None:
         status = 0
         try:
             task, name, arguments = json.loads(line)
-            reply = json.dumps({"output": TASKS[task](resolve(name), *arguments)}, default=jsonable)
+            output = with_names(TASKS[task](resolve(name), *arguments))
+            reply = json.dumps({"output": output}, default=lambda each: with_names(jsonable(each)))
             if control := os.environ.get("FIELDGATE_CONTROL"):
                 require_the_bases_code(name, *json.loads(control))
         except BaseException as error:

@@ -1,0 +1,176 @@
+"""Rows from a folder that has one file for each case, named after its id."""
+
+import contextlib
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from gate.core.errors import GateError
+from gate.core.strict_json import parse_json
+from gate.core.values import MISSING
+from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find
+from gate.formats.rows import yaml_tree
+from gate.normalize.replies import bare_answer
+from gate.runtime.disk import MAX_BYTES, decode, read_bytes
+
+DOCUMENT_FOLDERS = ("documents", "inputs")  # beside a folder of labels
+_DATA = (".json", ".yaml", ".yml")
+_PLAIN = (".txt", ".md")
+_TEXT = (*_PLAIN, ".html", ".htm", ".xml", ".csv", ".tsv", ".eml")
+
+
+@dataclass
+class Folder:
+    """A folder on disk or in a commit. Cases are numbered from 1, in the order of its `files`."""
+
+    path: Path
+    names_in: Callable[[Path], Iterable[str]]  # the files directly in a folder, if there is one
+    read: Callable[[Path], bytes]
+    _bytes_read: int = 0
+
+    @classmethod
+    def on_disk(cls, path: Path) -> "Folder":
+        return cls(path, _names_on_disk, read_bytes)
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """Each case's file by its id: those of JSON or YAML, or if there are none, of text."""
+        paths = self._paths_in(self.path)
+        data, plain = ([p for p in paths if p.suffix.lower() in kind] for kind in (_DATA, _PLAIN))
+        if not (data or plain):
+            message = "holds no .json, .yaml or .txt file. Give a folder with one for each case."
+            raise GateError(message, self.path)
+        return _by_stem(data or plain)
+
+    @cached_property
+    def documents(self) -> dict[str, Path]:
+        """The other file with a case's stem: in this folder, or else in one beside it."""
+        labels, found = set(self.files.values()), dict[str, Path]()
+        for folder in document_folders(self.path):
+            wanted = self.files.keys() - found.keys()
+            paths = self._paths_in(folder)
+            found |= _by_stem(p for p in paths if _stem(p) in wanted and p not in labels)
+        return found
+
+    def case_rows(self, keys: Mapping[str, str]) -> Iterator[tuple[int, Record]]:
+        """Each file as a case. Its input is its document, or without one, its id."""
+        for number, (case_id, file) in enumerate(self.files.items(), 1):
+            label = self._value(file)
+            if file.suffix.lower() in _PLAIN:
+                label = bare_answer(label)
+            row = _row(label, "expected", keys, CASE_KEYS)
+            if "expected" not in row:
+                raise GateError(f"has no `{keys['expected']}`, which `case_keys` names.", file)
+            if "input" not in row:
+                document = self.documents.get(case_id)
+                row["input"] = self._input(document) if document else case_id
+            yield number, row | {"id": case_id}
+
+    def output_rows(self, keys: Mapping[str, str]) -> Iterator[tuple[Path, Record]]:
+        """Each file as an output. One that is not valid JSON is a reply, and graded as any is."""
+        for case_id, file in self.files.items():
+            if file.suffix.lower() in (".yaml", ".yml"):
+                output = self._value(file)
+            else:
+                output = self._text(file)
+                with contextlib.suppress(ValueError):
+                    if isinstance(value := parse_json(output), dict):
+                        output = value
+            row = _row(output, "output", keys, OUTPUT_KEYS)
+            if "output" not in row and not row.get("error"):
+                row["error"] = f"{file.name} has no `{keys.get('output', 'output')}`"
+            yield file, row | {"id": case_id}
+
+    @contextlib.contextmanager
+    def naming_files(self) -> Iterator[None]:
+        """An error about a row's number becomes one about its file."""
+        try:
+            yield
+        except GateError as error:
+            raise GateError.of(
+                replace(each, file=str([*self.files.values()][each.line - 1]), line=None)
+                if each.file == str(self.path) and each.line
+                else each
+                for each in error.problems
+            ) from None
+
+    def _paths_in(self, folder: Path) -> list[Path]:
+        names = sorted(self.names_in(folder))
+        return [folder / n for n in names if not n.startswith(".") and n.lower() != "readme.md"]
+
+    def _text(self, file: Path) -> str:
+        data = self.read(file)
+        self._bytes_read += len(data)
+        if self._bytes_read > MAX_BYTES:
+            raise GateError(f"holds over {MAX_BYTES // 2**20} MB. Use fewer cases.", self.path)
+        return decode(data, file).replace("\r\n", "\n")  # git may change line ends
+
+    def _value(self, file: Path) -> Any:
+        text, suffix = self._text(file), file.suffix.lower()
+        if suffix in _DATA and not text.strip():
+            raise GateError("is empty. Fill it in, or remove it.", file)
+        if suffix != ".json":
+            return yaml_tree(text, file).value if suffix in _DATA else text
+        try:
+            return parse_json(text)
+        except ValueError as error:
+            cause, line = getattr(error, "msg", error), getattr(error, "lineno", None)
+            raise GateError(f"is not valid JSON ({cause}). Correct it.", file, line) from None
+
+    def _input(self, document: Path) -> Any:
+        """A text's content; for any other file its path, as a row of an eval set would give it."""
+        if document.suffix.lower() in (*_DATA, *_TEXT):
+            return self._value(document)
+        return Path(os.path.relpath(document, self.path.parent)).as_posix()
+
+
+def read_source(path: Path) -> bytes | Folder:
+    """What cases or outputs are read from: a file's content, or a folder."""
+    return Folder.on_disk(path) if os.path.isdir(path) else read_bytes(path)
+
+
+def folder_rows(path: Path, are_outputs: bool = False) -> list[Record]:
+    """A folder's rows: `id`, `input` and `expected`, or for outputs, `id` and `output`."""
+    folder = Folder.on_disk(path)
+    return [row for _, row in (folder.output_rows({}) if are_outputs else folder.case_rows({}))]
+
+
+def document_folders(labels: Path) -> list[Path]:
+    """Where the documents of a folder of labels are looked for, in order."""
+    return [labels, *(labels.parent / name for name in DOCUMENT_FOLDERS)]
+
+
+def _names_on_disk(folder: Path) -> list[str]:
+    try:
+        return [each.name for each in os.scandir(folder) if not each.is_dir()]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        raise GateError(f"cannot be read: {error.strerror}. Check the path.", folder) from None
+
+
+def _stem(path: Path) -> str:
+    """The same on macOS, which may store an accent apart from its letter."""
+    return normalize("NFC", os.fsencode(path.stem).decode(errors="replace"))
+
+
+def _by_stem(paths: Iterable[Path]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for path in paths:
+        if (first := found.setdefault(_stem(path), path)) != path:
+            raise GateError(f"has the same stem as {first.name}. Keep one for each case.", path)
+    return found
+
+
+def _row(content: Any, body: str, keys: Mapping[str, str], ours: Collection[str]) -> Record:
+    """A file's content is the row's `body`, unless it has that key and no others than ours."""
+    if not isinstance(content, dict):
+        return {body: content}
+    is_row = body in content and content.keys() <= {*ours, "input"}
+    row = dict(content) if is_row else {} if body in keys else {body: content}
+    mapped = {key: find(content, theirs)[1] for key, theirs in keys.items()}
+    return row | {key: value for key, value in mapped.items() if value is not MISSING}
