@@ -4,7 +4,14 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ModelWrapValidatorHandler, TypeAdapter, field_validator, model_validator
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
 
 from gate.core.cases import Place
 from gate.core.options import (
@@ -169,7 +176,7 @@ class FieldRule(Options):
     min_precision: Floors = Field(default_factory=dict, json_schema_extra=_OR_NUMBER)
     min_recall: Floors = Field(default_factory=dict, json_schema_extra=_OR_NUMBER)
 
-    _member_floors: dict[str, float] = {}
+    _member_floors: dict[str, float] = PrivateAttr(default_factory=dict)
 
     @model_validator(mode="wrap")
     @classmethod

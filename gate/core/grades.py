@@ -29,9 +29,23 @@ class RecordCounts:
 class Members:
     """How many members of a list, or leaves of a document, were right, expected and given."""
 
-    right: float
-    expected: float
-    given: float
+    right: int
+    expected: int
+    given: int
+
+    @property
+    def precision(self) -> float:
+        """0 if members were expected and none was given."""
+        return self.right / self.given if self.given else float(not self.expected)
+
+    @property
+    def recall(self) -> float:
+        return self.right / self.expected if self.expected else 1.0
+
+    @property
+    def f1(self) -> float:
+        both = self.expected + self.given
+        return 2 * self.right / both if both else 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +64,11 @@ class LeafCounts:
     @property
     def accuracy(self) -> Fraction:
         return Fraction(self.right, self.total) if self.total else Fraction(1)
+
+
+def path_below(path: str, key: str) -> str:
+    """The path of a key inside a document. That of the whole document is `.`."""
+    return key if path == "." else f"{path}.{key}"
 
 
 def total_leaves(counts: Iterable[LeafCounts]) -> LeafCounts:

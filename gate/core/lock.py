@@ -75,7 +75,7 @@ def private_hash(case: Case, value: Any) -> str:
 
 def path_hash(case: Case, path: str) -> str:
     """What stands in a lock for a path of a document, whose keys may be data."""
-    return private_hash(case, path)[:8]
+    return private_hash(case, path)[-8:]
 
 
 def outline(cases: Sequence[Case], labels: Mapping[str, list[Any]], is_private: bool) -> Lock:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from gate.core.errors import Problem
-from gate.core.grades import RecordCounts
+from gate.core.grades import LeafCounts, RecordCounts
 from gate.core.table import Evaluation, FieldTable
 from gate.core.values import digest
 
@@ -155,6 +155,26 @@ class ClassSlice:
 
 
 @dataclass(frozen=True, slots=True)
+class PathSlice:
+    """One path of a document. `total` counts the cases that have it, and `leaves` all runs."""
+
+    total: int
+    accuracy: float
+    before: float | None
+    leaves: LeafCounts
+    fell_in: list[str]  # the cases behind a fall that is beyond chance
+
+
+@dataclass(frozen=True, slots=True)
+class MemberScores:
+    """Over the members of all lists, or the leaves of all documents."""
+
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True, slots=True)
 class Before:
     """What the lock holds for one field of a case."""
 
@@ -222,6 +242,11 @@ class FieldResult:
     graders: list[str] = field(default_factory=list)
     threshold: float | None = None  # the last check's
     records: RecordCounts | None = None
+    members: MemberScores | None = None
+    leaves: LeafCounts | None = None
+    paths: dict[str, PathSlice] = field(default_factory=dict)
+    has_partial_credit: bool = False  # if so, `correct` is no count of cases
+    wholly_right: float | None = None  # cases in an average repeat, where that is not `correct`
     gaps: dict[str, GapCount] = field(default_factory=dict)
     faults: dict[str, int] = field(default_factory=dict)  # failing cases of free text, by kind
     lengths: tuple[float, float] | None = None  # of free text in characters, before and now

@@ -11,7 +11,7 @@ from statistics import median_low
 from typing import Any, Final, NamedTuple, TypeAlias, TypeVar
 
 from gate.core.cases import Case, Output
-from gate.core.grades import Credit, Gap, Grade
+from gate.core.grades import Credit, Gap, Grade, PathScores
 from gate.core.values import MISSING, identity
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ class Row(NamedTuple):
     credits: Credits
     gaps: tuple[Gap | None, ...] | None  # None in a lock that does not say
     grades: Sequence[Grade] = ()  # a lock has none
+    paths: Sequence[PathScores] = ()  # for each run, if a document has a fault in any
 
     @property
     def worst(self) -> tuple[Any, Grade]:
@@ -53,6 +54,7 @@ class Row(NamedTuple):
             credits=self.credits + later.credits,
             gaps=(*(self.gaps or ()), *(later.gaps or ())),
             grades=(*self.grades, *later.grades),
+            paths=_faulty_paths((*self.grades, *later.grades)),
         )
 
 
@@ -66,6 +68,7 @@ class FieldTable:
     credits: Sequence[Credits] = ()
     gaps: Sequence[tuple[Gap | None, ...] | None] = ()
     grades: Sequence[Sequence[Grade]] = ()
+    paths: Sequence[Sequence[PathScores]] = ()  # may be empty if no case has any
     # For each case without a label: 1 for each run that gave an answer all the same, else 0.
     unlabelled: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
 
@@ -89,6 +92,7 @@ class FieldTable:
             return [tuple(values[a:b]) for a, b in bounds] if bounds else list(zip(values))
 
         credits = [int(each.passed) if each.partial is None else each.partial for each in grades]
+        has_paths = any(each.faulty_paths for each in grades)
         return cls(
             list(runs),
             [labels[start] for start, _ in bounds] if bounds else labels,
@@ -96,6 +100,7 @@ class FieldTable:
             shared(by_case(credits)),
             shared(by_case([each.gap for each in grades])),
             by_case(grades),
+            list(map(_faulty_paths, by_case(grades))) if has_paths else (),
         )
 
     def __len__(self) -> int:
@@ -114,9 +119,10 @@ class FieldTable:
     def get(self, case_id: str) -> Row | None:
         return self[case_id] if case_id in self.positions else None
 
-    @property
+    @cached_property
     def _columns(self) -> tuple[Sequence[Any], ...]:
-        return self.ids, self.labels, self.answers, self.credits, self.gaps, self.grades
+        paths = self.paths or [()] * len(self)
+        return self.ids, self.labels, self.answers, self.credits, self.gaps, self.grades, paths
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -175,6 +181,11 @@ class FieldTable:
     def has_answers(self) -> bool:
         """Whether it has the answers of every case."""
         return bool(self) and None not in self.answers
+
+
+def _faulty_paths(grades: Sequence[Grade]) -> tuple[PathScores, ...]:
+    runs = tuple(grade.faulty_paths or {} for grade in grades)
+    return runs if any(runs) else ()
 
 
 def shared(values: list[T]) -> list[T]:

@@ -300,6 +300,13 @@ def _ungradable(gate: Gate, name: str) -> Iterator[Problem]:
 def _idle_floors(gate: Gate, name: str) -> Iterator[Problem]:
     """A floor on a tag or class that no case has would guard nothing."""
     rule = gate.config.fields[name]
+    for kind, floor in rule.member_floors.items():
+        if not any(map(traits.has_members, rule.checks)):
+            message = (
+                f"{name}: a plain `{kind}` needs `set`, `records` or `document`. For a floor on "
+                f'each class, write `{kind}: {{"*": {floor:g}}}`.'
+            )
+            yield from gate.error(message, "fields", name, kind).problems
     for kind in FLOORS:
         if not (floors := getattr(rule, kind)):
             continue

@@ -12,7 +12,7 @@ from gate.config.schema import Config
 from gate.core.cells import Cell, NumberCell
 from gate.core.conflicts import first_conflict
 from gate.core.errors import GateError
-from gate.core.grades import Credit, Gap
+from gate.core.grades import Credit, Gap, PathScores
 from gate.core.lock import CaseRecord, Lock, Signature, Usage
 from gate.core.table import UNREADABLE, Credits, FieldTable, Row
 from gate.core.values import MISSING, identity, show, to_json
@@ -69,6 +69,8 @@ def _stored(row: Row) -> dict[str, Any]:
     for gap in _GAPS:
         if row.gaps is None or gap in row.gaps:
             record[gap] = row.gaps and row.gaps.count(gap)
+    if row.paths:
+        record["paths"] = row.paths
     if row.answers is None:
         return record
     places: dict[Hashable, int] = {}
@@ -177,7 +179,8 @@ class _Reader:
             else:
                 credits, gaps = _results(passes, record.get("missed", 0), record.get("invented", 0))
                 answers = None if answers is None else _answers(record)
-            self.rows[name].append((case_id, record["expected"], answers, credits, gaps, ()))
+            paths = _paths(record) if "paths" in record else ()
+            self.rows[name].append((case_id, record["expected"], answers, credits, gaps, (), paths))
         for name, runs in line["unlabelled"].items() if "unlabelled" in line else ():
             self.unlabelled[name][case_id] = tuple(map(int, runs))
 
@@ -213,6 +216,14 @@ def _credit(spelling: Any) -> Credit:
     if not 0 <= credit <= 1:
         raise ValueError(spelling)
     return credit
+
+
+def _paths(record: dict[str, Any]) -> tuple[PathScores, ...]:
+    runs = tuple({key: float(share) for key, share in run.items()} for run in record["paths"])
+    are_shares = all(0 <= share <= 1 for run in runs for share in run.values())
+    if len(runs) != len(record["passes"]) or not are_shares:
+        raise ValueError(runs)
+    return runs
 
 
 def _answers(record: dict[str, Any]) -> tuple[Any, ...]:

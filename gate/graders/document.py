@@ -10,7 +10,7 @@ from pydantic import Field
 
 from gate.core.cases import Case
 from gate.core.errors import did_you_mean
-from gate.core.grades import Grade, LeafCounts, Members, total_leaves
+from gate.core.grades import Grade, LeafCounts, Members, path_below, total_leaves
 from gate.core.lock import path_hash
 from gate.core.options import Share
 from gate.core.values import MISSING, identity, show
@@ -78,7 +78,7 @@ class Document(Grader):
                 grader.validate_expected(value)
 
     def validate_column(self, column: Sequence[Any]) -> None:
-        keys = [_below(path, name) for path, names in self.key.items() for name in names]
+        keys = [path_below(path, name) for path, names in self.key.items() for name in names]
         if not (patterns := [*self.paths, *keys]):
             return
         every = _Rules(Document(grader="document"))
@@ -97,6 +97,9 @@ class Document(Grader):
     def pinned(self, context: Context) -> Self:
         paths = {path: grader.pinned(context) for path, grader in self.paths.items()}
         return self.model_copy(update={"paths": paths})
+
+    def member_count(self, value: Any) -> int:
+        return sum(1 for _ in _Rules(self).leaves(value, _ROOT))
 
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
         """All kinds of blank are alike, as they are inside a document."""
@@ -141,10 +144,6 @@ class Document(Grader):
         )
 
 
-def _below(path: str, key: str) -> str:
-    return key if path == _ROOT else f"{path}.{key}"
-
-
 def _covers(pattern: str, path: str) -> bool:
     """Whether a pattern names this path, or one above it. `*` stands for any text."""
     pattern = pattern.replace("[", "[[]").replace("?", "[?]")
@@ -185,7 +184,7 @@ class _Rules:
             return
         if isinstance(value, dict):
             for key, inner in value.items():
-                yield from self.leaves(inner, _below(path, key), open_lists)
+                yield from self.leaves(inner, path_below(path, key), open_lists)
         elif open_lists and not self.is_leaf(value, path):
             for inner in value:
                 yield from self.leaves(inner, path)
@@ -221,7 +220,7 @@ class _Comparison:
             return rules.unpaired(wanted, got, path)
         leaves = []
         for key in wanted | got:
-            leaves += self.compare(wanted.get(key), got.get(key), _below(path, key))
+            leaves += self.compare(wanted.get(key), got.get(key), path_below(path, key))
         return leaves
 
     def _leaf(self, wanted: Any, got: Any, path: str) -> _Leaf:
@@ -252,7 +251,7 @@ class _Comparison:
         wanted = in_fixed_order(rest)[0]
         got = in_fixed_order([member for twins in spare.values() for member in twins])[0]
         missed, invented = dict(enumerate(wanted)), dict(enumerate(got))
-        keys = [_below(path, name) for name in self.rules.document.key.get(path, ())]
+        keys = [path_below(path, name) for name in self.rules.document.key.get(path, ())]
         for row, column in self._assign(wanted, got, path, keys):
             own = self.compare(wanted[row], got[column], path)
             is_alike = any(leaf.fate == "right" for leaf in own)

@@ -306,7 +306,8 @@ class Records(Grader):
         right = sum(pair.is_right for pair in pairs)
         expected = Counter(name for record in wanted for name in self._graded(record))
         # An invented value lowers its subfield's accuracy, as a missed one does.
-        expected.update(n for pair in pairs for n, own in pair.grades.items() if own is _UNEXPECTED)
+        invented = [n for pair in pairs for n, own in pair.grades.items() if own is _UNEXPECTED]
+        expected.update([name for name in invented if name in self.fields or name in expected])
         correct = {
             name: float(sum(pair.grades[name].credit for pair in pairs if name in pair.grades))
             for name in expected

@@ -76,6 +76,9 @@ class Set(Normalizing):
             return found._replace(wanted=["".join(found.wanted)])
         return found
 
+    def member_count(self, value: Any) -> int:
+        return len(self.members(value)) if isinstance(value, list) else 1
+
     def classes(self, value: Any) -> dict[Hashable, Any]:
         return self.labels(value) if isinstance(value, list) else {}
 

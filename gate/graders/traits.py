@@ -6,7 +6,7 @@ A grader that has classes, or can mark or forgive a difference, says so by havin
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
-from gate.graders.base import Grader
+from gate.graders.base import Grader, has_no_value
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
@@ -29,6 +29,14 @@ def is_literal(check: Grader) -> bool:
 def has_members(check: Grader) -> bool:
     """Whether an answer has parts, over which precision and recall can be taken."""
     return check.grader in ("set", "records", "document")
+
+
+def member_count(check: Grader, value: Any) -> int:
+    if has_no_value(value):
+        return 0
+    if hasattr(check, "member_count"):
+        return int(check.member_count(value))
+    return len(value) if isinstance(value, list) else 1
 
 
 def is_free_text(check: Grader) -> bool:

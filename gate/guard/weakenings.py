@@ -119,6 +119,9 @@ def weakened_field(name: str, old: FieldRule, new: FieldRule) -> Iterator[Weaken
         yield weakening(f"{name}: max_broken", old.max_broken, new.max_broken)
     if new.test and not old.test:
         yield weakening(f"{name}: test", None, new.test)
+    for kind, floor in old.member_floors.items():
+        if new.member_floors.get(kind, 0) < floor:
+            yield weakening(f"{name}: {kind}", floor, new.member_floors.get(kind))
     for kind in FLOORS:
         before, after = getattr(old, kind), getattr(new, kind)
         for key in before | after:

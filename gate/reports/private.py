@@ -2,17 +2,17 @@
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from gate.core.cases import Case
 from gate.core.errors import Problem
-from gate.core.grades import Grade
+from gate.core.grades import Grade, LeafCounts, total_leaves
 from gate.core.result import BaseCheck, Cause, FieldResult, Finding, Result, Weakening
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
-from gate.core.values import MISSING, as_text, is_plain_name, shorten
+from gate.core.values import MISSING, as_text, is_plain_name, shorten, to_json
 from gate.graders.apply import LACKS_FIELD
 from gate.graders.base import is_blank, mismatch
 from gate.runtime.log import is_in_ci
@@ -23,6 +23,7 @@ _LIKE_DATA = re.compile(r"@|\d\D?\d\D?\d|^.{61}", re.DOTALL)
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
 _CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
 _CLASS_FLOOR = re.compile(r"(?<=recall of ).*(?=: )|(?<=precision of ).*(?=: )")
+_FALLEN_PATH = re.compile(r"(?<=^the path ).*(?= fell in )")
 # The start of an error, if it tells only what kind it is and where it came from.
 _KIND_OF_ERROR = re.compile(
     r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
@@ -49,7 +50,10 @@ def published(result: Result) -> Result:
     known = {*result.fields, *result.runs.cases}
     return replace(
         result,
-        fields={name: _field(field, classes[name]) for name, field in result.fields.items()},
+        fields={
+            name: _field(field, classes[name], _public_paths(result.runs.table(name)))
+            for name, field in result.fields.items()
+        },
         findings=[_finding(each, result.config, causes, known) for each in result.findings],
         runs=withheld(result.runs, classes),
         reruns=withheld(result.reruns, classes),
@@ -91,12 +95,7 @@ def withheld(evaluation: Evaluation, classes: Mapping[str, Collection[str]]) -> 
             ]
             for case_id, own in evaluation.outputs.items()
         },
-        {
-            name: FieldTable.of(
-                (_row(row, classes.get(name, ())) for row in table), table.unlabelled
-            )
-            for name, table in evaluation.tables.items()
-        },
+        {name: _table(table, classes.get(name, ())) for name, table in evaluation.tables.items()},
         frozenset(key if is_plain_name(key) else WITHHELD for key in evaluation.other_keys),
     )
 
@@ -117,10 +116,34 @@ def _value(value: Any, classes: Collection[str]) -> Any:
     return value if is_blank(value) or as_text(value) in classes else WITHHELD
 
 
-def _row(row: Row, classes: Collection[str]) -> Row:
+def _public_paths(table: FieldTable) -> set[str]:
+    """The paths that are a schema's, as plain names that several cases share, and not data."""
+    cases = Counter(
+        path for own in table.grades for path in {p for grade in own for p in grade.leaves or ()}
+    )
+    return {
+        path
+        for path, n in cases.items()
+        if n >= _FEWEST_IN_CLASS and all(map(is_plain_name, path.split(".")))
+    }
+
+
+def _table(table: FieldTable, classes: Collection[str]) -> FieldTable:
+    paths = _public_paths(table)
+    return FieldTable.of((_row(row, classes, paths) for row in table), table.unlabelled)
+
+
+def _leaves(leaves: Mapping[str, LeafCounts], paths: Collection[str]) -> dict[str, LeafCounts]:
+    shown = {path: counts for path, counts in leaves.items() if path in paths}
+    hidden = [counts for path, counts in leaves.items() if path not in paths]
+    return shown | {WITHHELD: total_leaves(hidden)} if hidden else shown
+
+
+def _row(row: Row, classes: Collection[str], paths: Collection[str]) -> Row:
     label = _value(row.label, classes)
     answers = [x if or_missing(x) is MISSING else _value(x, classes) for x in row.answers or ()]
     grades = [_grade(g, label, or_missing(x)) for g, x in zip(row.grades, answers, strict=True)]
+    grades = [replace(g, leaves=_leaves(g.leaves, paths)) if g.leaves else g for g in grades]
     return row._replace(label=label, answers=answers, grades=grades)
 
 
@@ -148,7 +171,10 @@ def _named(by_subfield: Mapping[str, Any]) -> dict[str, Any]:
     return {key: each for key, each in by_subfield.items() if is_plain_name(key.replace(".", "_"))}
 
 
-def _field(field: FieldResult, classes: Collection[str]) -> FieldResult:
+def _field(field: FieldResult, classes: Collection[str], paths: Collection[str]) -> FieldResult:
+    def fallen(found: re.Match[str]) -> str:
+        return found[0] if found[0] in map(to_json, paths) else WITHHELD
+
     def floored(found: re.Match[str]) -> str:
         return found[0] if found[0].strip('"') in classes else WITHHELD
 
@@ -164,7 +190,10 @@ def _field(field: FieldResult, classes: Collection[str]) -> FieldResult:
         records=records,
         tags={},
         classes={label: each for label, each in field.classes.items() if label in classes},
-        reasons=[_CLASS_FLOOR.sub(floored, reason) for reason in field.reasons],
+        paths={path: each for path, each in field.paths.items() if path in paths},
+        reasons=[
+            _CLASS_FLOOR.sub(floored, _FALLEN_PATH.sub(fallen, reason)) for reason in field.reasons
+        ],
         pattern=None,
         causes=[cause for cause in field.causes if _is_public(cause, classes)],
     )

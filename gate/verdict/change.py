@@ -139,9 +139,12 @@ class Change:
             return self
         rows = []
         for case_id, credit in self.drifted.items():
-            row, gap = self.before[case_id], self.controls[case_id].worst[1].gap
+            row, grade = self.before[case_id], self.controls[case_id].worst[1]
             runs = len(row.credits)
-            rows.append(row._replace(credits=(credit,) * runs, gaps=(gap,) * runs))
+            paths = (grade.faulty_paths,) * runs if grade.faulty_paths else ()
+            rows.append(
+                row._replace(credits=(credit,) * runs, gaps=(grade.gap,) * runs, paths=paths)
+            )
         table = self.before.updated(FieldTable.of(rows))
         rule, before = Baseline(self.rule, self.before).moved_to(table)
         allowed = as_fraction(self.rule.baseline or 0) - as_fraction(rule.baseline or 0)

@@ -11,6 +11,7 @@ from gate.verdict import statistics
 from gate.verdict.change import Change
 from gate.verdict.gaps import risen_gaps, unconfirmed_gaps
 from gate.verdict.noise import NoiseTest, noise_tests, wanted_reruns
+from gate.verdict.paths import fallen_paths
 from gate.verdict.slices import below_floors
 
 
@@ -19,19 +20,25 @@ class Decision(NamedTuple):
     reasons: Sequence[str] = ()
     test: NoiseTest = NoiseTest()
     risen_gaps: Sequence[str] = ()  # the kinds
+    fallen_paths: Sequence[str] = ()
 
 
 def decide(changes: Sequence[Change]) -> dict[str, Decision]:
     """Fields are decided together, since each one tested is another chance of a false alarm."""
     adjusted = [change.without_drift for change in changes]
     tests = noise_tests([change for change in adjusted if change.rule.baseline is not None])
-    gaps = risen_gaps(adjusted)
-    return {c.name: _decide(c, tests.get(c.name, NoiseTest()), gaps[c.name]) for c in changes}
+    gaps, paths = risen_gaps(adjusted), fallen_paths(adjusted)
+    return {
+        c.name: _decide(c, tests.get(c.name, NoiseTest()), gaps[c.name], paths[c.name])
+        for c in changes
+    }
 
 
-def _decide(change: Change, test: NoiseTest, gaps: dict[str, str]) -> Decision:
+def _decide(
+    change: Change, test: NoiseTest, gaps: dict[str, str], paths: dict[str, str]
+) -> Decision:
     status: Status = "ok"
-    if reasons := [*_drops(change, test), *_broken_floors(change), *gaps.values()]:
+    if reasons := [*_drops(change, test), *_broken_floors(change), *gaps.values(), *paths.values()]:
         status = "regressed"
     elif lost_to_drift(change):
         status = "drift"
@@ -39,7 +46,7 @@ def _decide(change: Change, test: NoiseTest, gaps: dict[str, str]) -> Decision:
         status = "noise"
     elif _has_improved(change):
         status = "improved"
-    return Decision(status, reasons, test, list(gaps))
+    return Decision(status, reasons, test, list(gaps), list(paths))
 
 
 def _drops(change: Change, test: NoiseTest) -> list[str]:

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from gate.config.schema import FieldRule
-from gate.core.grades import Grade, RecordCounts
-from gate.core.result import Before, Confusion, FieldResult, GapCount, Noise, Pattern
+from gate.core.grades import Grade, RecordCounts, total_leaves
+from gate.core.result import Before, Confusion, FieldResult, GapCount, MemberScores, Noise, Pattern
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_fraction, digest, identity, show
 from gate.graders import traits
@@ -18,7 +18,8 @@ from gate.verdict.change import Change, kept_answers
 from gate.verdict.decide import Decision, critical_failures, lost_to_drift
 from gate.verdict.gaps import find_gaps, total
 from gate.verdict.noise import is_paired
-from gate.verdict.slices import by_class, by_tag
+from gate.verdict.paths import by_path
+from gate.verdict.slices import by_class, by_tag, count_members
 
 _WELL_ABOVE = Fraction(2, 100)
 _MOST_CONFUSIONS = 5
@@ -43,6 +44,8 @@ def explain(
     in_full = in_full or bool(decision.reasons) or any(change.moves)
     before = _changed_cases(change) if in_full else {}
     is_untested = adjusted.shortfall(now.accuracy)
+    members, paths = count_members(change), by_path(adjusted, decision.fallen_paths)
+    is_partial = any(0 < credit < 1 for credits in now.tally for credit in credits)
     return FieldResult(
         status=decision.status,
         accuracy=float(now.accuracy),
@@ -61,6 +64,11 @@ def explain(
         graders=[check.grader for check in rule.checks],
         threshold=getattr(rule.checks[-1], "threshold", None),
         records=_count_records(change),
+        members=members and MemberScores(members.precision, members.recall, members.f1),
+        leaves=total_leaves(each.leaves for each in paths.values()) if paths else None,
+        paths=paths,
+        has_partial_credit=is_partial,
+        wholly_right=_wholly_right(now) if is_partial or paths else None,
         gaps=_count_gaps(adjusted, decision.risen_gaps),
         faults=_count_faults(change),
         lengths=_mean_lengths(change),
@@ -105,6 +113,13 @@ def _changed_cases(change: Change) -> dict[str, Before]:
 
 def _differ(old: list[Any], new: list[Any]) -> bool:
     return any(each not in old for each in new) or any(each not in new for each in old)
+
+
+def _wholly_right(table: FieldTable) -> float:
+    def is_right(grade: Grade) -> bool:
+        return grade.credit == 1 and not grade.faulty_paths
+
+    return sum(fmean(map(is_right, grades)) for grades in table.grades)
 
 
 def _count_records(change: Change) -> RecordCounts | None:

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from gate.config.schema import Floors
+from gate.core.grades import Grade, Members
 from gate.core.result import ClassSlice, TagSlice
 from gate.core.table import FieldTable, mean, or_missing
 from gate.core.values import MISSING, as_fraction, as_text, below, show
@@ -43,7 +44,35 @@ def below_floors(change: Change) -> list[str]:
         reasons += _below("recall of", {n: c.recall for n, c in classes}, rule.min_recall)
         precision = {name: each.precision or Fraction() for name, each in classes}
         reasons += _below("precision of", precision, rule.min_precision)
+    if rule.member_floors and (members := count_members(change)):
+        for kind, floor in rule.member_floors.items():
+            share = getattr(members, measure := kind.removeprefix("min_"))
+            if share < floor:
+                said = below(Fraction(share), "the minimum", as_fraction(floor))
+                reasons.append(f"{measure} over all members: {said}")
     return reasons
+
+
+def count_members(change: Change) -> Members | None:
+    """The members of every run's answer together, if the field's answers have members."""
+    check = next(filter(traits.has_members, change.rule.checks), None)
+    if check is None:
+        return None
+    right = expected = given = 0
+    table = change.now
+    for label, answers, grades in zip(table.labels, table.answers, table.grades, strict=True):
+        for answer, grade in zip(answers or (), grades, strict=True):
+            own = grade.members or _uncompared_members(check, label, or_missing(answer), grade)
+            right, expected, given = right + own.right, expected + own.expected, given + own.given
+    return Members(right, expected, given)
+
+
+def _uncompared_members(check: Grader, label: Any, answer: Any, grade: Grade) -> Members:
+    """Of a run that was graded as a whole: one that is blank, unreadable or of another type."""
+    given = traits.member_count(check, answer)
+    if grade.passed:
+        return Members(given, given, given)
+    return Members(0, min(traits.member_count(check, a) for a in check.acceptable(label)), given)
 
 
 def floor_of(floors: Floors, name: str) -> float:

@@ -51,6 +51,7 @@ def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     ids = list(dict.fromkeys([*field.critical_failures, *own, *field.newly_failing]))
     for kind in field.gaps.keys() - {"unlabelled"}:
         ids = list(dict.fromkeys([*ids, *field.gaps[kind].rose_in]))
+    ids = list(dict.fromkeys([*ids, *(i for each in field.paths.values() for i in each.fell_in)]))
     if field.status == "regressed" and not (field.in_lock and (ids or field.flaky)):
         return "failing", list(dict.fromkeys([*ids, *result.runs.table(name).failing]))
     return "newly failing" if len(ids) == len(field.newly_failing) else "failing", ids

@@ -41,7 +41,9 @@ def tables(comparison: Comparison, most_suspects: int) -> list[Table]:
 
 
 def _field(name: str, runs: Sequence[ComparedRun]) -> Table:
-    head = ("Run", "Accuracy", "Right", "Change", "95% interval", "Broke", "Fixed", "Flaky", "p")
+    is_partial = any(run.fields[name].has_partial_credit for run in runs)
+    own = ("Mean score", "Wholly right") if is_partial else ("Accuracy", "Right")
+    head = ("Run", *own, "Change", "95% interval", "Broke", "Fixed", "Flaky", "p")
     rows = [(run.name, *_figures(run.fields[name])) for run in runs]
     unused = () if any(run.repeats > 1 for run in runs) else ("Flaky",)
     views = [
@@ -52,7 +54,8 @@ def _field(name: str, runs: Sequence[ComparedRun]) -> Table:
 
 
 def _figures(field: FieldResult) -> list[str]:
-    own = [percent(field.accuracy), f"{round(field.correct, 1):.10g}/{field.total}"]
+    right = (field.wholly_right or 0) if field.has_partial_credit else field.correct
+    own = [percent(field.accuracy), f"{round(right, 1):.10g}/{field.total}"]
     if field.change is None or field.interval is None or field.paired_p_value is None:
         return [*own, *[NO_FIGURE] * 6]
     digits = digits_to_tell(abs(field.change), 0)

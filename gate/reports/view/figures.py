@@ -66,7 +66,7 @@ def _field_row(name: str, field: FieldResult) -> FieldRow:
             digits = digits_to_tell(accuracy, field.baseline)
             baseline, now = percent(field.baseline, digits), percent(accuracy, digits)
             change = points(field.change, max(digits, digits_to_tell(abs(field.change), 0)))
-    counts = right_of(part)
+    counts = right_of(part, field)
     moves = f"{len(field.newly_failing)} / {len(field.fixed)}" if field.in_lock else NO_FIGURE
     interval = ""
     if field.interval and field.interval[0] < field.interval[1]:
@@ -74,7 +74,12 @@ def _field_row(name: str, field: FieldResult) -> FieldRow:
     return FieldRow(name, field, baseline, now, counts, change, interval, moves)
 
 
-def right_of(part: Part) -> str:
+def right_of(part: Part, field: FieldResult) -> str:
+    """How many of some of a field's cases are right. Partial credit is never shown as a count."""
+    if field.has_partial_credit:
+        if part == Part(field.total, field.correct):
+            return f"mean score; {round(field.wholly_right or 0, 1):.10g}/{part.total} wholly right"
+        return f"mean score of {count(part.total, 'case')}"
     return f"{round(part.correct, 1):.10g}/{part.total}"
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from gate.core.errors import count, some
-from gate.core.result import Effect, FieldResult, Result
-from gate.core.values import percent
+from gate.core.result import Effect, FieldResult, Part, Result
+from gate.core.values import percent, shorten
 from gate.reports.view.figures import right_of
 from gate.verdict.statistics import ALPHA
 
 _MUCH_LONGER = 1.3
+_MOST_PATHS = 10
 
 
 def field_lines(result: Result, field: FieldResult) -> list[str]:
@@ -31,6 +32,8 @@ def detail_lines(result: Result, field: FieldResult) -> list[str]:
     return [
         *_gap_lines(field),
         *_record_lines(field, result.repeats),
+        *_document_lines(field, result.repeats),
+        *_member_lines(field),
         *([f"failures: {kinds}"] if kinds else []),
     ]
 
@@ -46,7 +49,7 @@ def _base_lines(field: FieldResult) -> list[str]:
     if not (about := field.against_base):
         return []
     lines = [
-        f"{count(part.total, f'{kind} case')}, counted apart: {right_of(part)} right"
+        f"{count(part.total, f'{kind} case')}, counted apart: {_earned(part, field)}"
         for kind, part in (("added", about.added), ("edited", about.edited))
         if part.total
     ]
@@ -56,6 +59,12 @@ def _base_lines(field: FieldResult) -> list[str]:
     elif about.is_regraded:
         lines.append("the labels or grader changed too, and the base has no answers to regrade")
     return lines
+
+
+def _earned(part: Part, field: FieldResult) -> str:
+    if field.has_partial_credit:
+        return f"a mean score of {percent(part.correct / part.total)}"
+    return f"{right_of(part, field)} right"
 
 
 def _effect(effect: Effect) -> str:
@@ -73,7 +82,8 @@ def _gap_lines(field: FieldResult) -> list[str]:
         + ("" if gap.before in (None, gap.now) else f" (was {gap.before:.4g})")
         for kind, gap in gaps.items()
     ]
-    wrong = field.total - field.correct - sum(gap.now for gap in gaps.values())
+    right = (field.wholly_right or 0) if field.has_partial_credit else field.correct
+    wrong = field.total - right - sum(gap.now for gap in gaps.values())
     return [f"values: {', '.join(counts)}, {max(0, round(wrong, 1)):.4g} wrong"]
 
 
@@ -96,6 +106,38 @@ def _record_lines(field: FieldResult, repeats: int) -> list[str]:
         f"records{scope}: {counts.right} right, {counts.wrong} wrong, {counts.missing} missing, "
         f"{counts.extra} extra",
         "subfields: " + ", ".join(f"`{name}` {percent(shares[name])}" for name in weakest),
+    ]
+
+
+def _document_lines(field: FieldResult, repeats: int) -> list[str]:
+    if not (leaves := field.leaves):
+        return []
+    scope = " in all runs together" if repeats > 1 else ""
+    lines = [
+        f"leaves{scope}: {leaves.right} right, {leaves.wrong} wrong, {leaves.missed} missed, "
+        f"{leaves.invented} invented",
+        f"documents wholly right: {percent((field.wholly_right or 0) / field.total)}",
+    ]
+    faulty = [(path, each) for path, each in field.paths.items() if each.accuracy < 1]
+    faulty.sort(key=lambda pair: (not pair[1].fell_in, (pair[1].accuracy - 1) * pair[1].total))
+    shown = [
+        f"`{shorten(path, 80).replace('`', chr(39))}` {percent(each.accuracy)}"
+        + (
+            f" (was {percent(each.before or 0)})"
+            if each.before not in (None, each.accuracy)
+            else ""
+        )
+        for path, each in faulty
+    ]
+    return [*lines, f"weakest paths: {some(shown, _MOST_PATHS)}"] if shown else lines
+
+
+def _member_lines(field: FieldResult) -> list[str]:
+    if not (scores := field.members):
+        return []
+    return [
+        f"precision {percent(scores.precision)}, recall {percent(scores.recall)}, "
+        f"F1 {percent(scores.f1)}"
     ]
 
 

@@ -1,0 +1,130 @@
+"""A document's accuracy by path, and the paths that really fell, which its total can hide."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from statistics import fmean
+from typing import Any
+
+from gate.core.cases import Case
+from gate.core.errors import count
+from gate.core.grades import LeafCounts, PathScores, path_below, total_leaves
+from gate.core.lock import path_hash
+from gate.core.result import PathSlice
+from gate.core.table import Row
+from gate.core.values import as_fraction, to_json
+from gate.verdict import statistics
+from gate.verdict.change import Change
+
+# Stricter than the test of the total, to whose false alarms these add.
+_ALPHA = 0.01
+
+
+def fallen_paths(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
+    """By field and path, a failure message for each accuracy that fell beyond chance."""
+    p_values, messages = {}, {}
+    for change in changes:
+        faults = _faults(change) if change.before and change.rule.baseline is not None else {}
+        leaves = _leaves(change) if faults else {}
+        for path, cases in faults.items():
+            varying = [(old, new) for old, new in cases.values() if len({*old, *new}) > 1]
+            if not varying:
+                continue
+            key = repr((change.name, path))
+            before, now = zip(*varying, strict=True)
+            p_values[key] = statistics.p_value(statistics.paired_runs(before, now))
+            falls = [fmean(old) - fmean(new) for old, new in varying]
+            if sum(falls) > _slack(change) * len({*cases, *leaves.get(path, ())}):
+                worse = count(sum(fall > 0 for fall in falls), "case")
+                messages[key] = change.name, path, f"the path {to_json(path)} fell in {worse}"
+    found: dict[str, dict[str, str]] = {change.name: {} for change in changes}
+    for key in sorted(statistics.significant(p_values, _ALPHA) & messages.keys()):
+        name, path, message = messages[key]
+        found[name][path] = message
+    return found
+
+
+def by_path(change: Change, fallen: Sequence[str]) -> dict[str, PathSlice]:
+    """Each case that has the path weighs the same."""
+    faults, slices = _faults(change), {}
+    for path, leaves in sorted(_leaves(change).items()):
+        cases = faults.get(path, {})
+        total = len({*cases, *leaves})
+        lost_before, lost = (sum(1 - fmean(runs[n]) for runs in cases.values()) for n in (0, 1))
+        slices[path] = PathSlice(
+            total,
+            1 - lost / total,
+            1 - lost_before / total if change.before else None,
+            total_leaves(chain.from_iterable(leaves.values())),
+            [i for i, (old, new) in cases.items() if path in fallen and fmean(new) < fmean(old)],
+        )
+    return slices
+
+
+def _slack(change: Change) -> float:
+    """The fall that the field's own baseline and tolerance allow."""
+    floor = as_fraction(change.rule.baseline or 0) - as_fraction(change.rule.tolerance)
+    return max(0.0, float(change.before.as_baseline - floor))
+
+
+def _leaves(change: Change) -> dict[str, dict[str, list[LeafCounts]]]:
+    """By path and case, the counts of each run."""
+    found: dict[str, dict[str, list[LeafCounts]]] = defaultdict(lambda: defaultdict(list))
+    if any(check.grader == "document" for check in change.rule.checks):
+        for case_id, grades in zip(change.now.ids, change.now.grades, strict=True):
+            for grade in grades:
+                for path, counts in (grade.leaves or {}).items():
+                    found[path][case_id].append(counts)
+    return found
+
+
+def _faults(change: Change) -> dict[str, dict[str, statistics.Runs]]:
+    """By path and case, its recorded and new accuracies, unless all of them are perfect."""
+    if not (any(change.now.paths) or any(change.before.paths)):
+        return {}
+    faulty = {
+        path
+        for grades in change.now.grades
+        for grade in grades
+        for path, counts in (grade.leaves or {}).items()
+        if counts.right < counts.total
+    }
+    found: dict[str, dict[str, statistics.Runs]] = defaultdict(dict)
+    for row, recorded in zip(change.now, change.before or change.now, strict=True):
+        old, new = _compared_runs(recorded), _compared_runs(row)
+        if old and new:
+            # The other cases' paths come last: they name what only the recorded answer invented.
+            names = chain(*(grade.leaves or () for grade in row.grades), _paths(row.label), faulty)
+            for key, path in _named({*chain(*old, *new)}, names, change.cases[row.id]):
+                before, now = (tuple(run.get(key, 1.0) for run in runs) for runs in (old, new))
+                found[path][row.id] = before, now
+    return found
+
+
+def _compared_runs(row: Row) -> list[PathScores]:
+    """Without the runs that gave no document, which say nothing of any one path."""
+    runs = zip(row.paths or [{}] * len(row.credits), row.credits, strict=True)
+    return [scores for scores, credit in runs if scores or credit]
+
+
+def _named(hashes: set[str], paths: Iterable[str], case: Case) -> Iterator[tuple[str, str]]:
+    """Each hash with the path that it stands for."""
+    tried = set()
+    for path in paths:
+        if not hashes:
+            return
+        if path not in tried and (key := path_hash(case, path)) in hashes:
+            hashes.remove(key)
+            yield key, path
+        tried.add(path)
+
+
+def _paths(label: Any, path: str = ".") -> Iterator[str]:
+    """A label's paths, which the grades of a private shard withhold."""
+    yield path
+    if isinstance(label, dict):
+        for key, inner in label.items():
+            yield from _paths(inner, path_below(path, key))
+    elif isinstance(label, list):
+        for inner in label:
+            yield from _paths(inner, path)
