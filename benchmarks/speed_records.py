@@ -1,6 +1,7 @@
 """The `records` grader beside stickler-eval: `python -m benchmarks.speed_records PEERS_PYTHON`.
 
 PEERS_PYTHON is an interpreter that has benchmarks/peers/requirements.txt installed.
+Without it, this times `document` beside `records`.
 """
 
 import compileall
@@ -25,9 +26,17 @@ fields:
       quantity: {grader: exact}
       price: {grader: exact, normalize: number, abs_tolerance: 0.005}
 """
+DOCUMENT = """\
+eval_set: cases.jsonl
+fields:
+  lines:
+    grader: document
+    paths:
+      price: {grader: exact, normalize: number, abs_tolerance: 0.005}
+"""
 
 
-def prepare(folder: Path, length: int, share_wrong: float) -> None:
+def prepare(folder: Path, length: int, share_wrong: float, thresholds: str = THRESHOLDS) -> None:
     """No item or price occurs twice. Answers are shuffled, and a wrong line has one wrong value."""
     chance = random.Random(0)
     cents = iter(chance.sample(range(100, 10**7), INVOICES * length))
@@ -50,11 +59,29 @@ def prepare(folder: Path, length: int, share_wrong: float) -> None:
         outputs.append({"id": n, "output": {"lines": chance.sample([*map(answer, lines)], length)}})
     write_rows(folder / "cases.jsonl", cases)
     write_rows(folder / "outputs.jsonl", outputs)
-    (folder / "thresholds.yaml").write_text(THRESHOLDS)
+    (folder / "thresholds.yaml").write_text(thresholds)
     timed([*GATE, "baseline", "--outputs", "outputs.jsonl"], folder)
 
 
-def main(peers_python: str) -> None:
+def time_documents() -> None:
+    compileall.compile_dir(ROOT / "gate", quiet=1)
+    print("| Lines | Wrong | `records`, CPU seconds | `document`, CPU seconds | Ratio |")
+    print("|--:|--:|--:|--:|--:|")
+    for length, share_wrong in ((20, 0.1), (200, 0.1), (20, 1), (200, 1)):
+        times = []
+        for thresholds in (THRESHOLDS, DOCUMENT):
+            with tempfile.TemporaryDirectory() as scratch:
+                prepare(folder := Path(scratch), length, share_wrong, thresholds)
+                times.append(best(CHECK, folder).cpu_seconds)
+        records, document = times
+        print(
+            f"| {length} | {share_wrong:.0%} | {records:.2f} | {document:.2f} "
+            f"| {document / records:.1f} |",
+            flush=True,
+        )
+
+
+def time_peer(peers_python: str) -> None:
     compileall.compile_dir(ROOT / "gate", quiet=1)  # as pip has done for the peer
     rows = []
     for length, share_wrong in ((20, 0.1), (200, 0.1), (200, 1)):
@@ -79,4 +106,7 @@ def main(peers_python: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if sys.argv[1:]:
+        time_peer(sys.argv[1])
+    else:
+        time_documents()

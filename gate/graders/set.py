@@ -76,6 +76,11 @@ class Set(Normalizing):
             return found._replace(wanted=["".join(found.wanted)])
         return found
 
+    def explain_blank(self, grade: Grade, item: Item) -> Grade:
+        if grade.passed or not isinstance(item.actual, list) or not item.actual:
+            return grade
+        return replace(grade, members=Members(0, 0, self.member_count(item.actual)))
+
     def member_count(self, value: Any) -> int:
         return len(self.members(value)) if isinstance(value, list) else 1
 

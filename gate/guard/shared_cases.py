@@ -36,7 +36,7 @@ from gate.verdict.noise import has_broken_cases
 
 # Below the usual level, since the new runs are tested too, and the false alarms add up.
 _ALPHA = 0.01
-_RECORDED_COLUMNS = ("ids", "labels", "answers", "credits")
+_RECORDED_COLUMNS = ("ids", "labels", "answers", "credits", "paths")
 _FROM_BASE = (
     "baseline", "change", "interval", "newly_failing", "fixed", "flaky", "before", "pattern",
     "lengths",

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from gate.commands.main import main
 from gate.config.schema import FieldRule
 from gate.core.cases import Case, Output, Place
 from gate.core.grades import LeafCounts, Members, total_leaves
@@ -138,8 +139,6 @@ def test_noise_seldom_makes_a_path_fall():
 
 @pytest.mark.parametrize("path", ["total", "Ada Quill"])
 def test_a_path_that_falls_is_red_though_the_total_holds(tmp_path, monkeypatch, capsys, path):
-    from gate.cli import main
-
     def write(name, key, value):
         rows = ({"id": n, "input": f"text {n}", key: {"doc": value}} for n in range(10))
         (tmp_path / name).write_text("".join(json.dumps(row) + "\n" for row in rows))

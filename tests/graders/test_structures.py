@@ -14,7 +14,7 @@ from gate.core.cases import Case
 from gate.core.cells import Cell
 from gate.core.values import lookup
 from gate.graders.apply import apply_checks
-from gate.graders.base import Context, Credits, Item
+from gate.graders.base import Context, Credits, Item, is_blank
 from gate.graders.pairing import best_pairs
 from gate.graders.registry import parse_grader
 
@@ -152,7 +152,8 @@ def test_bulk_comparison_scores_as_the_best_pairing_of_single_grades(seed):
             label = [*value, value] if is_list else value
             item = Item(*check.align(label, lookup(got, name)), case)
             credit += apply_checks([check], [item], context)[0].credit
-        return Fraction(credit, len(wanted))
+        invented = [name for name in got.keys() - wanted.keys() if not is_blank(got[name])]
+        return Fraction(credit, len(wanted) + len(invented))
 
     for _ in range(30):
         names = chance.sample(list(SUBFIELDS), 2)
@@ -233,7 +234,7 @@ def passes_with_gaps(rule, label, answer, *gap_rules):
         (NOTED, {"note": "x"}, {}, False, False, False),
         (NOTED, {"note": None}, {"note": "x"}, False, False, False),
         (OPEN, {}, {"note": "x"}, False, False, False),
-        (NOTED, {}, {"note": "x"}, True, True, False),
+        (NOTED, {}, {"note": "x"}, False, False, False),
         (NOTED, {}, {"note": None, "other": "x"}, True, True, True),
         (NOTED, {"note": {"by": 1, "on": None}}, {"note": {"by": 1}}, False, True, False),
         (NOTED, {"note": [{"by": 1, "on": None}]}, {"note": [{"by": 1}]}, False, True, False),
@@ -297,4 +298,7 @@ def test_a_subfields_function_sees_each_distinct_pair_once(repo, tmp_path):
 
 def test_tiny_credits_in_many_subfields_do_not_overflow():
     credits = Credits(np.array([[1, 2], [2, 1]]), np.full((2, 2), 999_983))
-    assert best_pairs([([0, 1], credits)] * 5, np.full((2, 2), 5)) == [(0, 1), (1, 0)]
+    assert best_pairs([([0, 1], credits)] * 5, np.full((2, 2), 5), np.ones((2, 2), bool)) == [
+        (0, 1),
+        (1, 0),
+    ]
