@@ -64,7 +64,7 @@ def explain(
         graders=[check.grader for check in rule.checks],
         threshold=getattr(rule.checks[-1], "threshold", None),
         records=_count_records(change),
-        members=members and MemberScores(members.precision, members.recall, members.f1),
+        members=MemberScores(members.precision, members.recall, members.f1) if members else None,
         leaves=total_leaves(each.leaves for each in paths.values()) if paths else None,
         paths=paths,
         has_partial_credit=is_partial,

@@ -22,7 +22,7 @@ def records(fields):
 def test_the_version_is_computed_at_every_depth_whatever_was_written(rule, version):
     grader = parse_grader(records({"version": rule | {"version": 7}}) | {"version": 1})
     signed = grader.signed_settings()
-    assert (signed["version"], signed["fields"]["version"]["version"]) == (2, version)
+    assert (signed["version"], signed["fields"]["version"]["version"]) == (3, version)
     assert grader.signed_settings(stated_only=True) == records({"version": rule})
     assert parse_grader(signed).signed_settings() == signed
 
