@@ -86,6 +86,10 @@ class Place(NamedTuple):
         return not (self.path == WHOLE_OUTPUT or self.may_be_bare or self.in_tool_calls)
 
 
+class KeptAnswer(dict[str, Any]):
+    """Stands for an output of which one answer was kept: that answer, under its place's path."""
+
+
 class Outputs(NamedTuple):
     """Each case has at least one output, and not all need have as many."""
 

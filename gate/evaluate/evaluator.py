@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import Output, Outputs, Place
+from gate.core.cases import KeptAnswer, Output, Outputs, Place
 from gate.core.errors import GateError
 from gate.core.lock import Lock
 from gate.core.table import UNREADABLE, Evaluation, FieldTable
@@ -168,16 +168,14 @@ def regrade(gate: Gate, lock: Lock, name: str) -> Evaluation:
 
 def grade_answers(gate: Gate, name: str, table: FieldTable, are_whole: bool) -> Evaluation:
     """Grade a table's answers again. `are_whole` says that each is a whole output."""
-    place = gate.config.places[name]
-    if not are_whole:  # each answer was taken from its place already, and is not read twice
-        place = Place(name, place.missing_is_null, place.blanks_match)
+    place = places_of(gate.config, gate.cases)[name]
 
     def reply(answer: Any) -> Any:
         if answer is UNREADABLE:
-            return ""
+            return "" if place.needs_object else MISSING  # a bare answer may be empty
         if are_whole:
             return answer
-        return {} if answer is MISSING else {name: answer}
+        return KeptAnswer({} if answer is MISSING else {place.path: answer})
 
     outputs = {
         row.id: [Output(row.id, n, reply(each)) for n, each in enumerate(row.answers)]

@@ -75,7 +75,7 @@ def _table(
     graders = [each.with_gap_rules(place.missing_is_null, place.blanks_match) for each in graders]
     main = next((each for each in graders if not each.whole_output), graders[0])
     labels = [case.expected.get(name, MISSING) for case in runs.cases]
-    answers = [
+    answers: list[Any] = [
         MISSING if n in runs.errors else answer_at(place, reply)
         for n, reply in enumerate(runs.replies)
     ]
@@ -94,7 +94,7 @@ def _table(
             unlabelled[case.id] = (*unlabelled.get(case.id, ()), int(is_answered))
         elif n in runs.errors:
             answers[n], grades[n] = UNREADABLE, runs.errors[n]
-        elif place.needs_object and not isinstance(reply, dict):
+        elif reply is MISSING or (place.needs_object and not isinstance(reply, dict)):
             reason = f"{fault(reply)}: {show(redact(reply, case))}"
             answers[n], grades[n] = UNREADABLE, fail(reason)
         else:
@@ -116,9 +116,8 @@ def _table(
 
     if unlabelled:
         kept = [n for n, label in enumerate(labels) if label is not MISSING]
-        labels, answers, grades = (
-            [column[n] for n in kept] for column in (labels, answers, grades)
-        )
+        labels, answers = [labels[n] for n in kept], [answers[n] for n in kept]
+        grades = [grades[n] for n in kept]
         sizes = {case_id: size for case_id, size in sizes.items() if case_id not in unlabelled}
     return replace(FieldTable.of_runs(sizes, labels, answers, grades), unlabelled=unlabelled)
 

@@ -286,7 +286,10 @@ def _case(row: Record, path: Path, line: int) -> Case:
     case_id = row_id(row, path, line)
     try:
         if not isinstance(expected := row.get("expected"), dict):
-            raise ValueError('needs `expected` as an object, like {"category": "billing"}.')
+            raise ValueError(
+                'needs `expected` as an object, like {"category": "billing"}. Labels may be bare '
+                "only if all are, and one field is graded against them."
+            )
         tags = _tags(row["tags"]) if "tags" in row else ()
         critical = "critical" in row and _is_critical(row["critical"])
     except ValueError as error:

@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Place
+from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, KeptAnswer, Place
 from gate.core.cells import Cell
 from gate.core.errors import CallFailed
 from gate.core.strict_json import parse_json
@@ -50,6 +50,8 @@ def structured(output: Any) -> Any:
 
 def answer_at(place: Place, reply: Any) -> Any:
     """What a `structured` output holds at a place, or MISSING."""
+    if isinstance(reply, KeptAnswer):
+        return reply.get(place.path, MISSING)
     if place.in_tool_calls:
         calls = tool_calls(reply)
         return calls if calls is MISSING else lookup({TOOL_CALLS: calls}, place.path)
@@ -93,7 +95,9 @@ def tool_calls(reply: Any) -> Any:
     if isinstance(reply, str):
         return []
     if isinstance(reply, list):
-        found = [tool_calls(each) if isinstance(each, dict) else MISSING for each in reply]
+        found: list[Any] = [
+            tool_calls(each) if isinstance(each, dict) else MISSING for each in reply
+        ]
         are_read = all(isinstance(calls, list) for calls in found)
         return [call for calls in found for call in calls] if are_read else MISSING
     if not isinstance(reply, dict):

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from chat_server import completion, in_turn
+from server import Server
 
 from gate.core.cases import Place
 from gate.core.values import MISSING
@@ -45,9 +47,29 @@ def test_a_classifier_needs_no_options_and_its_kept_answers_are_graded_again(rep
     repo.baseline().expect(0, "80.0%")
     repo.edit("thresholds.yaml", "grader: exact", "grader: exact\n    normalize: text")
     repo.gate("baseline", "--regrade").expect(0, "100.0%")
+    assert '"answers": ["Other"]' in repo.read("thresholds.lock")
     repo.check().expect(0)
     repo.edit("out.jsonl", "refund", "billing")
     repo.check().expect(1, "got billing, wanted refund")
+
+
+@pytest.mark.parametrize(("source", "output"), [(".", "A"), ("a.b", {"a": {"b": "A"}})])
+def test_grading_again_keeps_the_answers_as_they_were(repo, source, output):
+    write(repo, {"grader": "exact", "from": source}, ["A"], [output])
+    repo.baseline().expect(0, "100.0%")
+    lock = repo.read("thresholds.lock")
+    repo.gate("baseline", "--regrade").expect(0, "100.0%")
+    assert repo.read("thresholds.lock") == lock
+
+
+def test_a_documents_name_is_free_unless_the_labels_have_it(repo):
+    rule, wrong = {"grader": "document", "min": 1}, {"f": {"n": 1}, "other": 2}
+    write(repo, rule, [{"ff": 1}, {"n": [1, 2]}], [{"ff": 1}, {"n": [2, 1]}])
+    assert not repo.check().expect(0).result["warnings"]
+    write(repo, rule, [wrong | {"other": 1}], [wrong])
+    repo.check().expect(0)
+    repo.config({"whole": rule})
+    repo.check().expect(1)
 
 
 def test_a_tables_one_label_column_takes_bare_answers(repo):
@@ -99,6 +121,18 @@ def test_a_batchs_tool_calls_are_graded_by_name(repo):
     repo.check().expect(0)
     repo.edit("out.jsonl", "get_order", "cancel_order")
     repo.check().expect(1)
+
+
+def test_a_live_replys_parallel_calls_are_all_graded(repo):
+    rule = {"grader": "records", "from": "tool_calls", "min": 1}
+    write(repo, rule, [[GET, GET]], [])
+    repo.write("prompt.md", "Help.")
+    replies = [completion(None, "tool_calls", tool_calls=[OPENAI_CALL] * n) for n in (2, 1)]
+    for status, reply in enumerate(replies):
+        with Server(in_turn(reply)) as server:
+            chat = {"base_url": server.url, "model": "m", "prompt": "prompt.md"}
+            repo.config({"f": rule}, system={"chat": chat})
+            repo.check(outputs=()).expect(status)
 
 
 def test_named_tuples_and_objects_with_keys_are_graded_by_their_names(repo):
