@@ -61,6 +61,8 @@ class Folder:
         for number, (case_id, file) in enumerate(self.files.items(), 1):
             label = self._value(file)
             if file.suffix.lower() in _PLAIN:
+                if not label.strip():
+                    raise GateError('is empty. Fill it in, or write "" for an empty label.', file)
                 label = bare_answer(label)
             row = _row(label, "expected", keys, CASE_KEYS)
             if "expected" not in row:
