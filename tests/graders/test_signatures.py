@@ -12,7 +12,8 @@ def records(fields):
 @pytest.mark.parametrize(
     ("rule", "version"),
     [
-        *(({"grader": name}, 2) for name in ("semantic", "faithfulness", "fuzzy", "records")),
+        *(({"grader": name}, 2) for name in ("semantic", "faithfulness", "fuzzy")),
+        ({"grader": "records"}, 3),
         *(({"grader": name}, 1) for name in ("exact", "set", "rouge", "embedding", "paraphrase")),
         ({"grader": "exact", "normalize": "number"}, 2),
         ({"grader": "set", "normalize": "text"}, 2),
