@@ -84,3 +84,9 @@ def program():
         return (pytest.fail if IN_CI else pytest.skip)(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture
+def shared_scores(own_environment, monkeypatch, tmp_path_factory):
+    """One cache for the tests that grade the same texts with models, so that they do so once."""
+    monkeypatch.setenv("FIELDGATE_CACHE", str(tmp_path_factory.getbasetemp() / "scores"))

@@ -14,7 +14,8 @@ from harness import ROOT
 from gate.formats.results import read_result
 from gate.reports.markdown import render_markdown
 
-FOLDERS = sorted((ROOT / "tests/released").iterdir())
+RELEASED = ROOT / "tests/released"
+FOLDERS = sorted(RELEASED.iterdir())
 RECORDED = ("--outputs", "recorded.jsonl")
 
 
@@ -31,7 +32,7 @@ with_recorded_outputs = pytest.mark.parametrize(
 
 
 @pytest.fixture(params=[marked(folder) for folder in FOLDERS], ids=lambda path: path.name)
-def stored(request, repo):
+def stored(request, repo, shared_scores):
     shutil.copytree(request.param, repo.root, dirs_exist_ok=True)
     return repo
 
@@ -39,6 +40,13 @@ def stored(request, repo):
 @pytest.mark.parametrize("given", [("--outputs", "out.jsonl"), ("--grades", "grades.jsonl")])
 def test_thresholds_lock_outputs_and_grades_give_the_stored_verdict(stored, given):
     then = read_result(Path("result.json"))
+    if (
+        stored.read("thresholds.lock")
+        == (RELEASED / "format-1-semantic/thresholds.lock").read_text()
+    ):
+        # Its grader is gone and it keeps no answers, so the shortfall cannot be judged.
+        stored.check(outputs=given).expect(2, "summary: 66.7% is below", "Run `gate baseline`")
+        return
     now = stored.check(outputs=given).expect(then.exit_code).result["fields"]
     for name, field in then.fields.items():
         found = [now[name][key] for key in ("status", "accuracy", "newly_failing")]
@@ -78,7 +86,7 @@ def test_recording_in_todays_format_moves_no_baseline_and_weakens_nothing(stored
 
 
 @pytest.mark.models
-def test_kept_answers_regrade_to_the_stored_baselines(repo):
+def test_kept_answers_regrade_to_the_stored_baselines(repo, shared_scores):
     shutil.copytree(ROOT / "tests/released/format-2-semantic", repo.root, dirs_exist_ok=True)
     before = baselines(repo)
     repo.gate("baseline", "--regrade").expect(0)

@@ -38,8 +38,10 @@ def model(repo):
         repo.simple(
             CASES, top={"system": {"http": server.url, "concurrency": 1, "cost_path": "usd"}}
         )
-        server.play()
-        repo.gate("baseline").expect(0)
+        repo.answers(CASES, *([n for n in FLAKY if not FLAKY[n][run]] for run in range(5)))
+        usage = {"cost": server.cost, "latency_ms": 1}
+        repo.rows("out.jsonl", [row | usage for row in repo.read_rows("out.jsonl")])
+        repo.baseline().expect(0)
         server.play()
         yield server
 

@@ -8,6 +8,8 @@ from gate.core.grades import Grade
 from gate.core.table import FieldTable
 from gate.verdict.change import Change
 
+EXACT = FieldRule.model_validate({"grader": "exact"})
+
 
 def table(credits, ids=None):
     """`credits` has a list of runs for each case. A right answer is "a", and any other "b"."""
@@ -24,7 +26,7 @@ def change(before, now, name="f", reruns=None, **rule):
     """Against a baseline recorded from `before`, if there is one. `reruns` is by case number."""
     recorded, new = table(before), table(now)
     figure = {"baseline": float(recorded.as_baseline)} if before else {}
-    rule = FieldRule.model_validate({"grader": "exact", **figure, **rule})
+    rule = EXACT.model_copy(update=figure | rule)
     cases = {case_id: Case(case_id, "", {}, ("all",)) for case_id in new.ids}
     found = Change(name, rule, new, recorded, cases)
     if reruns:

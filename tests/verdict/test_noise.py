@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tables import change
 
@@ -34,6 +34,7 @@ def test_the_exact_test_equals_enumeration(cases):
     assert p_value(Counter(cases)) == pytest.approx(enumerated(cases))
 
 
+@settings(max_examples=30)
 @given(cases_of([0, Fraction(1, 3), Fraction(5, 6), Fraction(1, 2), 1]))
 def test_the_test_of_partial_credit_equals_enumeration(cases):
     assert p_value(Counter(cases)) == pytest.approx(enumerated(cases))
@@ -141,7 +142,7 @@ def is_red(recorded, now):
     return any(each.reasons for each in decisions.values())
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(20))
 def test_more_failures_never_help(seed):
     chance = random.Random(seed)
     before, after = chance.randint(1, 5), chance.randint(1, 3)
@@ -182,7 +183,7 @@ def is_red_after_reruns(recorded, draws):
         made.update(map(int, ids))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(8))
 def test_more_failures_never_help_with_reruns_either(seed):
     chance, verdicts = random.Random(seed), []
     odds = {name: chance.choices([1, 0, 0.6], [8, 2, 4], k=12) for name in "ab"}

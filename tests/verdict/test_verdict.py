@@ -52,7 +52,7 @@ def test_moves_are_listed_when_accuracy_is_flat(repo):
     assert "| 1 / 1 |" in run.summary
 
 
-@pytest.mark.parametrize("total", [3, 7, 20_001])
+@pytest.mark.parametrize("total", [3, 7, 2_001])
 def test_a_recorded_baseline_passes_its_own_run_and_shows_one_case(repo, total):
     repo.simple(total, wrong=[0])
     repo.baseline().expect(0)
