@@ -9,7 +9,7 @@ inputs:
     description: The thresholds file.
     default: thresholds.yaml
   outputs:
-    description: Files of recorded outputs, one path or pattern a line. If empty, the gate runs `system`.
+    description: Files or folders of recorded outputs, one path or pattern a line. If empty, the gate runs `system`.
     default: ""
   shard:
     description: Grade part `I/N` of the cases into `grades-path`, without a verdict or comment.

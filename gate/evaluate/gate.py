@@ -17,6 +17,7 @@ from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.evaluate.attachments import with_files
 from gate.formats import migrate
 from gate.formats.cases import cases_for, key_remarks
+from gate.formats.folders import Folder, read_source
 from gate.formats.label_keys import ungraded_labels
 from gate.formats.lock import lock_path, parse_lock
 from gate.graders import traits
@@ -24,8 +25,8 @@ from gate.graders.base import Context, Grader
 from gate.graders.label_errors import label_errors
 from gate.models.scorer import Scorer
 from gate.normalize import normalizers as normalize
-from gate.runtime.disk import read_bytes, read_text
-from gate.runtime.git import is_kept_out_of_git
+from gate.runtime.disk import read_text
+from gate.runtime.git import is_any_kept_out_of_git, is_kept_out_of_git
 from gate.runtime.log import set_private
 from gate.verdict.slices import expected_classes
 
@@ -197,7 +198,7 @@ def load_gate(path: Path, text: str | None = None) -> Gate:
     """The gate of a thresholds file. `text` stands in for the file's own."""
     config, tree = parse_thresholds(text or read_text(path), path)
     eval_set = path.parent / config.eval_set
-    cases = with_files(cases_for(config, read_bytes(eval_set), eval_set), eval_set, path.parent)
+    cases = with_files(cases_for(config, read_source(eval_set), eval_set), eval_set, path.parent)
     lock, lock_error, locked = None, None, lock_path(path)
     try:
         lock = parse_lock(read_text(locked), locked, config) if locked.exists() else None
@@ -235,7 +236,12 @@ def _is_private(config: Config, path: Path) -> bool:
     if config.private is not None:
         return config.private
     in_action = "GITHUB_ACTIONS" in os.environ
-    return is_kept_out_of_git(path.parent / config.eval_set, path.parent, must_be_tracked=in_action)
+    eval_set = path.parent / config.eval_set
+    if not os.path.isdir(eval_set):
+        return is_kept_out_of_git(eval_set, path.parent, must_be_tracked=in_action)
+    folder = Folder.on_disk(eval_set)
+    files = [*folder.files.values(), *folder.documents.values()]
+    return is_any_kept_out_of_git(files, path.parent, must_be_tracked=in_action)
 
 
 def _with_recorded_revisions(check: Grader, recorded: Signature) -> Grader:

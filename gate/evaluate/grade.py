@@ -111,7 +111,7 @@ def _table(
     for (n, item), reply, each in zip(items.items(), replies, found, strict=True):
         if gap := _gap(each, item, main):
             each = replace(each, gap=gap)
-        has_text = (each.reason or each.paired) and redact.secrets
+        has_text = (each.reason or each.paired or each.leaves) and redact.secrets
         grades[n] = _masked(each, item, reply, redact) if has_text else each
 
     if unlabelled:
@@ -143,4 +143,5 @@ def _masked(grade: Grade, item: Item, output: Any, redact: Redactor) -> Grade:
         fault = replace(fault, clause="")
     if paired := grade.paired:  # an answer's own keys are among the subfields
         paired = replace(paired, pairs=[(a, b, redact(names)) for a, b, names in paired.pairs])
-    return replace(grade, reason=reason, fault=fault, paired=paired)
+    leaves = grade.leaves and {redact(path): counts for path, counts in grade.leaves.items()}
+    return replace(grade, reason=reason, fault=fault, paired=paired, leaves=leaves)

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gate.config.schema import FieldRule
-from gate.core.cases import Case
+from gate.core.cases import TOOL_CALLS, Case, Place
 from gate.core.grades import Credit
 from gate.core.table import Evaluation, FieldTable, Row, is_flaky, mean
-from gate.core.values import MISSING, as_fraction, below, lookup
+from gate.core.values import MISSING, as_fraction, below
+from gate.normalize.replies import answer_at
 from gate.verdict import statistics
 
 
@@ -157,5 +158,7 @@ def kept_answers(name: str, rule: FieldRule, row: Row) -> list[Any] | None:
         return None
     if len({check.whole_output for check in rule.checks}) == 1:
         return row.distinct_answers
-    values = (lookup(each, rule.source or name) for each in row.distinct_answers)
+    path = rule.source or name
+    place = Place(path, may_be_bare=True, in_tool_calls=rule.source == TOOL_CALLS)
+    values = (answer_at(place, each) for each in row.distinct_answers)
     return [value for value in values if value is not MISSING]
