@@ -91,7 +91,8 @@ def _faults(change: Change) -> dict[str, dict[str, statistics.Runs]]:
     }
     found: dict[str, dict[str, statistics.Runs]] = defaultdict(dict)
     for row, recorded in zip(change.now, change.before or change.now, strict=True):
-        old, new = _compared_runs(recorded), _compared_runs(row)
+        # A case that was rerun is judged on its reruns, as its first run may have been a fluke.
+        old, new = _compared_runs(recorded), _compared_runs(change.reruns.get(row.id) or row)
         if old and new:
             # The other cases' paths come last: they name what only the recorded answer invented.
             names = chain(*(grade.leaves or () for grade in row.grades), _paths(row.label), faulty)
