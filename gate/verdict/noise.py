@@ -33,7 +33,7 @@ _LOW, _LOW_AT_MOST = 0.8, 0.25  # of the first run; the flaky cases are then rer
 _FLAKY_RERUNS = 2
 _DOUBTFUL = 0.12  # with those reruns; every case is then run afresh
 # After each fresh run: the p-value at which the drop is real, and the one above which it is not.
-_STAGES = ((0.0, 0.5), (0.002, 0.5), (0.01, 0.3), (0.12, 0.12))
+_STAGES = ((0.0, 0.5), (0.002, 0.5), (0.005, 0.3), (0.09, 0.09))
 _SHARDS_LEVEL = 0.01
 
 
