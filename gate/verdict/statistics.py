@@ -180,3 +180,15 @@ def poisson_quantile(expected: float, level: float) -> int:
         chance *= expected / found
         total += chance
     return found
+
+
+def beta_binomial_quantile(trials: int, mean: float, concentration: float, level: float) -> int:
+    """The smallest count that chance does not exceed at this level, if the rate itself varies."""
+    a, b = mean * concentration, (1 - mean) * concentration
+    found = 0
+    total = chance = math.prod((b + n) / (a + b + n) for n in range(trials))
+    while total < level - _FLOAT_ERROR:
+        chance *= (trials - found) * (a + found) / ((found + 1) * (b + trials - found - 1))
+        found += 1
+        total += chance
+    return found
