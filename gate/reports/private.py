@@ -36,6 +36,11 @@ def for_this_machine(result: Result) -> Result:
     return published(result) if is_in_ci() else result
 
 
+def is_withheld(result: Result) -> bool:
+    """Whether `published` has taken the text out of it."""
+    return result.private and all(case.input == WITHHELD for case in result.runs.cases.values())
+
+
 def published(result: Result) -> Result:
     if not result.private:
         return result

@@ -93,6 +93,8 @@ class Answer(TypedDict):
     reason: NotRequired[str]
     fault: NotRequired[ShownFault]
     lines: NotRequired[Lines]
+    json: NotRequired[str | None]  # absent if it is the label, and None if there is no answer
+    may_be_right: NotRequired[bool]  # whether another label would make it pass
 
 
 def display(value: Any) -> str:

@@ -1,8 +1,10 @@
 """The view model: the cases as the page's script reads them. The charts count these same cells."""
 
+import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
+from gate.core.cases import Implied
 from gate.core.grades import Grade
 from gate.core.result import FieldResult
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
@@ -78,6 +80,9 @@ class Cell(TypedDict):
     pair: NotRequired[tuple[str, str]]
     bin: NotRequired[int]
     cause: NotRequired[int]
+    # Set if the label can be corrected. As JSON text, since a script would round a long number.
+    label: NotRequired[str]
+    is_free_text: NotRequired[bool]
 
 
 class CaseView(TypedDict):
@@ -96,6 +101,7 @@ class System(NamedTuple):
     name: str = ""
     reruns: Evaluation = Evaluation()
     controls: Evaluation = Evaluation()
+    takes_corrections: bool = False
 
 
 def case_views(
@@ -125,6 +131,7 @@ class _FieldCells:
         self.name, self.checks, self.field = name, checks, system.fields.get(name)
         self.table, self.reruns = system.runs.table(name), system.reruns.table(name)
         self.controls = system.controls.table(name)
+        self.takes_corrections = system.takes_corrections
         self.main = next((check for check in checks if not check.whole_output), checks[0])
         self.classes = None
         self.moves: dict[str, set[str]] = {}
@@ -135,6 +142,7 @@ class _FieldCells:
                 "fixed": set(field.fixed),
                 "drift": set(field.drifted),
                 "flaky": set(field.flaky),
+                "suspect": set(field.suspect_labels),
             }
 
     def cells(self) -> Iterator[tuple[str, Cell]]:
@@ -149,6 +157,8 @@ class _FieldCells:
 
     def _answers(self, row: Row, with_reruns: Row) -> Cell:
         acceptable = self.main.acceptable(row.label)
+        is_correctable = self.takes_corrections and not isinstance(row.label, Implied)
+        label = json.dumps(row.label) if is_correctable else None
         answers: list[Answer] = []
         places: dict[tuple[str, float | None, str], int] = {}
 
@@ -157,6 +167,8 @@ class _FieldCells:
             if (key := (repr(actual), grade.score, grade.reason)) not in places:
                 places[key] = len(answers)
                 answers.append(describe(grade, self.checks[grade.check], acceptable, actual))
+                if label:
+                    self._add_value(answers[-1], actual, grade, label)
             return places[key]
 
         def placed(runs: Row) -> list[int]:
@@ -174,7 +186,19 @@ class _FieldCells:
             cell["reruns"] = placed(reruns)
         if controls := self.controls.get(row.id):
             cell["controls"] = placed(controls)
+        if label:
+            cell["label"] = label
+            if traits.is_free_text(self.main):
+                cell["is_free_text"] = True
         return cell
+
+    def _add_value(self, answer: Answer, actual: Any, grade: Grade, label: str) -> None:
+        """What a correction needs of an answer."""
+        if (value := None if actual is MISSING else json.dumps(actual)) != label:
+            answer["json"] = value
+            is_faulted = grade.score is not None and (grade.credit < 1 or grade.faulty_paths)
+            if value and is_faulted and not self.checks[grade.check].whole_output:
+                answer["may_be_right"] = True
 
     def _states(self, row: Row, cell: Cell) -> list[str]:
         outcomes = {cell["answers"][n]["outcome"] for n in (*cell["runs"], *cell.get("reruns", ()))}

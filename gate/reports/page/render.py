@@ -8,9 +8,10 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from gate.core.result import Result
-from gate.core.values import shorten
+from gate.core.values import digest, shorten
 from gate.reports.page import assets, charts
 from gate.reports.page.model import Cell, System, case_views
+from gate.reports.private import is_withheld
 from gate.reports.templating import templates
 from gate.reports.view.cases import Group, failures
 from gate.reports.view.figures import field_rows
@@ -27,11 +28,9 @@ def render_html(result: Result) -> str:
     failed = {name: failures(result, name) for name in result.fields}
     groups = {name: each.groups for name, each in failed.items()}
     causes = {name: [group.ids for group in own] for name, own in groups.items()}
-    views = case_views(
-        [System(result.runs, result.fields, "", result.reruns, result.controls)],
-        result.checks,
-        causes,
-    )
+    is_whole = not is_withheld(result)
+    system = System(result.runs, result.fields, "", result.reruns, result.controls, is_whole)
+    views = case_views([system], result.checks, causes)
     columns: dict[str, list[Cell]] = defaultdict(list)
     for view in views:
         for cell in view["cells"]:
@@ -44,6 +43,8 @@ def render_html(result: Result) -> str:
         matrices={name: charts.matrix(columns[name]) for name in result.fields},
         histograms={name: charts.histogram(columns[name]) for name in result.fields},
         model={
+            "id": digest([result.eval_set_sha256, result.commit, views]),
+            "pin": result.eval_set_sha256,
             "cases": views,
             "causes": {name: [group.worded() for group in own] for name, own in groups.items()},
         },

@@ -1,6 +1,7 @@
 // One case in full.
 
 import { byAnswer, gotText, outcomeLabel, runsLine, scoreLine, stateLabel } from "./answer.js";
+import { labelInput, rightButton } from "./corrections.js";
 import { byId, element, marked, styled } from "./dom.js";
 import { recordsTable } from "./records.js";
 import { model, STATES, stateOf, wasOf, worstOf } from "./rows.js";
@@ -42,6 +43,7 @@ function answerBlock(cell, answer) {
       "p",
       "verdict",
       verdict.filter(Boolean).map((part) => element("span", {}, part)),
+      rightButton(cell, answer),
     ),
     answer.reason && styled("p", "soft text", answer.reason),
     answer.fault && faultBox(answer.fault),
@@ -87,6 +89,7 @@ function cellSection(cell) {
       runEntries(cell, cell.runs, "Now, run", "Now"),
       runEntries(cell, cell.reruns, "Rerun", "Rerun"),
       runEntries(cell, cell.controls, "Base's system, run", "Base's system"),
+      cell.label && entry("Right label", labelInput(cell)),
     ),
   );
 }

@@ -1,4 +1,4 @@
-import { element } from "./dom.js";
+import { download } from "./dom.js";
 import { ownRuns, STATES, stateOf, textOf, wasOf, worstOf } from "./rows.js";
 
 const passedRuns = (cell) => ownRuns(cell).filter((n) => cell.answers[n].outcome === "passed");
@@ -36,7 +36,5 @@ export function downloadCsv(chosen) {
   );
   const text = [names, ...lines].map((cells) => `${cells.join(",")}\r\n`).join("");
   // Without the byte order mark, Excel does not read the file as UTF-8.
-  const href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  element("a", { href, download: "fieldgate-cases.csv" }).click();
-  URL.revokeObjectURL(href);
+  download("fieldgate-cases.csv", `\ufeff${text}`, "text/csv");
 }

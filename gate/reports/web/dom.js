@@ -29,3 +29,9 @@ export function marked(stretches, tag, most = Infinity) {
 }
 
 export const shortened = (text, most) => marked([text], "", most);
+
+export function download(name, text, type) {
+  const href = URL.createObjectURL(new Blob([text], { type }));
+  element("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,8 +1,9 @@
 // The table of cases, and its controls.
 
 import { byAnswer, gotText, runsLine, scoreLine, stateLabel, wantedText } from "./answer.js";
+import { rightButton, typedLabel } from "./corrections.js";
 import { byId, element, plural, shortened, styled } from "./dom.js";
-import { model, ownRuns, rows, STATES, shownOf, statesInUse, worstOf } from "./rows.js";
+import { model, ownRuns, rows, shownOf, statesInUse, VIEWS, worstOf } from "./rows.js";
 import { address } from "./state.js";
 
 const PAGE_SIZE = 50;
@@ -25,7 +26,7 @@ export function fillControls() {
     byId(key).parentElement.hidden = !names.length;
   }
   byId("show").append(new Option("all", "all"));
-  for (const [state, [words, meaning]] of Object.entries(STATES)) {
+  for (const [state, [words, meaning]] of Object.entries(VIEWS)) {
     if (statesInUse.includes(state)) {
       byId("terms").append(element("dt", {}, words), element("dd", {}, meaning));
     }
@@ -47,6 +48,7 @@ function nowCell(cell) {
       {},
       answer.lines ? linesIn(answer.lines, "missing") : gotText(cell, answer, IN_A_CELL),
       answers.length > 1 && styled("small", "", `in ${plural(runs.length, "run")}`),
+      rightButton(cell, answer),
     ),
   );
   const isNews = cell.was && !worstOf(cell).lines;
@@ -66,6 +68,7 @@ function listRow({ item, cell }, state) {
     Wanted: [
       worst.lines ? linesIn(worst.lines, "extra") : wantedText(cell, worst, IN_A_CELL),
       others,
+      typedLabel(cell),
     ],
     Now: nowCell(cell),
     Result: [stateLabel(cell), runsLine(cell), scoreLine(worst), why],
@@ -85,7 +88,7 @@ function showControls(state) {
     if (byId(key).value !== (state[key] ?? "")) byId(key).value = state[key] ?? "";
   }
   byId("show").value = shown;
-  byId("meaning").textContent = STATES[shown]?.[1] ?? "";
+  byId("meaning").textContent = VIEWS[shown]?.[1] ?? "";
   const chips = Object.keys(NARROWED)
     .filter((key) => key in state)
     .map((key) => {

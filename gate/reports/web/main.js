@@ -1,4 +1,5 @@
 import { showCase } from "./case.js";
+import { startCorrections } from "./corrections.js";
 import { downloadCsv } from "./csv.js";
 import { byId } from "./dom.js";
 import { fillControls, pageOf, showList } from "./list.js";
@@ -83,6 +84,7 @@ function jumpToSearch(event) {
   byId("q").focus();
 }
 
+startCorrections();
 fillControls();
 for (const table of document.querySelectorAll(".sortable, #table")) makeSortable(table);
 for (const key of ["system", "show"]) {

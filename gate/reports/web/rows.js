@@ -16,6 +16,15 @@ export const STATES = {
   failing: ["failing", "It fails in at least one run, whether or not it did before."],
   passing: ["passing", "Every run passes."],
 };
+// What else the table can show. These label no row.
+export const VIEWS = {
+  ...STATES,
+  suspect: [
+    "label worth a second look",
+    "Every run gives the same answer, and the label differs. The label may be what is wrong.",
+  ],
+  corrected: ["corrected", "You have marked an answer as right, or typed the right label."],
+};
 const RANKS = ["broke", "ungraded", "drift", "flaky", "failing", "fixed", "passing"];
 const STATE_NAMES = Object.keys(STATES);
 
@@ -35,13 +44,13 @@ export function wasOf(cell) {
   return [...new Set(cell.runs.map((place) => textOf(cell, cell.answers[place])))];
 }
 
-export const statesInUse = STATE_NAMES.filter((state) =>
+export const statesInUse = Object.keys(VIEWS).filter((state) =>
   rows.some(({ cell }) => cell.states.includes(state)),
 );
 
 // With nothing chosen, the table starts at what went wrong.
 export function shownOf(state) {
-  if (state.show === "all" || Object.hasOwn(STATES, state.show ?? "")) return state.show;
+  if (state.show === "all" || Object.hasOwn(VIEWS, state.show ?? "")) return state.show;
   const isUnjudged = document.querySelector("header.error");
   const tried = isUnjudged ? ["ungraded", "failing"] : ["failing", "ungraded"];
   return tried.find((name) => statesInUse.includes(name)) ?? "all";
@@ -50,7 +59,8 @@ export function shownOf(state) {
 const FILTERS = {
   system: ({ cell }, name) => cell.system === name,
   field: ({ cell }, name) => cell.field === name,
-  show: ({ cell }, state) => state === "all" || cell.states.includes(state),
+  show: ({ cell }, state) =>
+    state === "corrected" ? cell.isCorrected : state === "all" || cell.states.includes(state),
   tag: ({ item }, tag) => item.tags.includes(tag),
   class: ({ cell }, label) => cell.classes?.includes(label),
   wanted: ({ cell }, label) => cell.pair?.[0] === label,
