@@ -21,6 +21,7 @@ from gate.starter.trial import MOST_TRIED
 
 _PLACEHOLDER = "extractor:extract"
 _SHOWN = (
+    "key",
     "normalize",
     "date_order",
     "decimal",
@@ -34,7 +35,7 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "cases", nargs="?", type=Path, metavar="CASES", help="default: this folder's one data file"
+        "cases", nargs="?", type=Path, metavar="CASES", help="a file or a folder; default: the one data file here"
     )
     common.add_config(parser)
     common.add_files(parser, "--outputs", "recorded answers, to find keys and try graders on")

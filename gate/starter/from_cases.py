@@ -16,6 +16,7 @@ from gate.normalize import normalizers as normalize
 from gate.normalize.words import words
 from gate.starter.dates import find_order, is_date
 from gate.starter.keys import snake
+from gate.starter.shapes import are_tool_calls, find_key, is_deep
 from gate.starter.trial import failure_of, members, reading_errors
 
 # Names of fields, in snake case.
@@ -50,6 +51,8 @@ _PHONE = re.compile(r"\+(?!\d+\.\d\d?$)\d[\d ().-]{8,}")
 _MEASURE = re.compile(r"-?\d[\d.,]* ?°?[^\W\d]{1,8}(?:/\w+)?")
 _VERSION = re.compile(r"v?(?:\d\.\d+|\d+\.\d)\.\d\d?")  # a date would pad its numbers
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+
+NESTED = "nested values, compared leaf by leaf"
 
 _WORDS_IN_FREE_TEXT = 4
 _DIGITS_IN_IDENTIFIER = 4
@@ -148,10 +151,16 @@ def _candidates(column: Column) -> Iterator[Choice]:
     if not values:
         yield column.choice("no case gives it a value yet")
     elif _most(lambda value: isinstance(value, dict), listed := _members(labels)):
-        if any(isinstance(label, list) for label in labels):
-            yield _records(column, [each for each in listed if isinstance(each, dict)])
+        records = [each for each in listed if isinstance(each, dict)]
+        are_lists = any(isinstance(label, list) for label in labels)
+        if are_lists and are_tool_calls(listed):
+            yield column.choice("tool calls, paired by the tool's name", "records", key="name")
+        if any(is_deep(record, 1 if are_lists else 2) for record in records):
+            yield column.choice(NESTED, "document")
+        if are_lists:
+            yield _records(column, records)
         yield column.choice("objects whose keys vary, compared key by key", "records")
-        if any(isinstance(label, list) for label in labels):
+        if are_lists:
             yield column.choice("lists of values of several kinds", "set")
     elif _holds_lists(column, labels, values):
         inner = choose(Column(column.field, listed))
@@ -185,8 +194,16 @@ def _records(column: Column, records: list[dict[str, Any]]) -> Choice:
         for choice in chosen
         for problem in choice.problems
     )
-    choice = column.choice("lists of objects, paired in any order", "records", fields=fields)
+    choice = records_choice(column.field, fields, find_key(fields, records))
     return choice._replace(problems=problems)
+
+
+def records_choice(field: str, fields: dict[str, Any], key: str | list[str] | None) -> Choice:
+    why = "lists of objects, paired in any order"
+    if not key:
+        return Choice(field, {"grader": "records", "fields": fields}, why)
+    options = {"grader": "records", "key": key, "fields": fields}
+    return Choice(field, options, f"{why} where their `key` matches")
 
 
 def without_models(options: dict[str, Any]) -> dict[str, Any]:

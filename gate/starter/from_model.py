@@ -7,12 +7,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from gate.core.cases import WHOLE_OUTPUT
 from gate.core.errors import CallFailed, GateError
 from gate.core.strict_json import parse_json
 from gate.core.values import show
+from gate.formats.cases import BARE_FIELD
 from gate.runtime.disk import read_text
 from gate.runtime.workers import IMPORT_SECONDS, Worker
-from gate.starter.from_cases import FREE_TEXT_NAME, Choice, without_models
+from gate.starter.from_cases import FREE_TEXT_NAME, NESTED, Choice, records_choice, without_models
+from gate.starter.shapes import key_by_name
 
 _DEEPEST = 4  # a model may contain itself
 _JOINS = ("anyOf", "oneOf", "allOf")
@@ -28,7 +31,11 @@ def choose_from_model(name: str) -> list[Choice]:
     is_file = name.lower().endswith(".json") or os.path.isfile(name)
     schema = _read_schema(Path(name)) if is_file else _describe_model(name)
     try:
-        return list(_properties(_resolve(schema, schema), schema, "", 0))
+        top = _resolve(schema, schema)
+        if "properties" in top or top.keys().isdisjoint(("type", "enum")):
+            return list(_properties(top, schema, "", 0))
+        (bare,) = _fields(BARE_FIELD, top, schema, 0)
+        return [bare._replace(options=bare.options | {"from": WHOLE_OUTPUT})]
     except (AttributeError, TypeError, RecursionError):
         raise GateError("is not a valid JSON Schema. Export it again.", Path(name)) from None
     except LookupError as error:
@@ -94,12 +101,15 @@ def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterato
     if "properties" in schema and depth < _DEEPEST:
         yield from _properties(schema, root, f"{name}.", depth + 1)
     elif "properties" in members and depth < _DEEPEST:
-        subfields = _properties(members, root, "", _DEEPEST)
-        options = {
-            "grader": "records",
-            "fields": {c.field: without_models(c.options) for c in subfields},
-        }
-        yield Choice(name, options, "a list of objects, paired in any order")
+        subfields = list(_properties(members, root, "", _DEEPEST))
+        if any(choice.options["grader"] == "document" for choice in subfields):
+            yield Choice(name, {"grader": "document"}, NESTED)
+        else:
+            fields = {choice.field: without_models(choice.options) for choice in subfields}
+            required = [each for each in fields if each in members.get("required", ())]
+            yield records_choice(name, fields, key_by_name(required))
+    elif any("properties" in each or each.get("type") == "object" for each in (schema, members)):
+        yield Choice(name, {"grader": "document"}, NESTED)
     else:
         yield Choice(name, *_choose(name.rpartition(".")[2].lower(), schema))
 

@@ -23,10 +23,10 @@ class _Score(NamedTuple):
         return sum(self.credits) / len(self.credits)
 
 
-def fit_to_answers(choice: Choice, column: Column, path: str) -> Choice:
+def fit_to_answers(choice: Choice, column: Column) -> Choice:
     """The strictest grader that forgives all that differs only in spelling."""
     pairs = column.pairs
-    beside: dict[str, Any] = {} if path == choice.field else {"from": path}
+    beside: dict[str, Any] = {}
     if (None, MISSING) in pairs:
         beside["missing_is_null"] = True
         pairs = [(label, None if answer is MISSING else answer) for label, answer in pairs]

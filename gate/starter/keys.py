@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from rapidfuzz.distance import Indel
 
+from gate.core.cells import Cell
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.csv import heading
 from gate.graders.base import is_blank
@@ -54,7 +55,9 @@ def find_output_keys(
     joining = [name for name in known if known[name] == max(known.values()) > 0]
     keys = {
         "id": _find("id", columns, joining) or next(iter(joining), None),
-        "output": _find("output", columns, _holds_objects(columns)),
+        "output": _find("output", columns, _holds_objects(columns))
+        or _holder_of(taken, outputs)
+        or _bare_answer(taken, outputs, columns),
         "error": _find("error", columns),
     }
     numeric = [name for name, values in columns.items() if all(map(_is_number, values))]
@@ -62,6 +65,24 @@ def find_output_keys(
     if len({as_text(row.get(keys["id"] or "")) for row in outputs}) < len(outputs):
         keys["repeat"] = _find("repeat", columns, numeric)
     return _renamed({key: name for key, name in keys.items() if name})
+
+
+def _holder_of(fields: set[str], rows: Rows) -> str | None:
+    """The column whose objects hold more of the fields than the rows themselves do."""
+
+    def held(value: Any) -> int:
+        return len(fields.intersection(map(heading, value))) if isinstance(value, dict) else 0
+
+    counts = {name: sum(map(held, values)) for name, values in _columns(rows).items()}
+    best = max(counts, key=counts.__getitem__, default=None)
+    return best if best and counts[best] > sum(map(held, rows)) else None
+
+
+def _bare_answer(fields: set[str], rows: Rows, columns: dict[str, list[Any]]) -> str | None:
+    """The key of the answer, where there is one field and no row has it. A table uses `from`."""
+    has_field = any(heading(name) in fields for row in rows for name in row)
+    is_table = all(isinstance(value, Cell) for row in rows for value in row.values())
+    return None if len(fields) > 1 or has_field or is_table else _find("output", columns)
 
 
 def _columns(rows: Rows) -> dict[str, list[Any]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.core.cases import Case
+from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Case, Place
 from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.cases import parse_cases
@@ -16,18 +16,19 @@ from gate.formats.presets import case_preset, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders import traits
 from gate.graders.registry import grader_class
-from gate.normalize.replies import structured
+from gate.normalize.replies import answer_at, structured, tool_calls
 from gate.normalize.words import plainly_not_english
 from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
 from gate.starter.from_outputs import fit_to_answers
 from gate.starter.keys import Sample, find_case_keys, find_output_keys, find_paths, is_prediction_of
-from gate.starter.trial import sample
+from gate.starter.shapes import RARE, are_tool_calls, share_few_keys
+from gate.starter.trial import members, sample
 from gate.starter.unlabelled import with_unlabelled
 from gate.systems.stamps import Origin
 
-_RARE = 0.2  # a key in no more than this share of the cases may be a slip
+_DOCUMENT_NAMES = ("document", "whole_document")
 _OUR_KEY = "in the cases it is read as Fieldgate's own key. To grade it, add it to `fields`"
 
 
@@ -42,7 +43,7 @@ class Plan(NamedTuple):
 def make_plan(
     path: Path, outputs: Sequence[Path], encoding: str, given: Sequence[Choice] | None
 ) -> Plan:
-    """`given` are the fields of a pydantic model, which take the place of those in the cases."""
+    """`given` are the fields of a schema, which take the place of those in the cases."""
     if given is not None and not path.exists():
         return Plan(given)
     rows = raw_rows(path, encoding)
@@ -50,6 +51,14 @@ def make_plan(
     case_keys = find_case_keys(rows, answers) if rows and not case_preset(rows[0]) else {}
     layout = Layout(encoding, case_keys=case_keys)
     cases = parse_cases(read_bytes(path), path, layout)
+    label_keys = list({key: None for case in cases.values() for key in case.expected})
+    if given is None and share_few_keys([case.expected for case in cases.values()]):
+        taken = {heading(key) for row in (*rows, *answers) for key in row}
+        name = next((each for each in _DOCUMENT_NAMES if each not in taken), "whole_answer")
+        why = "documents that share few keys, compared leaf by leaf"
+        given = [Choice(name, {"grader": "document"}, why)]
+        layout = replace(layout, fields={name: False}, free_names=[name])
+        cases = parse_cases(read_bytes(path), path, layout)
     if given is None:
         names = list(field_names([case.expected for case in cases.values()]))
         _refuse_mistyped_keys(path, layout, names, cases)
@@ -61,16 +70,21 @@ def make_plan(
     left_out = {name: "no case has a label for it" for name in names if not labels[name]}
     names = [name for name in names if labels[name]]
 
-    paths = {name: name for name in names}
+    # Where the labels' shape alone tells where the answers are.
+    bare = {name for case in every for name in case.bare_fields}
+    calls = [n for n in names if are_tool_calls([m for x in labels[n] if x for m in members(x)])]
+    paths = {name: WHOLE_OUTPUT if name in bare else name for name in names}
+    paths |= dict.fromkeys(calls[:1], TOOL_CALLS)
     samples: dict[str, Sample] = {}
     if outputs and names:
         # One sheet may hold labels and answers.
         names = [n for n in names if not any(is_prediction_of(other, n) for other in names)]
         is_known = not answers or output_preset(answers[0])
-        output_keys = {} if is_known else find_output_keys(answers, cases, names)
-        layout = replace(layout, output_keys=output_keys)
+        answered = label_keys if layout.free_names else names
+        output_keys = {} if is_known else find_output_keys(answers, cases, answered)
+        layout = replace(layout, output_keys=output_keys, reads_tool_calls=bool(calls))
         samples = _samples(outputs, cases, layout)
-        paths = find_paths(names, list(samples.values()))
+        paths = _find_paths(names, calls, layout, list(samples.values()))
         if not paths:
             there = some(list(answers[0]) if answers else ["none"], 20)
             message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
@@ -91,14 +105,33 @@ def make_plan(
         lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
         layout = replace(layout, fields=lists, sources=paths)
         samples = _samples(outputs, parse_cases(read_bytes(path), path, layout), layout)
-        choices = [
-            fit_to_answers(choice, column(choice.field), paths[choice.field]) for choice in choices
-        ]
+        choices = [fit_to_answers(choice, column(choice.field)) for choice in choices]
     finished = []
     for choice in choices:
+        if paths[choice.field] != choice.field or (calls and choice.field == TOOL_CALLS):
+            choice = choice._replace(options=choice.options | {"from": paths[choice.field]})
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
         finished.append(with_unlabelled(_with_language(choice, every), every, own))
     return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
+
+
+def _find_paths(
+    names: Sequence[str], calls: Sequence[str], layout: Layout, samples: Sequence[Sample]
+) -> dict[str, str]:
+    """Each field's `from`. `calls` are the fields whose labels are tool calls."""
+    if layout.free_names:
+        return dict.fromkeys(names, WHOLE_OUTPUT)
+    objects = [(labels, answer) for labels, answer in samples if _is_object(answer)]
+    paths = find_paths(names, [(labels, answer[WHOLE_OUTPUT]) for labels, answer in objects])
+    if len(names) == 1 and 2 * len(objects) < len(samples):
+        paths = {names[0]: WHOLE_OUTPUT}
+    if calls and any(answer.get(TOOL_CALLS) not in ([], None) for _, answer in samples):
+        paths[calls[0]] = TOOL_CALLS
+    return paths
+
+
+def _is_object(answer: dict[str, Any]) -> bool:
+    return isinstance(answer[WHOLE_OUTPUT], dict)
 
 
 def _refuse_mistyped_keys(
@@ -106,7 +139,7 @@ def _refuse_mistyped_keys(
 ) -> None:
     """Read the cases with only the common keys as fields, so that a rare `catgory` is an error."""
     expected = [case.expected for case in cases.values()]
-    rare = max(1, len(cases) * _RARE)
+    rare = max(1, len(cases) * RARE)
     common = [name for name in names if len(labels_of(name, expected)) > rare]
     if 0 < len(common) < len(names):
         parse_cases(read_bytes(path), path, replace(layout, fields=dict.fromkeys(common, False)))
@@ -127,7 +160,9 @@ def _answered_keys(cases: Sequence[Case], samples: Mapping[str, Sample]) -> list
 
 def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[Any, Any]]:
     """Each label that the field has, with its answer."""
-    pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in samples.values())
+    needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
+    usable = (each for each in samples.values() if not needs_object or _is_object(each[1]))
+    pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in usable)
     return [(label, answer) for label, answer in pairs if label is not MISSING]
 
 
@@ -148,6 +183,16 @@ def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -
     origin = Origin(None, Path(), "Give the outputs of one system.")
     by_case = read_outputs(files, cases, cases, layout, origin).by_case
     redact = redactor()  # one answer of each field is shown
-    answers = [(cases[i], structured(own[0].output)) for i, own in by_case.items()]
-    objects = [(case, answer) for case, answer in answers if isinstance(answer, dict)]
-    return {case.id: (case.expected, redact(answer, case)) for case, answer in sample(objects)}
+    firsts = [(cases[i], own[0].output) for i, own in by_case.items() if own[0].error is None]
+    return {
+        case.id: (case.expected, _by_source(redact(structured(output), case), layout))
+        for case, output in sample(firsts)
+    }
+
+
+def _by_source(reply: Any, layout: Layout) -> dict[str, Any]:
+    """A reply as an object in which any `from` can be looked up."""
+    sources = {WHOLE_OUTPUT: answer_at(Place(WHOLE_OUTPUT), reply)}
+    if layout.reads_tool_calls and (calls := tool_calls(reply)) is not MISSING:
+        sources[TOOL_CALLS] = calls
+    return (reply if isinstance(reply, dict) else {}) | sources

@@ -1,0 +1,77 @@
+"""Telling the shapes of labels apart: unlike documents, deep subtrees, tool calls and records."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from gate.core.values import MISSING, as_text, lookup
+from gate.graders.base import has_no_value
+from gate.starter.keys import snake
+
+RARE = 0.2  # a key in no more than this share of the cases is no common one
+_MANY_FIELDS = 30
+_DEEP = 3  # levels of objects
+# The names of subfields that identify a record, from the surest. A bare `id` may count the rows.
+_KEY_NAMES = (
+    r"sku|ean|gtin|isbn|(?:item|product|part|article)_(?:id|code|no|number)",
+    r"(?:.*_)?(?:text|mention|span|surface|word)",
+    r"(?:.*_)?(?:name|description|desc|title)|item|product|service",
+)
+_OFFSETS = (("start", "end"), ("begin", "end"), ("start_char", "end_char"))
+
+
+def share_few_keys(labels: Sequence[dict[str, Any]]) -> bool:
+    """Whether a field for each key would give many fields, with most values in rare ones."""
+    counts = Counter(key for label in labels for key in label)
+    in_rare = sum(n for n in counts.values() if n <= max(1, len(labels) * RARE))
+    are_many = len(counts) > min(len(labels), _MANY_FIELDS)
+    return len(labels) > 1 and are_many and 2 * in_rare > counts.total()
+
+
+def is_deep(record: dict[str, Any], level: int = 1) -> bool:
+    """Whether an object holds a list of objects, or objects in objects."""
+    return level >= _DEEP or any(
+        is_deep(inner, level + 1)
+        if isinstance(inner, dict)
+        else isinstance(inner, list) and any(isinstance(each, dict) for each in inner)
+        for inner in record.values()
+    )
+
+
+def are_tool_calls(values: Sequence[Any]) -> bool:
+    are_calls = (
+        isinstance(each, dict) and "name" in each and each.keys() <= {"name", "arguments"}
+        for each in values
+    )
+    return all(are_calls) and any("arguments" in each for each in values)
+
+
+def key_by_name(names: Iterable[str]) -> str | list[str] | None:
+    """The subfield whose name says that it identifies a record, or the offsets of a span."""
+    names = list(names)
+    for pattern in _KEY_NAMES:
+        if found := [name for name in names if re.fullmatch(pattern, snake(name))]:
+            return found[0]
+    return next((list(pair) for pair in _OFFSETS if set(pair) <= set(names)), None)
+
+
+def find_key(names: Iterable[str], records: Sequence[dict[str, Any]]) -> str | list[str] | None:
+    """What identifies a record: a subfield that all have, named so or else the most varied text."""
+    columns = {name: [lookup(record, name) for record in records] for name in names}
+    filled = {name: values for name, values in columns.items() if all(map(_is_plain, values))}
+    variety = {name: len(set(map(as_text, values))) for name, values in filled.items()}
+    ranked = sorted(filled, key=lambda name: -variety[name])
+    texts = (
+        name
+        for name in ranked
+        if 2 * variety[name] > len(records) > 1
+        and snake(name) != "id"
+        and all(re.search(r"[^\W\d_]{2}", as_text(value)) for value in filled[name])
+        and not any(isinstance(value, bool) for value in filled[name])
+    )
+    return key_by_name(ranked) or next(texts, None)
+
+
+def _is_plain(value: Any) -> bool:
+    return not (value is MISSING or has_no_value(value) or isinstance(value, dict | list))

@@ -1,0 +1,82 @@
+"""`gate init` on answers that are not flat objects."""
+
+import json
+
+import pytest
+import yaml
+
+from gate.starter.from_cases import Column, choose
+from gate.starter.from_model import choose_from_model
+from gate.starter.shapes import find_key, share_few_keys
+
+CALL = {"name": "get_order", "arguments": {"order": 7}}
+MESSAGES = [
+    {"role": "user", "content": "Where is 7?"},
+    {"role": "assistant", "tool_calls": [{"function": CALL | {"arguments": '{"order": 7}'}}]},
+]
+
+
+@pytest.mark.parametrize(
+    ("records", "key"),
+    [
+        ([{"type": "city", "text": "Ely"}, {"type": "person", "text": "Bo"}], "text"),
+        ([{"description": "pen", "sku": "P1"}, {"description": "ink", "sku": "I1"}], "sku"),
+        ([{"description": "pen", "sku": "P1"}, {"description": "ink", "sku": None}], "description"),
+        ([{"start": 0, "end": 3, "label": "city"}], ["start", "end"]),
+        ([{"id": "row1", "drug": "salt"}, {"id": "row2", "drug": "zinc"}], "drug"),
+        ([{"unit": "kg", "amount": 1}, {"unit": "kg", "amount": 2}], None),
+    ],
+)
+def test_the_key_is_what_identifies_a_record(records, key):
+    assert find_key(records[0], records) == key
+
+
+def test_optional_keys_do_not_make_documents_unlike():
+    assert share_few_keys([{"date": 1, f"a{n}": 1, f"b{n}": 1} for n in range(10)])
+    assert not share_few_keys([{"date": 1, "total": 1, f"a{n}": 1} for n in range(10)])
+    assert not share_few_keys([{f"slot{n % 10}": 1} for n in range(100)])
+    assert not share_few_keys([{"date": 1, "total": 1}])
+
+
+def test_a_deep_subtree_is_a_document():
+    orders = [{"name": "first", "lines": [{"item": "pen"}]}]
+    assert choose(Column("orders", [orders])).options == {"grader": "document"}
+
+
+def test_a_schema_may_be_a_list_or_hold_itself(repo):
+    entity = {"properties": {"text": {"type": "string"}}, "required": ["text"]}
+    repo.write("list.json", json.dumps({"type": "array", "items": entity}))
+    (choice,) = choose_from_model("list.json")
+    assert (choice.options["key"], choice.options["from"]) == ("text", ".")
+    repo.write("tree.json", json.dumps({"properties": {"parts": {"items": {"$ref": "#"}}}}))
+    assert [each.options for each in choose_from_model("tree.json")] == [{"grader": "document"}]
+
+
+@pytest.mark.parametrize(
+    ("label", "row", "source"),
+    [
+        ({"expected": "refund"}, {"output": "refund"}, "."),
+        ({"expected": "refund"}, {"output": {"intent": "refund"}}, "intent"),
+        ({"intent": "refund"}, {"prediction": "refund"}, "."),
+        ({"expected": ["a", "b"]}, {"output": '["b", "a"]'}, "."),
+        ({"expected": [CALL]}, {"output": MESSAGES}, "tool_calls"),
+        ({"expected": {"calls": [CALL]}}, {"messages": MESSAGES}, "tool_calls"),
+        ({"expected": {"calls": [CALL]}}, {"output": {"calls": [CALL]}}, None),
+    ],
+)
+def test_recorded_answers_show_where_a_field_is(repo, label, row, source):
+    repo.rows("cases.jsonl", [{"id": n, "input": f"in {n}", **label} for n in range(3)])
+    repo.rows("out.jsonl", [{"id": n, **row} for n in range(3)])
+    repo.gate("init", "cases.jsonl", "--outputs", "out.jsonl").expect(0)
+    (rule,) = yaml.safe_load(repo.read("thresholds.yaml"))["fields"].values()
+    assert rule.get("from") == source
+    repo.baseline().expect(0, "100.0%")
+
+
+def test_unlike_documents_are_found_inside_their_wrappers(repo):
+    for n in range(3):
+        label = {f"party{n}": {"name": "Bo"}, f"total{n}": n}
+        repo.write(f"labels/d{n}.json", json.dumps(label))
+        repo.write(f"out/d{n}.json", json.dumps({"state": "ok", "data": label, "meta": {"m": 1}}))
+    repo.gate("init", "labels", "--outputs", "out").expect(0, "100.0% right")
+    repo.gate("baseline", "--outputs", "out").expect(0, "100.0%")
