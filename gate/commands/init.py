@@ -35,7 +35,11 @@ _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "cases", nargs="?", type=Path, metavar="CASES", help="a file or a folder; default: the one data file here"
+        "cases",
+        nargs="?",
+        type=Path,
+        metavar="CASES",
+        help="file or folder; default: the one data file",
     )
     common.add_config(parser)
     common.add_files(parser, "--outputs", "recorded answers, to find keys and try graders on")

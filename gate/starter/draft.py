@@ -130,7 +130,7 @@ def write_workflow(config: Path, outputs: Sequence[Path], system: dict[str, str]
         manifest = _nearest(_INSTALLS, from_top, top)
         install = _INSTALLS[manifest.name] if manifest else ""
     folder = manifest.parent.as_posix() if manifest else "."
-    files = [file.name for file in outputs]
+    files = ["folder" if each.is_dir() else each.name for each in outputs]
     write_atomic(path, draft_workflow(from_top.as_posix(), install, files, name, folder, node))
     if own_repository() == UNKNOWN_REPOSITORY:
         return f"Wrote {path}. In it, replace OWNER with the account that hosts Fieldgate."

@@ -1,6 +1,6 @@
 """What `gate init` works out from the cases and, if there are any, the outputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,8 @@ from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.cases import parse_cases
 from gate.formats.csv import heading
+from gate.formats.folders import folder_rows, read_source
+from gate.formats.keys import Record
 from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.presets import case_preset, output_preset
@@ -18,7 +20,6 @@ from gate.graders import traits
 from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured, tool_calls
 from gate.normalize.words import plainly_not_english
-from gate.runtime.disk import read_bytes
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
 from gate.starter.from_outputs import fit_to_answers
@@ -46,11 +47,11 @@ def make_plan(
     """`given` are the fields of a schema, which take the place of those in the cases."""
     if given is not None and not path.exists():
         return Plan(given)
-    rows = raw_rows(path, encoding)
-    answers = [row for file in outputs for row in raw_rows(file, encoding)]
+    rows = folder_rows(path) if path.is_dir() else raw_rows(path, encoding)
+    answers = [row for source in outputs for row in _output_rows(source, encoding)]
     case_keys = find_case_keys(rows, answers) if rows and not case_preset(rows[0]) else {}
     layout = Layout(encoding, case_keys=case_keys)
-    cases = parse_cases(read_bytes(path), path, layout)
+    cases = parse_cases(read_source(path), path, layout)
     label_keys = list({key: None for case in cases.values() for key in case.expected})
     if given is None and share_few_keys([case.expected for case in cases.values()]):
         taken = {heading(key) for row in (*rows, *answers) for key in row}
@@ -58,7 +59,7 @@ def make_plan(
         why = "documents that share few keys, compared leaf by leaf"
         given = [Choice(name, {"grader": "document"}, why)]
         layout = replace(layout, fields={name: False}, free_names=[name])
-        cases = parse_cases(read_bytes(path), path, layout)
+        cases = parse_cases(read_source(path), path, layout)
     if given is None:
         names = list(field_names([case.expected for case in cases.values()]))
         _refuse_mistyped_keys(path, layout, names, cases)
@@ -79,9 +80,8 @@ def make_plan(
     if outputs and names:
         # One sheet may hold labels and answers.
         names = [n for n in names if not any(is_prediction_of(other, n) for other in names)]
-        is_known = not answers or output_preset(answers[0])
         answered = label_keys if layout.free_names else names
-        output_keys = {} if is_known else find_output_keys(answers, cases, answered)
+        output_keys = _output_keys(outputs[0], answers, cases, answered)
         layout = replace(layout, output_keys=output_keys, reads_tool_calls=bool(calls))
         samples = _samples(outputs, cases, layout)
         paths = _find_paths(names, calls, layout, list(samples.values()))
@@ -104,7 +104,7 @@ def make_plan(
         # Read again, now that it is known which cells of a table hold lists.
         lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
         layout = replace(layout, fields=lists, sources=paths)
-        samples = _samples(outputs, parse_cases(read_bytes(path), path, layout), layout)
+        samples = _samples(outputs, parse_cases(read_source(path), path, layout), layout)
         choices = [fit_to_answers(choice, column(choice.field)) for choice in choices]
     finished = []
     for choice in choices:
@@ -113,6 +113,27 @@ def make_plan(
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
         finished.append(with_unlabelled(_with_language(choice, every), every, own))
     return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
+
+
+def _output_rows(source: Path, encoding: str) -> list[Record]:
+    """The rows of a file, or the objects in a folder's files, under their own keys."""
+    if not source.is_dir():
+        return raw_rows(source, encoding)
+    contents = (row.get("output") for row in folder_rows(source, are_outputs=True))
+    return [content for content in contents if isinstance(content, dict)]
+
+
+def _output_keys(
+    source: Path, rows: Sequence[Record], ids: Collection[str], fields: Collection[str]
+) -> dict[str, str]:
+    if not rows or output_preset(rows[0]):
+        return {}
+    keys = find_output_keys(rows, ids, fields)
+    if not source.is_dir():
+        return keys
+    # A file's name is its id, and its keys are the answer's own unless one of them wraps that.
+    is_wrapped = 2 * sum(keys.get("output") in row for row in rows) > len(rows)
+    return {key: name for key, name in keys.items() if is_wrapped and key not in ("id", "repeat")}
 
 
 def _find_paths(
@@ -142,7 +163,7 @@ def _refuse_mistyped_keys(
     rare = max(1, len(cases) * RARE)
     common = [name for name in names if len(labels_of(name, expected)) > rare]
     if 0 < len(common) < len(names):
-        parse_cases(read_bytes(path), path, replace(layout, fields=dict.fromkeys(common, False)))
+        parse_cases(read_source(path), path, replace(layout, fields=dict.fromkeys(common, False)))
 
 
 def _respelled(case: Case, names: Sequence[str]) -> Case:
