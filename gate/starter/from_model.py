@@ -34,7 +34,7 @@ def choose_from_model(name: str) -> list[Choice]:
         top = _resolve(schema, schema)
         if "properties" in top or top.keys().isdisjoint(("type", "enum")):
             return list(_properties(top, schema, "", 0))
-        (bare,) = _fields(BARE_FIELD, top, schema, 0)
+        (bare,) = _fields(BARE_FIELD, top | {"prefixItems": []}, schema, 0)
         return [bare._replace(options=bare.options | {"from": WHOLE_OUTPUT})]
     except (AttributeError, TypeError, RecursionError):
         raise GateError("is not a valid JSON Schema. Export it again.", Path(name)) from None
@@ -65,7 +65,7 @@ def _describe_model(name: str) -> Any:
 
 def _resolve(schema: Any, root: Any) -> dict[str, Any]:
     """A schema past its references and `| None`. Joined objects have the properties of all."""
-    if isinstance(schema, bool | list):  # anything, or the members of a tuple
+    if isinstance(schema, bool | list):  # anything, or an older form of tuple
         return {}
     if "$ref" in schema:
         return _resolve(_referred(schema["$ref"], root), root)
@@ -100,6 +100,9 @@ def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterato
     members = _resolve(schema.get("items", {}), root)
     if "properties" in schema and depth < _DEEPEST:
         yield from _properties(schema, root, f"{name}.", depth + 1)
+    elif schema.get("prefixItems") and depth < _DEEPEST:  # a tuple, whose order counts
+        for place, inner in enumerate(schema["prefixItems"]):
+            yield from _fields(f"{name}.{place}", _resolve(inner, root), root, depth + 1)
     elif "properties" in members and depth < _DEEPEST:
         subfields = list(_properties(members, root, "", _DEEPEST))
         if any(choice.options["grader"] == "document" for choice in subfields):

@@ -110,6 +110,9 @@ def make_plan(
     for choice in choices:
         if paths[choice.field] != choice.field or (calls and choice.field == TOOL_CALLS):
             choice = choice._replace(options=choice.options | {"from": paths[choice.field]})
+            if not outputs and choice.field != TOOL_CALLS:
+                note = f"If your extractor returns an object with `{choice.field}`, remove `from`."
+                choice = choice._replace(note=note)
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
         finished.append(with_unlabelled(_with_language(choice, every), every, own))
     return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))

@@ -31,6 +31,7 @@ def test_graders_are_chosen_from_a_json_schema(repo):
         "again": {"$ref": "#/definitions/Order/properties/due/anyOf/0"},
         "buyer": {"allOf": [{"properties": {"email": {"type": "string"}}}]},
         "anything": True,
+        "at": {"type": "array", "prefixItems": [{"type": "number"}, {"type": "boolean"}]},
     }
     schema = {"$ref": "#/definitions/Order", "definitions": {"Order": {"properties": properties}}}
     repo.write("order.json", json.dumps(schema))
@@ -40,6 +41,8 @@ def test_graders_are_chosen_from_a_json_schema(repo):
         "again": "date",
         "buyer.email": "email",
         "anything": None,
+        "at.0": "number",
+        "at.1": "boolean",
     }
 
 
