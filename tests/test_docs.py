@@ -66,7 +66,8 @@ def test_the_quick_start_goes_green_then_red(repo):
 
 
 def test_the_sample_rows_can_be_read(repo):
-    cases, outputs, _, labels = blocks("json", (ROOT / "docs/files.md").read_text())[:4]
+    cases, outputs, *others = blocks("json", (ROOT / "docs/files.md").read_text())
+    labels = next(block for block in others if '"references"' in block)
     repo.write("cases.jsonl", cases)
     repo.write("out.jsonl", outputs)
     repo.write("labels.jsonl", labels)
