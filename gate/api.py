@@ -27,6 +27,11 @@ class Report:
         """By field. Empty if the gate could not judge."""
         return {name: field.accuracy for name, field in self._result.fields.items()}
 
+    @property
+    def unsure_fields(self) -> list[str]:
+        """The fields that need a look. With any, the verdict is not `pass`."""
+        return self._result.unsure_fields
+
     def to_dict(self) -> dict[str, Any]:
         """What `gate check --json` writes."""
         from gate.formats.results import format_result

@@ -48,6 +48,13 @@ class Price(Options):
     input: float = Field(ge=0)
     output: float = Field(ge=0)
 
+    def of(self, usage: Mapping[str, Any]) -> float | None:
+        """What a chat completion cost, if it counts its tokens."""
+        sent, received = usage.get("prompt_tokens"), usage.get("completion_tokens")
+        if isinstance(sent, int) and isinstance(received, int):
+            return (sent * self.input + received * self.output) / 1e6
+        return None
+
 
 class Message(Options):
     role: Literal["system", "developer", "user", "assistant"]

@@ -88,7 +88,7 @@ if TYPE_CHECKING:
     from gate.graders.base import Grader
 
 Verdict: TypeAlias = Literal["pass", "regression", "error"]
-Status: TypeAlias = Literal["ok", "improved", "noise", "drift", "regressed"]
+Status: TypeAlias = Literal["ok", "improved", "noise", "drift", "unsure", "regressed"]
 CauseKind: TypeAlias = Literal[
     "ungraded", "unreadable", "missing", "swapped", "blank", "unwanted", "format", "cut short",
     "invention", "contradiction", "omission", "missing records", "extra records", "subfield",
@@ -234,6 +234,7 @@ class FieldResult:
     fixed: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
     drifted: list[str] = field(default_factory=list)
+    cleared: list[str] = field(default_factory=list)  # failed by the grader, passed by the judge
     suspect_labels: list[str] = field(default_factory=list)
     before: dict[str, Before] = field(default_factory=dict)  # of the cases that changed
     in_lock: bool = False
@@ -301,7 +302,8 @@ class Result:
     def verdict(self) -> Verdict:
         if self.errors:
             return "error"
-        return "regression" if self.regressed_fields or self.at("failed") else "pass"
+        is_red = self.regressed_fields or self.unsure_fields or self.at("failed")
+        return "regression" if is_red else "pass"
 
     @property
     def exit_code(self) -> int:
@@ -334,6 +336,17 @@ class Result:
     @property
     def regressed_fields(self) -> list[str]:
         return [name for name, result in self.fields.items() if result.status == "regressed"]
+
+    @property
+    def unsure_fields(self) -> list[str]:
+        return [name for name, result in self.fields.items() if result.status == "unsure"]
+
+    @property
+    def needs_a_look(self) -> bool:
+        """Whether unsure fields are all that keeps it from passing."""
+        return bool(self.unsure_fields) and not (
+            self.regressed_fields or self.at("failed", "error")
+        )
 
     @property
     def is_weakened(self) -> bool:

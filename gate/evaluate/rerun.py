@@ -8,7 +8,7 @@ from gate.core.cases import Outputs, Shard, Stamp
 from gate.core.table import Evaluation
 from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate
-from gate.verdict.change import Baseline, Change
+from gate.verdict.change import Baseline, Change, Cleared
 from gate.verdict.decide import reruns_to_settle
 
 
@@ -21,6 +21,7 @@ class Measured(NamedTuple):
     unknown_ids: Sequence[str] = ()
     warnings: Sequence[str] = ()
     stamp: Stamp | None = None
+    cleared: Mapping[str, Cleared] = {}  # for the fields that have had a second opinion
 
     def changes(self, baselines: Mapping[str, Baseline]) -> list[Change]:
         numbers = range(1, self.shards + 1) if self.shards > 1 else ()
@@ -31,6 +32,7 @@ class Measured(NamedTuple):
                 controls=self.controls.table(name),
                 can_rerun=self.could_rerun,
                 shards=parts,
+                cleared=self.cleared.get(name),
             )
             for name, baseline in baselines.items()
         ]

@@ -1,6 +1,7 @@
 """The `judge` grader: a chat model applies a rubric."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
@@ -59,46 +60,20 @@ class JudgeSettings(ChatModel, Limits):
 
     def ask(self, questions: Sequence[dict[str, Any]], context: Context) -> list[Grade]:
         """The judge's grade for each question. Equal questions are asked once, and cached."""
-        from gate.models.chat import Chat
-        from gate.runtime.concurrency import in_lanes
-        from gate.runtime.http import Pace
-
-        redact = redactor(self.secrets())
-        questions = [_masked(each, redact) for each in questions]
-        texts = list(map(to_json, questions))
-        distinct = dict(zip(texts, questions, strict=True))
-        system = _INSTRUCTIONS.format(rubric=self.rubric)
-        cache = context.models.cache
-        scope: list[Any] = ["judge", expand(self.base_url), self.model, self.temperature, system]
+        texts, cache = self.as_sent(questions), context.models.cache
+        scope: list[Any] = ["judge", expand(self.base_url), self.model, self.temperature]
+        scope.append(_INSTRUCTIONS.format(rubric=self.rubric))
         if self.params:
             scope.append(self.params)
-        pace = Pace()
         grades = {text: Grade(*kept) for text, kept in cache.get(scope, texts).items()}
-        new = [text for text in distinct if text not in grades]
+        new = [text for text in dict.fromkeys(texts) if text not in grades]
 
-        async def lane(queue: Iterator[str]) -> None:
-            chat = Chat(self, self, pace, {"response_format": _FORMAT})
-            try:
-                for text in queue:
-                    try:
-                        reply = await chat.complete(
-                            [
-                                {"role": "system", "content": system},
-                                {"role": "user", "content": text},
-                            ]
-                        )
-                        grades[text] = _read_ruling(redact(reply.text), distinct[text])
-                    except CallFailed as failure:
-                        grades[text] = ungraded(redact(f"the judge gave no verdict: {failure}"))
-                    bar.update()
-            finally:
-                await chat.close()
+        def arrived(text: str, grade: Grade, usage: dict[str, Any]) -> bool:
+            grades[text] = grade
+            return True
 
         try:
-            with progress("judging", len(new), "answer") as bar:
-                in_lanes(lane, new, self.concurrency)
-        except GateError as error:
-            raise GateError(redact(f"the judge cannot be used: {error}")) from None
+            self.call(new, arrived)
         finally:
             ruled = {text: grades[text] for text in grades.keys() & new}
             kept = {
@@ -106,6 +81,45 @@ class JudgeSettings(ChatModel, Limits):
             }
             cache.put(scope, kept)
         return [grades[text] for text in texts]
+
+    def as_sent(self, questions: Sequence[dict[str, Any]]) -> list[str]:
+        """Each question as the text of a message."""
+        redact = redactor(self.secrets())
+        return [to_json(_masked(each, redact)) for each in questions]
+
+    def call(
+        self, texts: Sequence[str], arrived: Callable[[str, Grade, dict[str, Any]], bool]
+    ) -> None:
+        """One call for each text. `arrived` gets its grade and usage, and says whether to go on."""
+        from gate.models.chat import Chat
+        from gate.runtime.concurrency import in_lanes
+        from gate.runtime.http import Pace
+
+        redact, pace = redactor(self.secrets()), Pace()
+        system = {"role": "system", "content": _INSTRUCTIONS.format(rubric=self.rubric)}
+
+        async def lane(queue: Iterator[str]) -> None:
+            chat = Chat(self, self, pace, {"response_format": _FORMAT})
+            try:
+                for text in queue:
+                    usage = {}
+                    try:
+                        reply = await chat.complete([system, {"role": "user", "content": text}])
+                        usage = reply.usage
+                        grade = _read_ruling(redact(reply.text), json.loads(text))
+                    except CallFailed as failure:
+                        grade = ungraded(redact(f"the judge gave no verdict: {failure}"))
+                    bar.update()
+                    if not arrived(text, grade, usage):
+                        break
+            finally:
+                await chat.close()
+
+        try:
+            with progress("judging", len(texts), "answer") as bar:
+                in_lanes(lane, texts, self.concurrency)
+        except GateError as error:
+            raise GateError(redact(f"the judge cannot be used: {error}")) from None
 
 
 def question(case_input: Any, references: list[Any], answer: Any) -> dict[str, Any]:

@@ -83,8 +83,15 @@ class Guard:
 
     def questions(self, changes: list[Change], runs: Evaluation) -> list[Change]:
         """The run against the base's baselines, for whoever makes the reruns that settle those."""
-        self._is_rerun, by_name = True, {change.name: change for change in changes}
-        return SharedCases(self.base, self.gate, by_name, runs, True).questions if self.base else []
+        self._is_rerun = True
+        return self.against_base(changes, runs)
+
+    def against_base(self, changes: list[Change], runs: Evaluation) -> list[Change]:
+        """The run against the base's baselines."""
+        if not self.base:
+            return []
+        by_name = {change.name: change for change in changes}
+        return SharedCases(self.base, self.gate, by_name, runs, self._is_rerun).questions
 
     def unchanged(self) -> list[Finding]:
         """What there is to say about a base whose gate is the very same."""

@@ -25,6 +25,7 @@ from gate.verdict.budgets import budget_findings, refuse_errors, usage_findings
 from gate.verdict.change import Baseline, Change
 from gate.verdict.decide import decide
 from gate.verdict.explain import explain
+from gate.verdict.rewording import has_doubtful_failures
 
 if TYPE_CHECKING:
     from gate.guard.find_base import Commit
@@ -197,6 +198,17 @@ def _judge(
             if evaluator:  # with the drift set aside, other cases may be what decides
                 measured = with_reruns(evaluator, measured, held_to)
                 refuse_errors(measured.errors, gate.config.max_errors)
+            changes = {change.name: change for change in measured.changes(held_to)}
+            decisions = decide(list(changes.values()))
+    if any(map(has_doubtful_failures, changes.values())):
+        from gate.pipeline.second_opinion import with_second_opinion
+
+        measured, about_judge = with_second_opinion(
+            gate, evaluator, measured, held_to, guard, spending
+        )
+        findings += about_judge
+        if measured.cleared:
+            refuse_errors(measured.errors, gate.config.max_errors)
             changes = {change.name: change for change in measured.changes(held_to)}
             decisions = decide(list(changes.values()))
     runs, reruns = measured.runs, measured.reruns

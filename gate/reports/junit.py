@@ -45,7 +45,9 @@ def _tests(result: Result) -> Iterator[_Test]:
         yield _Test("gate", "could judge", "error", list(map(str, result.errors)))
     for row in field_rows(result):
         figures = f"{row.now} ({row.counts}), baseline {row.baseline}"
-        outcome = "failure" if row.field.status == "regressed" else None
+        if row.field.status == "unsure":
+            figures = f"needs a look: {figures}"
+        outcome = "failure" if row.field.status in ("regressed", "unsure") else None
         yield _Test("fields", row.name, outcome, [figures, *field_details(result, row)])
     for each in result.rulings:
         group = "budgets" if isinstance(each.detail, Budget) else "gate"

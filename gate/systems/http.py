@@ -1,7 +1,6 @@
 """Calling a system that is an HTTP endpoint or a chat model."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from gate.config.schema import PLACEHOLDER, Endpoint, Prompted, System
 from gate.core.cases import Case, Place
@@ -61,13 +60,7 @@ class ChatCaller(Caller):
     async def call(self, case: Case) -> Reply:
         reply = await self.chat.complete(self.prompt.messages(case))
         output = output_with_calls(reply.body) if self.keeps_calls else reply.text
-        return Reply(output, self._cost(reply.usage), reply.seconds)
-
-    def _cost(self, usage: dict[str, Any]) -> float | None:
-        sent, received = usage.get("prompt_tokens"), usage.get("completion_tokens")
-        if self.price and isinstance(sent, int) and isinstance(received, int):
-            return (sent * self.price.input + received * self.price.output) / 1e6
-        return None
+        return Reply(output, self.price.of(reply.usage) if self.price else None, reply.seconds)
 
     async def close(self) -> None:
         await self.chat.close()

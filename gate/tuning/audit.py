@@ -1,20 +1,15 @@
 """Testing a grader on answers that are right or wrong by construction."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from gate.core.cases import Case
-from gate.core.values import as_text, lookup
+from gate.core.values import lookup
 from gate.evaluate.gate import Gate
-from gate.graders.base import Grader, Item
-from gate.graders.summary.facts import MONTHS, WEEKDAYS
-from gate.normalize.words import FUNCTION_WORDS, words
+from gate.graders.base import Grader
+from gate.graders.planted import BORROWED, CORRUPTIONS, HELD_OUT, planted_answers, wordings_of
 from gate.tuning.probes import grade_all
 from gate.tuning.rates import Rate, rate
-
-_BORROWED, _HELD_OUT = "another case's answer", "held-out wording"
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,7 @@ def audit(
     wordings = {
         case_id: texts
         for case_id, case in sorted(gate.cases.items())
-        if (texts := _texts(lookup(case.expected, name)))
+        if (texts := wordings_of(lookup(case.expected, name)))
     }
     if not wordings:
         raise gate.error(f"{name} has no expected text to audit.", "fields", name)
@@ -47,98 +42,14 @@ def audit(
     probes = [
         probe
         for case_id in sorted(chance.sample(list(wordings), min(most_cases, len(wordings))))
-        for probe in _probes(gate.cases[case_id], wordings[case_id], pool, chance)
+        for probe in planted_answers(gate.cases[case_id], wordings[case_id], pool, chance)
     ]
     grades = grade_all(gate, checks, [item for _, item in probes])
     findings = []
-    for kind in (*CORRUPTIONS, _BORROWED, _HELD_OUT):
-        should_pass = kind == _HELD_OUT
+    for kind in (*CORRUPTIONS, BORROWED, HELD_OUT):
+        should_pass = kind == HELD_OUT
         rows = [(i, grade) for (k, i), grade in zip(probes, grades, strict=True) if k == kind]
         wrong = [Mistake(i.case.id, i.actual, g.reason) for i, g in rows if g.passed != should_pass]
         mistakes = rate((item.case.id, grade.passed != should_pass) for item, grade in rows)
         findings.append(Finding(kind, should_pass, mistakes, wrong))
     return findings
-
-
-def _texts(expected: object) -> list[str]:
-    answers = expected if isinstance(expected, list) else [expected]
-    return list(dict.fromkeys(a for a in answers if isinstance(a, str) and a.strip()))
-
-
-def _probes(
-    case: Case, references: list[str], pool: list[str], chance: Random
-) -> Iterator[tuple[str, Item]]:
-    known = " ".join([as_text(case.input), *references])
-    for kind, corrupt in CORRUPTIONS.items():
-        for reference in chance.sample(references, len(references)):
-            spoiled = corrupt(reference, known, chance)
-            if spoiled and spoiled not in references:
-                yield kind, Item(references, spoiled, case)
-                break
-    if others := [text for text in chance.choices(pool, k=20) if text not in references]:
-        yield _BORROWED, Item(references, others[0], case)
-    for wording in references if len(references) > 1 else ():
-        yield _HELD_OUT, Item([other for other in references if other != wording], wording, case)
-
-
-_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_CLAIMS = (
-    "threatens to take legal action",
-    "has already been offered a voucher",
-    "says a manager promised a free upgrade",
-    "asks for a call from the sales team",
-)
-_AUXILIARY = r"\b(is|are|was|were|has(?= been)|have(?= been)|will|can|should)\b"
-_OPPOSITES = (
-    (r"\b(?:cannot|can't)\b", "can"),
-    (r"\bwon't\b", "will"),
-    (r"n't\b| not\b| never\b| no longer\b", ""),
-    (
-        r"\b(want|ask|need|request|report|work|fail)s\b(?= (?:a|an|the|to|for|that) )",
-        r"does not \1",
-    ),
-    (_AUXILIARY, r"\1 not"),
-)
-
-
-def changed_value(answer: str, known: str, chance: Random) -> str | None:
-    """Another number, month or weekday: one that is nowhere in `known`."""
-    taken = {*words(known), *re.findall(r"\d+", known)}
-    values = list(re.finditer(r"\d+|[^\W\d]+", answer))
-    chance.shuffle(values)
-    for found in values:
-        old, options = found[0], []
-        if old.isdecimal() and len(old) < 19:
-            options = [str(int(old) + step).zfill(len(old)) for step in range(1, 10)]
-        for family in (MONTHS, WEEKDAYS, _COUNTS):
-            if old.lower() in family and (old.istitle() or family is _COUNTS):
-                options = [new.title() if old.istitle() else new for new in family]
-        if options := [new for new in options if new.lower() not in taken]:
-            return answer[: found.start()] + chance.choice(options) + answer[found.end() :]
-    return None
-
-
-def negated(answer: str, known: str, chance: Random) -> str | None:
-    for pattern, opposite in _OPPOSITES:
-        if (changed := re.sub(pattern, opposite, answer, count=1)) != answer:
-            return changed
-    return None
-
-
-def added_claim(answer: str, known: str, chance: Random) -> str | None:
-    return f"{answer.rstrip('. ')}, and the customer {chance.choice(_CLAIMS)}."
-
-
-def word_list(answer: str, known: str, chance: Random) -> str | None:
-    kept = [word.strip(".,;:") for word in answer.split() if word.lower() not in FUNCTION_WORDS]
-    chance.shuffle(kept)
-    return ", ".join(kept) if len(kept) >= 4 else None
-
-
-# Ways to spoil a correct English answer. Each returns None where it does not apply.
-CORRUPTIONS = {
-    "changed number or date": changed_value,
-    "negation": negated,
-    "added claim": added_claim,
-    "word list": word_list,
-}

@@ -5,15 +5,19 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from gate.config.schema import FieldRule
 from gate.core.cases import TOOL_CALLS, Case, Place
-from gate.core.grades import Credit
+from gate.core.grades import Credit, Grade
 from gate.core.table import Evaluation, FieldTable, Row, is_flaky, mean
 from gate.core.values import MISSING, as_fraction, below
 from gate.normalize.replies import answer_at
 from gate.verdict import statistics
+
+# By case, the answers that the grader fails and a judge passes.
+Cleared: TypeAlias = Mapping[str, Collection[str]]
+CLEARED = "cleared by the judge"
 
 
 class Baseline(NamedTuple):
@@ -49,6 +53,7 @@ class Change:
     can_rerun: bool = False  # whether cases were run again as the verdict needed
     shards: Sequence[Collection[str]] = ()  # the ids of each, if the runs were made in shards
     drift_allowed: Fraction = Fraction()  # by how much drift has lowered the rule's baseline
+    cleared: Cleared | None = None  # None unless a judge has given a second opinion
 
     @classmethod
     def of(
@@ -116,6 +121,28 @@ class Change:
                 yield case_id, mean(now) < mean(before)
 
     @cached_property
+    def reconsidered(self) -> "Change":
+        """As if the grader had passed what the judge cleared, both now and on record."""
+        if not (cleared := self.cleared):
+            return self
+        now = with_cleared(self.now, cleared)
+
+        def reread(row: Row) -> Row:
+            if row.answers is None:
+                # The judge might have cleared it, so its gain must not pay for a case that broke.
+                gained = (min(now[row.id].credits),) * len(row.credits)
+                return row if any(row.credits) else row._replace(credits=gained)
+            runs = zip(answers_by_run(self.name, self.rule, row), row.credits, strict=True)
+            passed = cleared.get(row.id, ())
+            return row._replace(credits=tuple(1 if _is_in(x, passed) else c for x, c in runs))
+
+        rows = (reread(self.before[case_id]) for case_id in self.before.failing)
+        table = self.before.updated(FieldTable.of(rows))
+        rule, before = Baseline(self.rule, self.before).moved_to(table)
+        reruns, controls = with_cleared(self.reruns, cleared), with_cleared(self.controls, cleared)
+        return replace(self, rule=rule, now=now, before=before, reruns=reruns, controls=controls)
+
+    @cached_property
     def drifted(self) -> dict[str, Credit]:
         """What each case earns today without this change, if the base has moved the same way.
 
@@ -150,6 +177,31 @@ class Change:
         rule, before = Baseline(self.rule, self.before).moved_to(table)
         allowed = as_fraction(self.rule.baseline or 0) - as_fraction(rule.baseline or 0)
         return replace(self, rule=rule, before=before, controls=FieldTable(), drift_allowed=allowed)
+
+
+def with_cleared(table: FieldTable, cleared: Cleared) -> FieldTable:
+    """A run's table, in which the cleared answers pass."""
+
+    def regraded(row: Row) -> Row:
+        grades = tuple(
+            Grade(True, grade.score, CLEARED, check=grade.check)
+            if _is_in(answer, cleared[row.id])
+            else grade
+            for answer, grade in zip(row.answers or (), row.grades, strict=True)
+        )
+        return row._replace(grades=grades, credits=tuple(grade.credit for grade in grades))
+
+    return table.updated(FieldTable.of(map(regraded, table.select(cleared))))
+
+
+def _is_in(answer: Any, texts: Collection[str]) -> bool:
+    return isinstance(answer, str) and answer in texts
+
+
+def answers_by_run(name: str, rule: FieldRule, row: Row) -> list[Any]:
+    """A lock's answer for a field in each run, or MISSING."""
+    runs = (row._replace(answers=(answer,)) for answer in row.answers or ())
+    return [next(iter(kept_answers(name, rule, run) or ()), MISSING) for run in runs]
 
 
 def kept_answers(name: str, rule: FieldRule, row: Row) -> list[Any] | None:

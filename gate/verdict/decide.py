@@ -12,6 +12,7 @@ from gate.verdict.change import Change
 from gate.verdict.gaps import risen_gaps, unconfirmed_gaps
 from gate.verdict.noise import NoiseTest, noise_tests, wanted_reruns
 from gate.verdict.paths import fallen_paths
+from gate.verdict.rewording import may_be_grader_error
 from gate.verdict.slices import below_floors
 
 
@@ -25,6 +26,7 @@ class Decision(NamedTuple):
 
 def decide(changes: Sequence[Change]) -> dict[str, Decision]:
     """Fields are decided together, since each one tested is another chance of a false alarm."""
+    changes = [change.reconsidered for change in changes]
     adjusted = [change.without_drift for change in changes]
     tests = noise_tests([change for change in adjusted if change.rule.baseline is not None])
     gaps, paths = risen_gaps(adjusted), fallen_paths(adjusted)
@@ -38,8 +40,10 @@ def _decide(
     change: Change, test: NoiseTest, gaps: dict[str, str], paths: dict[str, str]
 ) -> Decision:
     status: Status = "ok"
-    if reasons := [*_drops(change, test), *_broken_floors(change), *gaps.values(), *paths.values()]:
-        status = "regressed"
+    others = [*_broken_floors(change), *gaps.values(), *paths.values()]
+    if reasons := [*_drops(change, test), *others]:
+        is_unsure = not others and may_be_grader_error(change.without_drift)
+        status = "unsure" if is_unsure else "regressed"
     elif lost_to_drift(change):
         status = "drift"
     elif change.shortfall(change.now.accuracy):
@@ -106,12 +110,12 @@ def has_risen(changes: Sequence[Change]) -> list[str]:
         and c.now.as_baseline > as_fraction(c.rule.baseline or 0)
         # An error would be recorded as a failure, and the case would then be free to fail.
         and all(grade.score is not None for own in c.now.grades for grade in own)
-        and decisions[c.name].status != "regressed"
+        and not decisions[c.name].reasons
         and (c.name in real or c.name not in p_values)
     ]
 
 
 def reruns_to_settle(changes: Sequence[Change], is_shard: bool) -> list[str]:
     """The cases to run once more. It is asked again after each round, until it names none."""
-    adjusted = [change.without_drift for change in changes if change.rule.baseline is not None]
+    adjusted = [c.reconsidered.without_drift for c in changes if c.rule.baseline is not None]
     return wanted_reruns(adjusted, is_shard) or unconfirmed_gaps(adjusted, is_shard)

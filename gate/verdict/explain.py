@@ -9,12 +9,12 @@ from typing import Any
 from gate.config.schema import FieldRule
 from gate.core.grades import Grade, RecordCounts, total_leaves
 from gate.core.result import Before, Confusion, FieldResult, GapCount, MemberScores, Noise, Pattern
-from gate.core.table import Evaluation, FieldTable, Row, or_missing
+from gate.core.table import Evaluation, FieldTable, or_missing
 from gate.core.values import MISSING, as_fraction, digest, identity, show
 from gate.graders import traits
 from gate.verdict import statistics
 from gate.verdict.causes import find_causes
-from gate.verdict.change import Change, kept_answers
+from gate.verdict.change import CLEARED, Change, answers_by_run, kept_answers
 from gate.verdict.decide import Decision, critical_failures, lost_to_drift
 from gate.verdict.gaps import find_gaps, total
 from gate.verdict.noise import is_paired
@@ -32,13 +32,16 @@ def explain(
 
     Unless `in_full`, a field in which nothing moved gets only what a short report shows.
     """
+    change = change.reconsidered
     rule, now, test, adjusted = change.rule, change.now, decision.test, change.without_drift
     step = interval = suggested = None
     if rule.baseline is not None:
         gain = now.accuracy - as_fraction(rule.baseline)
         step = 0.0 if now.as_baseline == as_fraction(rule.baseline) else float(gain)
         interval = _interval(change, decision, step)
-        if decision.status == "improved" and gain >= max(_WELL_ABOVE, Fraction(2, len(now))):
+        is_well_above = gain >= max(_WELL_ABOVE, Fraction(2, len(now)))
+        # A recording is graded without the judge.
+        if decision.status == "improved" and is_well_above and not change.cleared:
             suggested = float(now.as_baseline)
     moves = adjusted.moves
     in_full = in_full or bool(decision.reasons) or any(change.moves)
@@ -57,6 +60,7 @@ def explain(
         fixed=moves.fixed,
         flaky=moves.flaky,
         drifted=lost_to_drift(change),
+        cleared=_cleared_cases(change),
         suspect_labels=suspect_labels(change),
         before=before,
         in_lock=bool(change.before),
@@ -97,6 +101,11 @@ def _interval(change: Change, decision: Decision, step: float) -> tuple[float, f
     if (step + margin < 0) != bool(test.drop):
         return None
     return max(-baseline, step - margin), min(1 - baseline, step + margin)
+
+
+def _cleared_cases(change: Change) -> list[str]:
+    rows = change.with_reruns.select(change.cleared or ())
+    return [row.id for row in rows if any(grade.reason == CLEARED for grade in row.grades)]
 
 
 def _changed_cases(change: Change) -> dict[str, Before]:
@@ -206,7 +215,7 @@ def suspect_labels(change: Change) -> list[str]:
         if before and len(set(is_against_label)) == 1:
             answers += before.answers[at] or ()
         elif before:
-            answers += _answers_by_run(change.name, change.rule, before[table.ids[at]])
+            answers += answers_by_run(change.name, change.rule, before[table.ids[at]])
         if _agree(answers):
             found.append(table.ids[at])
     return found
@@ -220,14 +229,9 @@ def suspect_labels_on_record(name: str, rule: FieldRule, table: FieldTable) -> l
     return [
         row.id
         for row in rows
-        if 1 not in row.credits and _agree(answers := _answers_by_run(name, rule, row))
+        if 1 not in row.credits and _agree(answers := answers_by_run(name, rule, row))
         if digest(answers[0]) != row.label
     ]
-
-
-def _answers_by_run(name: str, rule: FieldRule, row: Row) -> list[Any]:
-    runs = (row._replace(answers=(answer,)) for answer in row.answers or ())
-    return [next(iter(kept_answers(name, rule, run) or ()), MISSING) for run in runs]
 
 
 def _agree(answers: Sequence[Any]) -> bool:

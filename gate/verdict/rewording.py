@@ -1,6 +1,9 @@
 """Reworded free text that newly fails, which may be the grader's error and not the system's."""
 
+from gate.core.grades import Credit, Grade
+from gate.core.table import mean
 from gate.verdict import statistics
+from gate.verdict.change import Change, kept_answers
 
 # The share of honest answers that the graders reject. It varies with the style of writing, as a
 # beta distribution with this concentration does.
@@ -12,3 +15,39 @@ def allowed_failures(reworded: int) -> int:
     return statistics.beta_binomial_quantile(
         reworded, _ERROR_RATE, _CONCENTRATION, 1 - statistics.ALPHA
     )
+
+
+def is_doubtful(grade: Grade) -> bool:
+    """Whether a model failed this text. What a rule is sure of, as a wrong number, scores 0."""
+    return not grade.passed and grade.fault is not None and bool(grade.score)
+
+
+def has_doubtful_failures(change: Change) -> bool:
+    table = change.with_reruns
+    return any(is_doubtful(grade) for i in table.failing for grade in table[i].grades)
+
+
+def is_reworded(change: Change, case_id: str) -> bool:
+    """Whether a case has an answer that is not on record. Without kept answers, any may be new."""
+    recorded = kept_answers(change.name, change.rule, change.before[case_id])
+    answers = change.with_reruns[case_id].distinct_answers
+    return recorded is None or any(answer not in recorded for answer in answers)
+
+
+def losses(change: Change) -> dict[str, Credit]:
+    """By case, how much credit it has lost since the record."""
+    table = change.with_reruns
+    pairs = zip(table.ids, change.before.credits, table.credits, strict=False)
+    return {i: mean(old) - mean(new) for i, old, new in pairs if mean(new) < mean(old)}
+
+
+def may_be_grader_error(change: Change) -> bool:
+    """Whether only reworded text fell, in doubtful ways, and no more often than the grader errs."""
+    lost = losses(change)
+    if not lost or change.cleared is not None or change.shortfall(change.before.accuracy):
+        return False
+    grades = (grade for case_id in lost for grade in change.with_reruns[case_id].grades)
+    if not all(grade.passed or is_doubtful(grade) for grade in grades):
+        return False
+    reworded = {case_id for case_id in change.now.ids if is_reworded(change, case_id)}
+    return lost.keys() <= reworded and sum(lost.values()) <= allowed_failures(len(reworded))

@@ -152,13 +152,13 @@ def usual_answer(result: Result, name: str, failed: Failures) -> tuple[str, int]
 def at_issue(result: Result) -> list[str]:
     """The fields to explain: those that regressed, and those recorded anew below the base's."""
     is_red = result.verdict == "regression"
-    return [n for n, f in result.fields.items() if f.status == "regressed" or (is_red and f.causes)]
+    return [n for n, f in result.fields.items() if f.reasons or (is_red and f.causes)]
 
 
 def failures(result: Result, name: str) -> Failures:
     field = result.fields[name]
     kind, ids = to_fix(result, name)
-    if not ids and field.status == "regressed":
+    if not ids and field.reasons:
         kind, ids = "flaky", field.flaky
     places = {case_id: place for place, case_id in enumerate(ids)}
     groups = []
@@ -186,7 +186,7 @@ def commands(result: Result) -> list[tuple[str, str]]:
 def at_fault(result: Result) -> list[str]:
     """The cases that made a result red."""
     ids = []
-    for name in result.regressed_fields:
+    for name in (*result.regressed_fields, *result.unsure_fields):
         ids += to_fix(result, name)[1] or result.fields[name].flaky
     if result.verdict == "error":
         ids += result.all_runs.errors

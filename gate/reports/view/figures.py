@@ -8,6 +8,7 @@ from gate.core.values import digits_to_tell, percent
 
 STATUS_WORDS: dict[Status, str] = {
     "regressed": "regressed",
+    "unsure": "needs a look",
     "noise": "within noise",
     "drift": "drift",
     "improved": "improved",
@@ -39,6 +40,8 @@ def headline(result: Result) -> str:
     if result.verdict == "regression":
         causes = {"regressed": result.regressed_fields} if result.regressed_fields else {}
         causes |= failed_rules(result)
+        if unsure := result.unsure_fields:
+            causes["needs a look" if len(unsure) == 1 else "need a look"] = unsure
         said = (f"{', '.join(names)} {title}".strip() for title, names in causes.items())
         return f"FAIL: {'; '.join(said)}"
     if result.untested:
@@ -49,8 +52,8 @@ def headline(result: Result) -> str:
 def field_rows(result: Result) -> list[FieldRow]:
     """Worst first, otherwise in the order of the thresholds file."""
     rows = [_field_row(name, field) for name, field in result.fields.items()]
-    order = {"regressed": 0, "drift": 1, "noise": 1}
-    return sorted(rows, key=lambda row: order.get(row.field.status, 2))
+    order = {"regressed": 0, "unsure": 1, "drift": 2, "noise": 2}
+    return sorted(rows, key=lambda row: order.get(row.field.status, 3))
 
 
 def _field_row(name: str, field: FieldResult) -> FieldRow:

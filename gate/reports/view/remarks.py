@@ -20,6 +20,7 @@ def field_lines(result: Result, field: FieldResult) -> list[str]:
 def status_lines(field: FieldResult) -> list[str]:
     return [
         *field.reasons,
+        *_rewording_lines(field),
         *_unlabelled_lines(field),
         *_noise_lines(field),
         *_base_lines(field),
@@ -42,6 +43,18 @@ def broken_lines(field: FieldResult) -> list[str]:
     """For a report that does not list the field's cases."""
     ids = [f"`{case_id}`" for case_id in field.newly_failing]
     return [f"{count(len(ids), 'newly failing case')} ({some(ids, 3)})"] if ids else []
+
+
+def _rewording_lines(field: FieldResult) -> list[str]:
+    if field.status == "unsure":
+        return [
+            "the answers that newly fail were reworded, and the grader rejects this many honest "
+            "ones by mistake. Read them: if they are right, `gate accept` says so"
+        ]
+    if not field.cleared:
+        return []
+    ids = some([f"`{case_id}`" for case_id in field.cleared], 10)
+    return [f"the judge cleared {count(len(field.cleared), 'case')} that the grader fails ({ids})"]
 
 
 def _base_lines(field: FieldResult) -> list[str]:

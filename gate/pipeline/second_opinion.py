@@ -1,0 +1,268 @@
+"""A judge's second opinion on reworded free text that the grader newly fails."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+from random import Random
+from typing import Any, TypeAlias
+
+from gate.config.schema import Price, System
+from gate.core.cases import Output
+from gate.core.errors import GateError, count
+from gate.core.grades import Grade
+from gate.core.result import Finding, note, warning
+from gate.core.table import Evaluation
+from gate.core.values import MISSING, digest, lookup, shorten
+from gate.evaluate.calls import Spending
+from gate.evaluate.evaluator import Evaluator
+from gate.evaluate.gate import Gate
+from gate.evaluate.rerun import Measured, with_reruns
+from gate.graders.base import Item
+from gate.graders.judge import JudgeSettings, question
+from gate.graders.planted import HELD_OUT, WORD_LIST, planted_answers, wordings_of
+from gate.guard.guard import Guard
+from gate.runtime.endpoints import Limits
+from gate.verdict.change import Baseline, Change, Cleared, answers_by_run, with_cleared
+from gate.verdict.decide import decide
+from gate.verdict.rewording import is_doubtful, is_reworded, losses
+
+_FAULTS, _SOUND = 8, 4  # a judge must get all right, which a coin does once in 4,096 times
+_ENDPOINT = {"base_url", "model", "api_key_env", "headers"}
+# These say where data may go. A system's other `params` shape its replies.
+_ROUTING = ("provider", "store")
+_FAITHFUL = "Pass the answer if the input supports everything that it says."
+
+_Answer: TypeAlias = tuple[str, str]  # a case's id, and a text
+
+
+def with_second_opinion(
+    gate: Gate,
+    evaluator: Evaluator | None,
+    measured: Measured,
+    baselines: Mapping[str, Baseline],
+    guard: Guard | None,
+    spending: Spending,
+) -> tuple[Measured, list[Finding]]:
+    """The runs, in which what a judge has cleared passes, and what there is to say about it."""
+    opinions: dict[str, _Opinion] = {}
+    while True:
+        own = measured.changes(baselines)
+        sides = [own, guard.against_base(own, measured.runs) if guard else []]
+        for name in (name for side in sides for name in _in_dispute(gate, side)):
+            if name not in opinions and (judge := _judge_of(name, gate, guard)):
+                opinions[name] = _Opinion(gate, name, *judge, spending)
+        for name, opinion in opinions.items():
+            opinion.consider([c for c in chain(*sides) if c.name == name and c.before])
+        cleared = {name: each.cleared for name, each in opinions.items() if not each.refusal}
+        if cleared == measured.cleared:
+            break
+        measured = measured._replace(cleared=cleared)
+        if evaluator:  # other cases may now be what decides, and their reruns have new wordings
+            measured = with_reruns(evaluator, measured, baselines)
+            if guard:
+                measured = with_reruns(evaluator, measured, baselines, guard.questions)
+    measured = measured._replace(
+        runs=_passed(measured.runs, cleared),
+        reruns=_passed(measured.reruns, cleared),
+        controls=_passed(measured.controls, cleared),
+    )
+    return measured, [opinion.finding() for opinion in opinions.values()]
+
+
+def _in_dispute(gate: Gate, changes: Sequence[Change]) -> list[str]:
+    """The fields that are red, with a case that fell for an answer that a judge may clear."""
+    decisions = decide(changes)
+    return [
+        change.name
+        for change in changes
+        if change.before
+        and decisions[change.name].reasons
+        and losses(change).keys()
+        & {i for i, _ in _failing_answers(change) if not gate.cases[i].critical}
+    ]
+
+
+def _failing_answers(change: Change) -> list[_Answer]:
+    """The answers that a judge may clear, of both sides, in the cases that were reworded."""
+    found: list[_Answer] = []
+    last_check = len(change.rule.checks) - 1  # an earlier failure has skipped the later checks
+    for case_id in dict.fromkeys([*change.with_reruns.failing, *change.before.failing]):
+        record = change.before[case_id]
+        is_unknown = record.answers is None and not any(record.credits)
+        if is_unknown or not is_reworded(change, case_id):
+            continue
+        recorded = zip(
+            answers_by_run(change.name, change.rule, record), record.credits, strict=False
+        )
+        may_clear = {text: credit < 1 for text, credit in recorded if isinstance(text, str)}
+        for row in filter(None, (change.with_reruns[case_id], change.controls.get(case_id))):
+            for text, grade in zip(row.answers or (), row.grades, strict=True):
+                if isinstance(text, str):
+                    may_clear[text] = is_doubtful(grade) and grade.check == last_check
+        found += [(case_id, text) for text, may in may_clear.items() if may and text.strip()]
+    return found
+
+
+def _passed(evaluation: Evaluation, cleared: Mapping[str, Cleared]) -> Evaluation:
+    tables = {
+        name: with_cleared(table, cleared[name]) if name in cleared else table
+        for name, table in evaluation.tables.items()
+    }
+    return replace(evaluation, tables=tables)
+
+
+def _judge_of(
+    name: str, gate: Gate, guard: Guard | None
+) -> tuple[JudgeSettings, Price | None] | None:
+    """A field's judge, and its price if that is known.
+
+    The base's model goes before the change's. A change to `judge` itself is a weakening.
+    """
+    configs = [guard.base.gate.config, gate.config] if guard and guard.base else [gate.config]
+    systems = [each.system for each in configs if each.system and each.system.chat]
+    check = gate.config.fields[name].checks[-1]
+    judge = getattr(check, "judge", None) or next(map(_own_model, systems), None)
+    if judge is None:
+        return None
+    if not check.reads_reference and "rubric" not in judge.model_fields_set:
+        judge = judge.model_copy(update={"rubric": _FAITHFUL})
+    prices = (
+        chat.price
+        for chat in (system.chat for system in systems)
+        if chat and (chat.base_url, chat.model) == (judge.base_url, judge.model)
+    )
+    return judge, next(filter(None, prices), None)
+
+
+def _own_model(system: System) -> JudgeSettings:
+    """A `chat` system's model, with nothing of what the system tells it."""
+    chat = system.model_dump(exclude_unset=True)["chat"]
+    return JudgeSettings(
+        **{key: chat[key] for key in _ENDPOINT & chat.keys()},
+        **system.model_dump(include=set(Limits.model_fields)),
+        params={key: each for key, each in chat.get("params", {}).items() if key in _ROUTING},
+    )
+
+
+class _Opinion:
+    """One judge's word on one field. Nothing is cached: it must pass its test in this run."""
+
+    def __init__(
+        self, gate: Gate, name: str, judge: JudgeSettings, price: Price | None, spending: Spending
+    ) -> None:
+        self._gate, self._name, self._judge = gate, name, judge
+        self._price, self._spending = price, spending
+        self._reads_reference = gate.config.fields[name].checks[-1].reads_reference
+        self._passes: dict[_Answer, bool] = {}
+        self.refusal = ""  # why its word does not count
+
+    @property
+    def cleared(self) -> Cleared:
+        found: dict[str, set[str]] = {}
+        for case_id, text in filter(self._passes.get, self._passes):
+            found.setdefault(case_id, set()).add(text)
+        return found
+
+    def finding(self) -> Finding:
+        about = f"second opinion on `{self._name}` from `{self._judge.model}`"
+        if self.refusal:
+            return warning(f"There is no {about}: {shorten(self.refusal, 500).rstrip('.')}.")
+        return note(
+            f"The {about}: it got all {_FAULTS + _SOUND} planted answers right, and passed "
+            f"{sum(self._passes.values())} of {count(len(self._passes), 'failing answer')}, new "
+            "and on record. The accuracy and the baseline count those as right."
+        )
+
+    def consider(self, changes: Sequence[Change]) -> None:
+        """Ask about the answers that it has not yet seen; the first time, among planted ones."""
+        answers = dict.fromkeys(chain.from_iterable(map(_failing_answers, changes)))
+        cases = self._gate.cases
+        new = [a for a in answers if a not in self._passes and not cases[a[0]].critical]
+        if self.refusal or not new:
+            return
+        chance = Random(digest(new))
+        try:
+            texts = self._as_sent(Item(self._references(i), text, cases[i]) for i, text in new)
+            planted = {} if self._passes else self._planted(changes[0], chance)
+            # The test comes early, so that a judge that fails it costs little.
+            first = [*planted, *texts[: len(planted)]]
+            chance.shuffle(first)
+            passes = self._ask(list(dict.fromkeys([*first, *texts])), planted)
+        except GateError as error:
+            self.refusal = str(error)
+        else:
+            self._passes |= zip(new, map(passes.__getitem__, texts), strict=True)
+
+    def _references(self, case_id: str) -> list[str]:
+        label = lookup(self._gate.cases[case_id].expected, self._name)
+        return wordings_of(label) if self._reads_reference else []
+
+    def _as_sent(self, items: Iterable[Item]) -> list[str]:
+        return self._judge.as_sent(
+            [
+                question(case.input, references if self._reads_reference else [], answer)
+                for references, answer, case in items
+            ]
+        )
+
+    def _sound_texts(self, change: Change, case_id: str) -> list[str]:
+        """A case's references; for a grader that has none, an answer that it passed."""
+        if self._reads_reference:
+            return self._references(case_id)
+        record, row = change.before[case_id], change.now[case_id]
+        runs = chain(
+            zip(answers_by_run(change.name, change.rule, record), record.credits, strict=False),
+            zip(row.answers or (), row.credits, strict=True),
+        )
+        return wordings_of([text for text, credit in runs if credit == 1])[:1]
+
+    def _planted(self, change: Change, chance: Random) -> dict[str, bool]:
+        """Questions of every kind, each with whether its answer is sound."""
+        wordings = {i: texts for i in change.now.ids if (texts := self._sound_texts(change, i))}
+        pool = list(chain(*wordings.values()))
+        by_kind: dict[str, list[Item]] = {}
+        as_written = []
+        for case_id in chance.sample(sorted(wordings), min(len(wordings), 4 * _FAULTS)):
+            case, texts = self._gate.cases[case_id], wordings[case_id]
+            as_written.append(Item(texts, texts[0], case))
+            for kind, item in planted_answers(case, texts, pool, chance):
+                by_kind.setdefault(kind, []).append(item)
+        by_kind.pop(WORD_LIST, None)  # it says nothing false
+        sound = self._as_sent([*by_kind.pop(HELD_OUT, ()), *as_written])
+        for items in by_kind.values():
+            chance.shuffle(items)
+        faulty = self._as_sent(filter(None, chain(*zip_longest(*by_kind.values()))))
+        planted = dict.fromkeys([*dict.fromkeys(sound)][:_SOUND], True)
+        planted |= dict.fromkeys([*dict.fromkeys(faulty)][:_FAULTS], False)
+        if len(planted) < _FAULTS + _SOUND:
+            raise GateError("the field has too few cases to test a judge with")
+        return planted
+
+    def _ask(self, texts: list[str], planted: Mapping[str, bool]) -> dict[str, bool]:
+        """Whether the judge passes each. Raises GateError at its first error or known mistake."""
+        passes: dict[str, bool] = {}
+        problems: list[str] = []
+
+        def arrived(text: str, grade: Grade, usage: dict[str, Any]) -> bool:
+            passes[text] = grade.passed
+            if grade.score is None:  # the reason may quote its reply, and that a case
+                problems.append("it gave no verdict" if self._gate.is_private else grade.reason)
+            elif grade.passed != planted.get(text, grade.passed):
+                mistake = "passed a planted fault" if grade.passed else "failed a sound answer"
+                problems.append(f"it {mistake}. Name a stronger model as the field's `judge`")
+            self._count(usage)
+            return not problems
+
+        while texts:
+            size = self._spending.affordable(len(texts)) if self._price else len(texts)
+            self._judge.call(texts[:size], arrived)
+            if problems:
+                raise GateError(problems[0])
+            texts = texts[size:]
+        return passes
+
+    def _count(self, usage: dict[str, Any]) -> None:
+        if self._price and (cost := self._price.of(usage)) is not None:
+            self._spending.add(Output("", 0, MISSING, cost=cost))
+        else:
+            self._spending.calls += 1
