@@ -60,3 +60,5 @@ class Comparison:
     eval_set_sha256: str
     mask_emails: bool
     version: str
+    config: str
+    private: bool

@@ -10,7 +10,7 @@ from typing import Any
 from gate.config.schema import FieldRule
 from gate.core.cases import Case
 from gate.core.lock import Lock, LockDiff, plain_tags, setting_changes
-from gate.core.result import AgainstBase, Effect, FieldResult, Part, Weakening
+from gate.core.result import AgainstBase, Before, Effect, FieldResult, Part, Weakening
 from gate.core.table import Evaluation, FieldTable, mean
 from gate.core.values import as_fraction, digest, percent
 from gate.evaluate.baselines import graded_again, stated_baselines
@@ -29,7 +29,7 @@ from gate.guard.weakenings import (
 )
 from gate.verdict import statistics
 from gate.verdict.budgets import budget_findings
-from gate.verdict.change import Baseline, Change
+from gate.verdict.change import Baseline, Change, kept_answers
 from gate.verdict.decide import decide
 from gate.verdict.explain import explain
 from gate.verdict.noise import has_broken_cases
@@ -38,8 +38,7 @@ from gate.verdict.noise import has_broken_cases
 _ALPHA = 0.01
 _RECORDED_COLUMNS = ("ids", "labels", "answers", "credits", "paths")
 _FROM_BASE = (
-    "baseline", "change", "interval", "newly_failing", "fixed", "flaky", "before", "pattern",
-    "lengths",
+    "baseline", "change", "interval", "newly_failing", "fixed", "flaky", "pattern", "lengths",
 )  # fmt: skip
 
 
@@ -242,6 +241,12 @@ class SharedCases:
         reruns = change.reruns.select(shared.ids)
         seen = Change(name, plain, shared, before, cases, reruns, change.controls, change.can_rerun)
         figures = explain(seen, decide([seen])[name], all_runs)
+        # A case that the base lacks, or has another input for, is on record only in the change.
+        unshared = {i: own for i, own in field.before.items() if i not in shared}
+        earlier = {
+            row.id: Before(list(map(float, row.credits)), kept_answers(name, change.rule, row))
+            for row in recorded.select(i for i in edited.ids if i in relabelled)
+        }
         passed = set(before.ids).difference(before.failing)
         return replace(
             field,
@@ -249,7 +254,9 @@ class SharedCases:
             status="improved"
             if (field.status, figures.status) == ("ok", "improved")
             else field.status,
-            answers_in_lock=figures.answers_in_lock and not (added or edited),
+            before=earlier | unshared | figures.before,
+            answers_in_lock=figures.answers_in_lock
+            and (field.answers_in_lock or not (added or edited)),
             causes=field.causes or figures.causes,
             suspect_labels=[i for i in field.suspect_labels if i not in passed],
             tags=field.tags | figures.tags,

@@ -41,6 +41,8 @@ def compare(gate: Gate, files: Sequence[Path]) -> Comparison:
         eval_set_sha256=gate.pin,
         mask_emails=gate.config.mask_emails,
         version=__version__,
+        config=str(gate.path),
+        private=gate.is_private,
     )
 
 

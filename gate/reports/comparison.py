@@ -1,10 +1,15 @@
 """A comparison for a terminal, as Markdown and as a page."""
 
+from dataclasses import replace
+from pathlib import Path
+
 from gate.core.comparison import Comparison
+from gate.core.result import FieldResult
 from gate.reports.escape import EmailMask, code_span, one_line
 from gate.reports.markdown import prose
 from gate.reports.page.model import System, case_views
 from gate.reports.page.render import render_page
+from gate.reports.page.scans import scans
 from gate.reports.terminal import as_lines, table
 from gate.reports.view.comparison import LEGEND, Table, headline, tables
 
@@ -39,12 +44,27 @@ def _markdown_table(each: Table, mask: EmailMask) -> str:
 
 
 def render_html(comparison: Comparison) -> str:
-    systems = [System(run.evaluation, run.fields, run.name) for run in comparison.runs]
+    def with_suspects(name: str, field: FieldResult) -> FieldResult:
+        ids = [each.id for each in comparison.suspect_labels if each.field == name]
+        return replace(field, suspect_labels=ids)
+
+    systems = [
+        System(run.evaluation, {n: with_suspects(n, f) for n, f in run.fields.items()}, run.name)
+        for run in comparison.runs
+    ]
+    views = case_views(systems, comparison.checks, {})
     return render_page(
         "comparison",
         comparison=comparison,
         headline=headline(comparison),
         legend=LEGEND,
         tables=tables(comparison, most_suspects=500),
-        model={"cases": case_views(systems, comparison.checks, {}), "causes": {}},
+        model={
+            "systems": [system.name for system in systems],
+            "cases": views,
+            "scans": scans(
+                views, systems[0].runs.cases, Path(comparison.config).parent, comparison.private
+            ),
+            "causes": {},
+        },
     )

@@ -19,7 +19,27 @@ _Found: TypeAlias = tuple[CauseKind, tuple[str, ...]]
 _ELLIPSIS = re.compile(r"\s*(?:\.\.\.|…)$")
 _BREAKS_OFF = re.compile(r"(?:\.\.\.|…|,| (?:a|an|the|of|and|or|but|because|their))$")
 _SHORTEST_START = 8  # "no" is not the start of "none"
-_MOST_CASES = 5000  # enough to rank the causes; each costs several normalisers
+_MOST_FRUITLESS_TRIES = 5000
+
+
+class _Forgiveness:
+    """Finds the options that would forgive an answer, which costs a dozen normalisers each time.
+
+    It gives up only if thousands of different answers have shown none, so no count falls short.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, str], str | None] = {}
+        self._has_found = False
+
+    def options(self, check: Grader, answers: list[Any], actual: Any) -> str | None:
+        key = id(check), repr((answers, actual))
+        is_worth_trying = self._has_found or len(self._known) < _MOST_FRUITLESS_TRIES
+        if is_worth_trying and key not in self._known:
+            found = (traits.forgiving_options(check, answer, actual) for answer in answers)
+            self._known[key] = next(filter(None, found), None)
+            self._has_found |= bool(self._known[key])
+        return self._known.get(key)
 
 
 def find_causes(change: Change, before: Mapping[str, Before], runs: Evaluation) -> list[Cause]:
@@ -27,10 +47,12 @@ def find_causes(change: Change, before: Mapping[str, Before], runs: Evaluation) 
     table, broke = change.with_reruns, set(change.moves.broke)
     labels = Counter(label for label in table.labels if isinstance(label, str))
     ids: dict[_Found, list[str]] = defaultdict(list)
-    for case_id in sorted(table.failing, key=lambda case_id: case_id not in broke)[:_MOST_CASES]:
+    forgiveness = _Forgiveness()
+    for case_id in sorted(table.failing, key=lambda case_id: case_id not in broke):
         row = table[case_id]
         earlier = (before[case_id].answers or []) if case_id in before else []
-        ids[_no_answer(row) or _wrong_answer(change, row, earlier, labels, runs)].append(case_id)
+        found = _no_answer(row) or _wrong_answer(change, row, earlier, labels, runs, forgiveness)
+        ids[found].append(case_id)
     causes = [Cause(*found, own) for found, own in ids.items()]
     telling = [cause for cause in causes if len(cause.ids) >= cause.fewest_cases]
     return sorted(telling, key=lambda cause: -len(cause.ids))
@@ -48,7 +70,12 @@ def _no_answer(row: Row) -> _Found | None:
 
 
 def _wrong_answer(
-    change: Change, row: Row, earlier: list[Any], labels: Counter[str], runs: Evaluation
+    change: Change,
+    row: Row,
+    earlier: list[Any],
+    labels: Counter[str],
+    runs: Evaluation,
+    forgiveness: _Forgiveness,
 ) -> _Found:
     actual, grade = row.worst
     check = change.rule.checks[grade.check]
@@ -61,9 +88,7 @@ def _wrong_answer(
         return "blank", ()
     if not answers:
         return "unwanted", ()
-    if options := next(
-        filter(None, (traits.forgiving_options(check, a, actual) for a in answers)), None
-    ):
+    if options := forgiveness.options(check, answers, actual):
         return "format", (options,)
     # One label may start another, as `billing` does `billing_dispute`.
     is_label = traits.is_categorical(check) and isinstance(actual, str) and actual in labels

@@ -18,7 +18,10 @@ def page(browser):
     page, faults = browser.new_page(), []
     page.on("pageerror", faults.append)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(("file:", "blob:")) or faults.append(sent))
+    page.on(
+        "request",
+        lambda sent: sent.url.startswith(("file:", "blob:", "data:")) or faults.append(sent),
+    )
     yield page
     page.close()
     assert faults == []

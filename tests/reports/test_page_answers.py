@@ -1,11 +1,12 @@
 """How the HTML report shows one answer."""
 
+import json
 import os
 
 import pytest
 import tickets
 from playwright.sync_api import expect
-from samples import HOSTILE, REFERENCES, TICKET
+from samples import HOSTILE, PIXEL, REFERENCES, TICKET
 
 
 def marks(page, where="#table"):
@@ -34,31 +35,59 @@ def test_a_score_is_held_against_the_check_that_gave_it(repo, browse):
     )
 
 
-@pytest.mark.parametrize(
-    ("rule", "wanted", "got", "marked"),
-    [
-        ({}, "Acme Ltd", "ACME Ltd", [["Acme"], ["ACME"]]),
-        ({}, "Acme", "Acme ", [[], [" "]]),
-        ({}, {"a": 1, "b": 2}, {"b": 3, "a": 1.0}, [["2"], ["3"]]),
-        ({"normalize": "text"}, "Acme Tools Ltd", "ACME  tools Inc", [["Ltd"], ["Inc"]]),
-        ({"normalize": "alnum"}, "A.B. Tools, 12", "ab tools 13", [["12"], ["13"]]),
-        ({"normalize": "alnum"}, "काम करो", "कम करो", [["काम"], []]),
-        ({}, None, "N/A", [[], ["N/A"]]),
-        ({"normalize": "text"}, "Acme", "ACME", [[], []]),
-        ({"grader": "set", "normalize": "text"}, ["a", "b"], ["x", "A"], [['"b"'], ['"x"']]),
-        ({"grader": "set", "metric": "recall"}, ["a", "b"], ["x", "a"], [['"b"'], []]),
-        ({"grader": "fuzzy", "normalize": "text"}, "Mill Lane", "MILL Road", [["Lane"], ["Road"]]),
-        (
-            {"grader": "rouge", "threshold": 0.9},
-            ["Something else", "Billed twice in October"],
-            "In June, billed twice",
-            [["October"], ["June"]],
-        ),
-    ],
-)  # fmt: skip
-def test_only_what_is_at_fault_is_marked(repo, browse, rule, wanted, got, marked):
-    repo.grade({"grader": "exact"} | rule, (wanted, got))
-    assert marks(browse(0)) == marked
+# A rule, what is wanted, what is given, and the marks in each.
+MARKED = [
+    ({}, "Acme Ltd", "ACME Ltd", [["Acme"], ["ACME"]]),
+    ({}, "Acme", "Acme ", [[], [" "]]),
+    ({}, {"a": 1, "b": 2}, {"b": 3, "a": 1.0}, [["2"], ["3"]]),
+    ({"normalize": "text"}, "Acme Tools Ltd", "ACME  tools Inc", [["Ltd"], ["Inc"]]),
+    ({"normalize": "alnum"}, "A.B. Tools, 12", "ab tools 13", [["12"], ["13"]]),
+    ({"normalize": "alnum"}, "काम करो", "कम करो", [["काम"], []]),
+    ({}, None, "N/A", [[], ["N/A"]]),
+    ({"normalize": "text"}, "Acme", "ACME", [[], []]),
+    ({"grader": "set", "normalize": "text"}, ["a", "b"], ["x", "A"], [['"b"'], ['"x"']]),
+    ({"grader": "set", "metric": "recall"}, ["a", "b"], ["x", "a"], [['"b"'], []]),
+    ({"grader": "fuzzy", "normalize": "text"}, "Mill Lane", "MILL Road", [["Lane"], ["Road"]]),
+    (
+        {"grader": "rouge", "threshold": 0.9},
+        ["Something else", "Billed twice in October"],
+        "In June, billed twice",
+        [["October"], ["June"]],
+    ),
+]  # fmt: skip
+
+
+def test_only_what_is_at_fault_is_marked(repo, browse):
+    rules, wanted, got, marked = (
+        {f"f{n}": x for n, x in enumerate(c)} for c in zip(*MARKED, strict=True)
+    )
+    repo.config({name: {"grader": "exact", "min": 0} | rule for name, rule in rules.items()})
+    repo.rows("cases.jsonl", [{"id": 0, "input": "", "expected": wanted}])
+    repo.rows("out.jsonl", [{"id": 0, "output": got}])
+    page = browse(0, "#show=all")
+    assert {name: marks(page, f"#table tr:has(div:text-is('{name}'))") for name in rules} == marked
+
+
+def test_an_empty_list_of_lines_gets_a_table(repo, browse):
+    lines = [{"item": "Tea"}, {"item": "Cake"}]
+    repo.grade({"grader": "records"}, (lines, []), ([], lines))
+    page = browse(0, "#case=0")
+    assert marks(page, ".records .missing") == [["Tea", "Cake"], []]
+    page.click("text=Next case")
+    assert marks(page, ".records .extra") == [[], ["Tea", "Cake"]]
+
+
+def test_a_document_is_a_table_of_paths_and_its_json_is_laid_out(repo, browse):
+    wanted = {"to": {"name": "Ann"}, "lines": [{"sku": "a", "n": 1}, {"sku": "b", "n": 2}]}
+    got = {"to": {"name": "ANN"}, "lines": [{"sku": "b", "n": 3}, {"sku": "a", "n": 1}], "x": "y"}
+    source = {"id": 12345678901234567891, "text": 'a, "b": {\\', "none": [], "n": list(range(20))}
+    repo.grade({"grader": "document"}, (wanted, got), inputs=[source])
+    page = browse(0, "#case=0")
+    expect(page.locator(".records tbody th")).to_have_text(["lines.n", "x", "lines.sku", "to.name"])
+    assert marks(page, ".records") == [["2"], ["3", "y"]]
+    assert page.text_content(".folded") == json.dumps(source, indent=2)
+    page.click(".unfold >> nth=0")
+    expect(page.locator("#case > section .folded")).to_have_count(0)
 
 
 def test_a_long_invoice_is_a_table_of_paired_lines(repo, browse):
@@ -103,7 +132,7 @@ def test_a_case_is_found_by_id_and_shown_whole(repo, browse):
         section = page.locator("#case section", has=page.locator("h3", has_text=field))
         found = section.locator("dt, dd > .text:first-child").all_text_contents()
         page.go_back()
-        return found
+        return found[:-1]  # the last is the box for a right label
 
     assert entries("t3", "category") == ["Wanted", "billing", "Was", "billing", "Now", "bug"]
     assert entries("t12", "category") == ["Wanted", "billing", "Was", "other", "Now", "bug"]
@@ -124,7 +153,7 @@ def test_a_flaky_case_is_explained_and_shows_its_runs_together(repo, browse):
     expect(page.locator("#table .runs")).to_have_text("✓✗✓ passed 2 of 3 runs; 3 of 3 before")
     page.click("#table a")
     titles = page.locator("#case section", has_text="category").locator("dt")
-    expect(titles).to_have_text(["Wanted", "Was", "Now, runs 1, 3", "Now, run 2"])
+    expect(titles).to_have_text(["Wanted", "Was", "Now, runs 1, 3", "Now, run 2", "Right label"])
 
 
 def test_cases_that_were_never_graded_are_not_failing(repo, browse):
@@ -163,3 +192,10 @@ def test_text_stays_text(repo, browse):
     expect(page.locator("img")).to_have_count(0)
     os.remove("cases.jsonl")
     expect(browse(2).locator("main")).to_contain_text("cannot be read")
+
+
+def test_a_scan_stands_beside_the_answer(repo, browse):
+    (repo.root / "a.gif").write_bytes(PIXEL)
+    repo.grade({"grader": "exact"}, ("a", "b"), inputs=["a.gif"])
+    page = browse(0, "#case=0")
+    expect(page.locator(".beside img")).to_have_js_property("naturalWidth", 1)

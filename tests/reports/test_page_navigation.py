@@ -63,6 +63,14 @@ def test_the_matrix_joins_the_spellings_of_a_class(repo, browse):
     assert [row.split() for row in rows] == [["Bug", "other"], ["Bug", "2", "1"], ["other", "1"]]
 
 
+def test_long_class_names_can_be_told_apart(repo, browse):
+    names = [f"{'Payments and refunds > ' * 4}{end}" for end in ("card", "cash")]
+    repo.grade({"grader": "exact"}, *[(a, b) for a in names for b in names])
+    page = browse(0)
+    for where in (".row-name", ".column-name", ".name a"):
+        assert sorted(page.locator(where).all_text_contents()) == names
+
+
 def test_back_restores_the_controls_and_the_table(repo, browse):
     tickets.regress(repo)
     page = browse(1)
@@ -161,13 +169,55 @@ def test_a_comparisons_figures_lead_to_the_cases_of_one_run(repo, page):
     compare(repo, page).click("a[href='#system=out&field=category&show=broke']")
     assert (ids(page), page.input_value("#system")) == (["t0", "t3", "t6"], "out")
     page.click("#table a >> nth=0")
-    expect(page.locator("#case h3").nth(1)).to_have_text("category · out")
+    expect(page.locator(".rivals").first.locator("h4")).to_have_text(["before", "out"])
+    expect(page.locator(".rivals").first.locator(".text")).to_have_text(["billing", "bug"])
+
+    page.goto(page.url.partition("#")[0])
+    expect(page.locator("#sides th").nth(5)).to_have_text("out")
+    expect(page.locator("#shown")).to_have_text("1 to 7 of 7 rows, from 6 cases")
+    expect(
+        page.locator("#sides tbody tr", has_text="t12").locator("td:nth-child(n+4)")
+    ).to_have_text(["billing", "other✗ failed", "bug✗ failed"])
+    for view in ("differs", "broke"):
+        page.select_option("#show", view)
+        assert not re.search(r"\b(was|now)\b", page.inner_text("#cases"), re.IGNORECASE)
+
+
+def test_a_search_covers_passing_cases_or_says_what_hides_them(repo, browse):
+    tickets.regress(repo)
+    page = browse(1)
+    page.fill("#q", "t29")
+    assert ids(page) == ["t29"] * 3
+    page.select_option("#show", "failing")
+    expect(page.locator("#shown")).to_have_text("None under these filters")
+    page.click("text=The filters hide 3 matching rows")
+    assert ids(page) == ["t29"] * 3
+
+
+def test_flaky_cases_that_now_always_fail_and_suspect_labels_have_filters(repo, browse):
+    def wrong(runs_by_case):
+        def change(n, run, output):
+            if run in runs_by_case.get(n, ()):
+                output["category"] = "spam"
+
+        tickets.answer(repo, change, runs=2)
+
+    tickets.regress(repo)
+    wrong({1: [0], 2: [0], 3: [0, 1]})
+    repo.baseline().expect(0)
+    wrong({1: [0, 1], 2: [1], 3: [0, 1]})
+    page = browse(0)
+    page.click("text=1 now always fails")
+    assert ids(page) == ["t1"]
+    page.select_option("#show", "suspect")
+    assert ids(page) == ["t3"]
 
 
 def every_kind_of_page(repo, browse):
     tickets.regress(repo, runs=3)
     page = browse(1)
     page.evaluate("for (const each of document.querySelectorAll('details')) each.open = true")
+    page.click("button.right >> nth=0")
     yield page
     page.click("#table a:text-is('t1') >> nth=0")
     yield page
@@ -180,13 +230,7 @@ def every_kind_of_page(repo, browse):
     yield page
 
 
-def test_no_page_is_wider_than_a_phone(repo, page, browse):
-    page.set_viewport_size({"width": 360, "height": 700})
-    for each in every_kind_of_page(repo, browse):
-        assert each.evaluate("document.documentElement.scrollWidth") <= 360, each.url
-
-
-def test_axe_finds_nothing_serious_in_either_colour_scheme(repo, browse):
+def test_every_page_fits_a_phone_and_axe_finds_nothing_serious_in_either_scheme(repo, browse):
     if not (AXE.exists() or os.environ.get("CI")):
         pytest.skip("axe is not installed; `make lint` installs it")
     backgrounds = set()
@@ -196,6 +240,7 @@ def test_axe_finds_nothing_serious_in_either_colour_scheme(repo, browse):
             page.emulate_media(color_scheme=scheme)
             page.set_viewport_size({"width": width, "height": 800})
             backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, page.url
             found = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
             serious = [each for each in found if each["impact"] in ("serious", "critical")]
             assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == [], page.url

@@ -20,3 +20,8 @@ PIECES = [
     "- ", "---", "word",
 ]  # fmt: skip
 HOSTILE = "".join(PIECES) + "</script><script>document.title='owned'</script>\x00\x0b\uffff]]>"
+
+# The smallest GIF.
+PIXEL = bytes.fromhex(
+    "47494638396101000100800000000000ffffff21f90401000000002c000000000100010000020144003b"
+)

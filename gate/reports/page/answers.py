@@ -1,12 +1,13 @@
 """One graded answer, as the page's script shows it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
-from gate.core.grades import Fault, Grade
-from gate.core.values import MISSING, as_text, lookup, score_text, to_json
+from gate.core.grades import Fault, Grade, LeafCounts, path_below
+from gate.core.values import MISSING, as_text, identity, lookup, score_text, to_json
 from gate.graders import traits
-from gate.graders.base import Grader, is_blank
+from gate.graders.base import Grader, has_no_value, is_blank
 from gate.graders.records import as_records
 from gate.normalize.highlight import Marked, with_part
 from gate.reports.view.cases import NOTHING, beyond_the_values
@@ -27,14 +28,19 @@ class Lines(TypedDict):
 
 def lines_of(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Lines | None:
     """None if the answer is no list of records."""
-    if not (got := as_records(actual)):
-        return None
-    if grade.passed and not grade.paired:
-        wanted, pairs = got, {place: (place, list[str]()) for place in range(len(got))}
-    elif grade.paired:
+    got = as_records(actual)
+    pairs: dict[int, tuple[int, list[str]]] = {}
+    if grade.paired:
         wanted = acceptable[grade.paired.answer]
         pairs = {row: (column, wrong) for row, column, wrong in grade.paired.pairs}
-    else:
+    elif grade.passed:
+        wanted, pairs = got, {place: (place, []) for place in range(len(got))}
+    else:  # every line is missing, or every line is extra
+        wanted = as_records(acceptable[0])
+        is_one_sided = not wanted or actual == []
+        if not (is_one_sided and all(isinstance(each, dict) for each in (*wanted, *got))):
+            return None
+    if not (wanted or got):
         return None
     keys = (key for record in (*wanted, *got) if isinstance(record, dict) for key in record)
     columns = list(getattr(check, "fields", None) or dict.fromkeys(keys)) or [""]
@@ -74,6 +80,57 @@ def _apart(wanted: Any, got: Any) -> tuple[str, str]:
     return ours, theirs
 
 
+class Leaves(NamedTuple):
+    """The values that a document has at one path."""
+
+    path: str
+    faults: str  # empty if all are right
+    wanted: Marked
+    got: Marked
+
+
+def leaves_of(counts: Mapping[str, LeafCounts], label: Any, actual: Any) -> list[Leaves]:
+    """Those at fault first."""
+    sides: list[dict[str, list[Any]]] = [defaultdict(list), defaultdict(list)]
+    for side, document in zip(sides, (label, actual), strict=True):
+        for path, value in _nodes(document, "."):
+            side[path].append(value)
+    found = []
+    for path, own in counts.items():
+        wanted, got = (side[path] for side in sides)
+        fates = {"wrong": own.wrong, "missed": own.missed, "invented": own.invented}
+        faults = ", ".join(f"{n} {fate}" for fate, n in fates.items() if n)
+        twins = Counter(map(identity, wanted)) & Counter(map(identity, got))
+        # Otherwise the grader forgave some that differ, and the counts do not say which.
+        is_marked = bool(faults) and twins.total() >= own.right
+        shown = (_listed(values, twins if is_marked else None) for values in (wanted, got))
+        found.append(Leaves(path, faults, *shown))
+    return sorted(found, key=lambda each: not each.faults)
+
+
+def _nodes(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, list):
+        for member in value:
+            yield from _nodes(member, path)
+    elif not has_no_value(value):
+        yield path, value
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            yield from _nodes(inner, path_below(path, key))
+
+
+def _listed(values: list[Any], twins: Counter[Hashable] | None) -> Marked:
+    """A value to a line. Given the `twins` on the other side, those without one are marked."""
+    stretches, spare = [""], Counter(twins or ())
+    for place, value in enumerate(values):
+        stretches[-1] += "\n" if place else ""
+        spare[identity(value)] -= 1
+        if twins is None or spare[identity(value)] >= 0:
+            stretches[-1] += as_text(value)
+        else:
+            stretches += [as_text(value), ""]
+    return stretches
+
+
 Outcome = Literal["passed", "failed", "ungraded"]
 
 
@@ -93,6 +150,7 @@ class Answer(TypedDict):
     reason: NotRequired[str]
     fault: NotRequired[ShownFault]
     lines: NotRequired[Lines]
+    leaves: NotRequired[list[Leaves]]
     json: NotRequired[str | None]  # absent if it is the label, and None if there is no answer
     may_be_right: NotRequired[bool]  # whether another label would make it pass
 
@@ -123,6 +181,8 @@ def describe(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) ->
         answer["lines"] = lines
         answer["nearest"] = grade.paired.answer if grade.paired else 0
         return answer
+    if grade.leaves and grade.faulty_paths and isinstance(actual, dict | list):
+        answer["leaves"] = leaves_of(grade.leaves, acceptable[0], actual)
     if grade.fault and grade.fault.clause:
         _mark_fault(answer, grade.fault, acceptable, got)
     elif answer["outcome"] == "failed" and actual is not MISSING:

@@ -10,8 +10,8 @@ from markupsafe import Markup
 _FOLDER = files("gate.reports") / "web"
 # Each after those that it imports.
 _MODULES = (
-    "dom", "state", "rows", "csv", "corrections", "answer", "records", "list", "case", "sorting",
-    "main",
+    "dom", "state", "rows", "csv", "corrections", "answer", "records", "text", "scans", "list",
+    "case", "sorting", "main",
 )  # fmt: skip
 _LINKAGE = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 

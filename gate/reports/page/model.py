@@ -8,7 +8,7 @@ from gate.core.cases import Implied
 from gate.core.grades import Grade
 from gate.core.result import FieldResult
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
-from gate.core.values import MISSING, as_text, to_json
+from gate.core.values import MISSING, as_text, identity, to_json
 from gate.graders import traits
 from gate.graders.base import Grader
 from gate.reports.page.answers import Answer, describe, display
@@ -91,6 +91,7 @@ class CaseView(TypedDict):
     tags: Sequence[str]
     critical: bool
     cells: list[Cell]
+    scans: NotRequired[list[tuple[str, str]]]  # the name and the hash of each
 
 
 class System(NamedTuple):
@@ -116,14 +117,34 @@ def case_views(
     }
     for name, graders in checks.items():
         cause_of = {i: n for n, ids in enumerate(causes.get(name, ())) for i in ids}
+        differing = _differing([system.runs.table(name) for system in systems])
         for system in systems:
             for case_id, cell in _FieldCells(name, graders, system).cells():
                 if system.name:
                     cell["system"] = system.name
+                if case_id in differing:
+                    cell["states"].append("differs")
                 if case_id in cause_of:
                     cell["cause"] = cause_of[case_id]
                 views[case_id]["cells"].append(cell)
+    for case in systems[0].runs.cases.values():
+        if case.files:
+            views[case.id]["scans"] = [(file.name, file.sha256) for file in case.files]
     return list(views.values())
+
+
+def _differing(tables: Sequence[FieldTable]) -> set[str]:
+    """The cases that systems answer differently. Two right answers count as the same."""
+
+    def answered(row: Row) -> set[Hashable]:
+        runs = zip(row.answers or (), row.grades, strict=True)
+        return {
+            None if grade.credit == 1 and not grade.faulty_paths else (identity(x), grade.credit)
+            for x, grade in runs
+        }
+
+    first, *others = tables
+    return {row.id for table in others for row in table if answered(row) != answered(first[row.id])}
 
 
 class _FieldCells:
@@ -210,6 +231,8 @@ class _FieldCells:
         }
         if not self.field:
             holds["flaky"] = {"passed", "failed"} <= outcomes
+        elif holds["flaky"] and (before := self.field.before.get(row.id)):
+            holds["worsened"] = 1 in before.credits and "passed" not in outcomes
         return [state for state, is_so in holds.items() if is_so]
 
     def _add_record(self, row: Row, cell: Cell) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,6 +12,7 @@ from gate.core.result import Result
 from gate.core.values import digest, shorten
 from gate.reports.page import assets, charts
 from gate.reports.page.model import Cell, System, case_views
+from gate.reports.page.scans import scans
 from gate.reports.private import is_withheld
 from gate.reports.templating import templates
 from gate.reports.view.cases import Group, failures
@@ -40,12 +42,15 @@ def render_html(result: Result) -> str:
         result=result,
         rows=field_rows(result),
         failed=failed,
+        worsened=sum("worsened" in cell["states"] for own in columns.values() for cell in own),
         matrices={name: charts.matrix(columns[name]) for name in result.fields},
         histograms={name: charts.histogram(columns[name]) for name in result.fields},
         model={
             "id": digest([result.eval_set_sha256, result.commit, views]),
             "pin": result.eval_set_sha256,
+            "systems": [],
             "cases": views,
+            "scans": scans(views, result.runs.cases, Path(result.config).parent, result.private),
             "causes": {name: [group.worded() for group in own] for name, own in groups.items()},
         },
     )
@@ -54,7 +59,7 @@ def render_html(result: Result) -> str:
 def render_page(name: str, **context: Any) -> str:
     environment = templates()
     environment.globals |= {"assets": assets, "link": link}
-    environment.filters |= {"with_code": _with_code, "worded": _worded}
+    environment.filters |= {"with_code": _with_code, "worded": _worded, "name": _name}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.get_template(f"page/{name}.html.j2").render(context)
 
@@ -66,4 +71,9 @@ def _with_code(sentence: object) -> Markup:
 
 
 def _worded(group: Group) -> Markup:
-    return Markup(group.words).format(*(_CODE.format(shorten(n, 80)) for n in group.names))
+    return Markup(group.words).format(*(_CODE.format(_name(n)) for n in group.names))
+
+
+def _name(text: str) -> str:
+    """Long names wrap, since two may differ only at the end. Only a runaway answer is cut."""
+    return shorten(text, 300)

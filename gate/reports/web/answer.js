@@ -8,7 +8,7 @@ const OUTCOMES = {
   failed: ["✗", "failed", "bad"],
   ungraded: ["?", "not graded", "warn"],
 };
-const TONES = { passing: "good", fixed: "good", broke: "bad", failing: "bad" };
+const TONES = { passing: "good", fixed: "good", broke: "bad", worsened: "bad", failing: "bad" };
 
 export function stateLabel(cell) {
   const state = stateOf(cell);
@@ -33,7 +33,7 @@ export function runsLine(cell) {
   const passed = outcomes.filter((outcome) => outcome === "passed").length;
   const ungraded = outcomes.filter((outcome) => outcome === "ungraded").length;
   const graded = outcomes.length - ungraded;
-  const [before, recorded] = cell.before ?? [0, 0];
+  const [before, recorded] = (!cell.system && cell.before) || [0, 0];
   if (!graded || (outcomes.length < 2 && recorded < 2)) return "";
   const signs = outcomes.map((each) => styled("span", OUTCOMES[each][2], OUTCOMES[each][0]));
   return styled(

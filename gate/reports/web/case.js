@@ -1,11 +1,23 @@
 // One case in full.
 
-import { byAnswer, gotText, outcomeLabel, runsLine, scoreLine, stateLabel } from "./answer.js";
+import { byAnswer, outcomeLabel, runsLine, scoreLine, stateLabel } from "./answer.js";
 import { labelInput, rightButton } from "./corrections.js";
-import { byId, element, marked, styled } from "./dom.js";
-import { recordsTable } from "./records.js";
-import { model, STATES, stateOf, wasOf, worstOf } from "./rows.js";
+import { byId, element, styled } from "./dom.js";
+import { leavesTable, recordsTable } from "./records.js";
+import {
+  firstSystem,
+  gotOf,
+  model,
+  rivalsOf,
+  STATES,
+  stateOf,
+  VIEWS,
+  wasOf,
+  worstOf,
+} from "./rows.js";
+import { scanFigure } from "./scans.js";
 import { address } from "./state.js";
+import { wholeText } from "./text.js";
 
 const casesById = new Map(model.cases.map((item) => [item.id, item]));
 const FAULT_TITLES = {
@@ -14,15 +26,13 @@ const FAULT_TITLES = {
   omission: "Omission: the answer misses this point",
 };
 
-const LONGEST_OPEN = 3000;
-
 const entry = (title, ...children) => [element("dt", {}, title), element("dd", {}, children)];
 const block = (...children) => styled("div", "text", children);
 
-// A long list of records is in the table below it already.
-function folded(children, cell, text) {
-  if (!worstOf(cell).lines && text.length < LONGEST_OPEN) return block(children);
-  return element("details", {}, element("summary", {}, "Show as text"), block(children));
+// Where a table has the same values, the text is there on request.
+function unlessTabled(answer, text) {
+  if (!answer.lines && !answer.leaves) return text;
+  return element("details", {}, element("summary", {}, "Show as text"), text);
 }
 
 function faultBox({ kind, clause, evidence }) {
@@ -38,7 +48,7 @@ function faultBox({ kind, clause, evidence }) {
 function answerBlock(cell, answer) {
   const verdict = [outcomeLabel(answer), scoreLine(answer), answer.lines?.summary];
   return [
-    !answer.lines && block(gotText(cell, answer)),
+    !answer.lines && unlessTabled(answer, wholeText(gotOf(cell, answer), "ins")),
     styled(
       "p",
       "verdict",
@@ -48,6 +58,7 @@ function answerBlock(cell, answer) {
     answer.reason && styled("p", "soft text", answer.reason),
     answer.fault && faultBox(answer.fault),
     answer.lines && recordsTable(answer.lines),
+    answer.leaves && leavesTable(answer.leaves),
   ];
 }
 
@@ -62,25 +73,27 @@ function wantedEntry(cell) {
   const { wanted, nearest } = worstOf(cell);
   return cell.wanted.map((text, place) => {
     const stretches = wanted && place === nearest ? wanted : [text];
-    return entry(place ? "or" : "Wanted", folded(marked(stretches, "del"), cell, text));
+    return entry(place ? "or" : "Wanted", unlessTabled(worstOf(cell), wholeText(stretches, "del")));
   });
 }
 
 function wasEntry(cell) {
   const was = wasOf(cell);
-  if (!was) return cell.system ? [] : entry("Was", styled("span", "soft", "no answer on record"));
-  return was.map((text, place) => entry(place ? "or" : "Was", folded(text, cell, text)));
+  if (!was) return entry("Was", styled("span", "soft", "no answer on record"));
+  return was.map((text, place) =>
+    entry(place ? "or" : "Was", unlessTabled(worstOf(cell), wholeText([text]))),
+  );
 }
 
 function cellSection(cell) {
   const state = stateOf(cell);
-  const title = cell.system ? `${cell.field} · ${cell.system}` : cell.field;
   const isPlain = state === "passing" || state === "failing";
   return element(
     "section",
     {},
-    styled("div", "heading", element("h3", {}, title), stateLabel(cell), runsLine(cell)),
+    styled("div", "heading", element("h3", {}, cell.field), stateLabel(cell), runsLine(cell)),
     !isPlain && styled("p", "soft", STATES[state][1]),
+    cell.states.includes("suspect") && styled("p", "soft", VIEWS.suspect[1]),
     element(
       "dl",
       {},
@@ -94,11 +107,39 @@ function cellSection(cell) {
   );
 }
 
-function inputText({ input, cells }) {
+// One field of a comparison, with a column for each run.
+function rivalsSection(cells) {
+  const side = (cell) =>
+    element(
+      "div",
+      {},
+      styled("div", "heading", element("h4", {}, cell.system), stateLabel(cell), runsLine(cell)),
+      byAnswer(cell, cell.runs).map(([answer]) => answerBlock(cell, answer)),
+    );
+  return element(
+    "section",
+    {},
+    element("h3", {}, cells[0].field),
+    element("dl", {}, wantedEntry(cells[0])),
+    styled("div", "rivals", cells.map(side)),
+  );
+}
+
+// Those with something to look at come first.
+function fieldSections(item) {
+  const fields = item.cells.filter((cell) => cell.system === firstSystem);
+  const isRight = (cells) => cells.every((cell) => stateOf(cell) === "passing");
+  return fields
+    .map((cell) => rivalsOf({ item, cell }))
+    .sort((a, b) => isRight(a) - isRight(b))
+    .map((cells) => (firstSystem ? rivalsSection(cells) : cellSection(cells[0])));
+}
+
+function inputStretches({ input, cells }) {
   const evidence = cells.map((cell) => worstOf(cell).fault?.evidence).find(Boolean);
   const start = evidence ? input.indexOf(evidence) : -1;
-  if (start < 0) return input;
-  return marked([input.slice(0, start), evidence, input.slice(start + evidence.length)], "mark");
+  if (start < 0) return [input];
+  return [input.slice(0, start), evidence, input.slice(start + evidence.length)];
 }
 
 function navigation(state, found) {
@@ -125,8 +166,14 @@ export function showCase(state, found) {
     element("a", { className: "chip", href: address({ tag, show: "all" }) }, tag),
   );
   top.append(element("p", {}, item.critical && styled("b", "chip", "critical"), tags));
-  top.append(element("dl", {}, entry("Input", block(inputText(item)))));
-  const isRight = (cell) => stateOf(cell) === "passing" && !cell.system;
-  const cells = [...item.cells.filter((c) => !isRight(c)), ...item.cells.filter(isRight)];
-  byId("case").append(...cells.map(cellSection));
+  top.append(element("dl", {}, entry("Input", wholeText(inputStretches(item), "mark"))));
+  const figures = (item.scans ?? []).map(scanFigure);
+  const fields = element("div", {}, fieldSections(item));
+  if (figures.some((each) => each.querySelector("img, iframe"))) {
+    const scans = element("section", { className: "scans", ariaLabel: "Files" }, figures);
+    byId("case").append(styled("div", "beside", scans, fields));
+  } else {
+    top.append(...figures);
+    byId("case").append(fields);
+  }
 }

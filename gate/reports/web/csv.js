@@ -1,5 +1,5 @@
 import { download } from "./dom.js";
-import { ownRuns, STATES, stateOf, textOf, wasOf, worstOf } from "./rows.js";
+import { firstSystem, ownRuns, STATES, stateOf, textOf, wasOf, worstOf } from "./rows.js";
 
 const passedRuns = (cell) => ownRuns(cell).filter((n) => cell.answers[n].outcome === "passed");
 
@@ -12,6 +12,7 @@ const COLUMNS = {
   wanted: ({ cell }) => cell.wanted.join(" OR "),
   was: ({ cell }) => wasOf(cell)?.join(" OR "),
   now: ({ cell }) => textOf(cell, worstOf(cell)),
+  answer: ({ cell }) => textOf(cell, worstOf(cell)),
   score: ({ cell }) => worstOf(cell).score,
   threshold: ({ cell }) => worstOf(cell).threshold,
   runs: ({ cell }) => ownRuns(cell).length,
@@ -30,7 +31,8 @@ function csvCell(value, isFigure) {
 }
 
 export function downloadCsv(chosen) {
-  const names = Object.keys(COLUMNS).filter((name) => name !== "run" || chosen[0]?.cell.system);
+  const unused = firstSystem ? ["was", "now"] : ["run", "answer"];
+  const names = Object.keys(COLUMNS).filter((name) => !unused.includes(name));
   const lines = chosen.map((row) =>
     names.map((name) => csvCell(COLUMNS[name](row), FIGURES.includes(name))),
   );

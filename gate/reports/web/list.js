@@ -1,9 +1,29 @@
 // The table of cases, and its controls.
 
-import { byAnswer, gotText, runsLine, scoreLine, stateLabel, wantedText } from "./answer.js";
+import {
+  byAnswer,
+  gotText,
+  outcomeLabel,
+  runsLine,
+  scoreLine,
+  stateLabel,
+  wantedText,
+} from "./answer.js";
 import { rightButton, typedLabel } from "./corrections.js";
 import { byId, element, plural, shortened, styled } from "./dom.js";
-import { model, ownRuns, rows, shownOf, statesInUse, VIEWS, worstOf } from "./rows.js";
+import {
+  firstSystem,
+  matching,
+  model,
+  ownRuns,
+  rivalsOf,
+  rows,
+  shownOf,
+  statesInUse,
+  VIEWS,
+  worstOf,
+} from "./rows.js";
+import { thumbnail } from "./scans.js";
 import { address } from "./state.js";
 
 const PAGE_SIZE = 50;
@@ -42,7 +62,7 @@ function nowCell(cell) {
   const answers = byAnswer(cell, ownRuns(cell)).filter(
     ([answer]) => answer.outcome !== "ungraded" || answer === worstOf(cell),
   );
-  const shown = answers.map(([answer, runs]) =>
+  return answers.map(([answer, runs]) =>
     element(
       "div",
       {},
@@ -51,34 +71,79 @@ function nowCell(cell) {
       rightButton(cell, answer),
     ),
   );
-  const isNews = cell.was && !worstOf(cell).lines;
-  return [shown, isNews && styled("small", "", "was ", shortened(cell.was.join(" OR "), 120))];
 }
 
-function listRow({ item, cell }, state) {
+function wasLine(cell) {
+  if (!cell.was || worstOf(cell).lines) return "";
+  const lead = firstSystem ? `${firstSystem}: ` : "was ";
+  return styled("small", "", lead, shortened(cell.was.join(" OR "), 120));
+}
+
+// What every row starts with, as each column's title and content.
+function leadCells({ item, cell }, state, system) {
   const worst = worstOf(cell);
   const tags = [item.critical && "critical", ...item.tags].filter(Boolean).join(", ");
   const link = element("a", { href: address(state, { case: item.id }) }, item.id);
   const others = cell.wanted.length > 1 && styled("small", "", `or ${cell.wanted.length - 1} more`);
-  const why = shortened(worst.lines?.summary ?? worst.reason ?? "", IN_A_CELL);
-  const cells = {
-    Case: [link, styled("small", "", tags)],
-    Field: [cell.field, styled("small", "", cell.system)],
-    Input: shortened(item.input, 160),
-    Wanted: [
-      worst.lines ? linesIn(worst.lines, "extra") : wantedText(cell, worst, IN_A_CELL),
-      others,
-      typedLabel(cell),
-    ],
-    Now: nowCell(cell),
-    Result: [stateLabel(cell), runsLine(cell), scoreLine(worst), why],
-  };
-  const made = Object.entries(cells).map(([title, children]) => {
+  const wanted = worst.lines ? linesIn(worst.lines, "extra") : wantedText(cell, worst, IN_A_CELL);
+  return [
+    ["Case", [link, styled("small", "", tags)]],
+    ["Field", [cell.field, styled("small", "", system)]],
+    ["Input", [shortened(item.input, 160), thumbnail(item)]],
+    ["Wanted", [wanted, others, typedLabel(cell)]],
+  ];
+}
+
+function tableRow(cells) {
+  const made = cells.map(([title, children]) => {
     const td = element("td", {}, element("div", {}, children));
     td.dataset.title = title;
     return td;
   });
   return element("tr", {}, made);
+}
+
+function listRow(row, state) {
+  const { cell } = row;
+  const worst = worstOf(cell);
+  const why = shortened(worst.lines?.summary ?? worst.reason ?? "", IN_A_CELL);
+  return tableRow([
+    ...leadCells(row, state, cell.system),
+    [firstSystem ? "Answer" : "Now", [nowCell(cell), wasLine(cell)]],
+    ["Result", [stateLabel(cell), runsLine(cell), scoreLine(worst), why]],
+  ]);
+}
+
+function sideBySideRow(row, state) {
+  const sides = rivalsOf(row).map((cell) => {
+    const worst = worstOf(cell);
+    const grade = [outcomeLabel(worst), runsLine(cell), scoreLine(worst), worst.lines?.summary];
+    return [cell.system, [nowCell(cell), grade]];
+  });
+  return tableRow([...leadCells(row, state), ...sides]);
+}
+
+const isSideBySide = (state) => shownOf(state) === "differs";
+
+// The rows of the table. Side by side, one stands for all the runs.
+export function listed(state) {
+  const found = matching(state);
+  if (!isSideBySide(state)) return found;
+  const seen = new Set();
+  return found.filter((row) => {
+    const [first] = rivalsOf(row);
+    return !seen.has(first) && seen.add(first);
+  });
+}
+
+// How many more a search finds outside the chosen filters.
+function showElsewhere(state) {
+  const everywhere = { q: state.q, show: "all" };
+  const more = state.q ? matching(everywhere).length - matching(state).length : 0;
+  byId("elsewhere").hidden = !more;
+  byId("elsewhere").href = address(everywhere);
+  byId("elsewhere").textContent = `The filters hide ${plural(more, "matching row")}`;
+  return more;
 }
 
 function showControls(state) {
@@ -95,7 +160,7 @@ function showControls(state) {
       const words = NARROWED[key](state[key], state);
       const href = address(state, { [key]: undefined, page: undefined });
       const ariaLabel = `${words}: remove this filter`;
-      return element("a", { className: "chip", href, ariaLabel }, shortened(words, 90), " ×");
+      return element("a", { className: "chip", href, ariaLabel }, shortened(words, 700), " ×");
     });
   byId("narrowed").replaceChildren(...chips);
 }
@@ -106,7 +171,6 @@ export function pageOf(state, found) {
 }
 
 function countText(found, start, end) {
-  if (!found.length) return "Nothing matches";
   const cases = new Set(found.map(({ item }) => item)).size;
   const all = cases === found.length ? "" : `${plural(found.length, "row")}, from `;
   return `${start + 1} to ${end} of ${all}${plural(cases, "case")}`;
@@ -117,8 +181,15 @@ export function showList(state, found) {
   const start = (page - 1) * PAGE_SIZE;
   const shown = found.slice(start, start + PAGE_SIZE);
   showControls(state);
-  byId("table").tBodies[0].replaceChildren(...shown.map((row) => listRow(row, state)));
-  byId("shown").textContent = countText(found, start, start + shown.length);
+  const [used, unused] = isSideBySide(state) ? ["sides", "table"] : ["table", "sides"];
+  const rowOf = isSideBySide(state) ? sideBySideRow : listRow;
+  const bodyOf = (id) => byId(id).querySelector("tbody");
+  bodyOf(used).replaceChildren(...shown.map((row) => rowOf(row, state)));
+  bodyOf(unused).replaceChildren();
+  byId(used).hidden = false;
+  byId(unused).hidden = true;
+  const none = showElsewhere(state) ? "None under these filters" : "Nothing matches";
+  byId("shown").textContent = found.length ? countText(found, start, start + shown.length) : none;
   // Not `disabled`, which would drop the keyboard's focus.
   byId("previous").ariaDisabled = page === 1;
   byId("next").ariaDisabled = page === last;

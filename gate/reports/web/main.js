@@ -2,7 +2,7 @@ import { showCase } from "./case.js";
 import { startCorrections } from "./corrections.js";
 import { downloadCsv } from "./csv.js";
 import { byId } from "./dom.js";
-import { fillControls, pageOf, showList } from "./list.js";
+import { fillControls, listed, pageOf, showList } from "./list.js";
 import { matching } from "./rows.js";
 import { makeSortable, showOrders } from "./sorting.js";
 import { address, go, readState } from "./state.js";
@@ -18,7 +18,7 @@ function render() {
   if (renderedHash === location.hash) return;
   renderedHash = location.hash;
   const state = readState();
-  const found = matching(state);
+  const found = listed(state);
   const lastCase = openCase;
   openCase = state.case;
   byId("overview").hidden = openCase !== undefined;
@@ -40,7 +40,7 @@ function toTheCases() {
 }
 
 function returnTo(id) {
-  const link = [...byId("table").querySelectorAll("a")].find((each) => each.textContent === id);
+  const link = [...byId("cases").querySelectorAll("td a")].find((each) => each.textContent === id);
   if (link) link.focus();
   else toTheCases();
 }
@@ -52,7 +52,7 @@ function change(changes, options) {
 
 function turnPage(step) {
   const state = readState();
-  const { page, last } = pageOf(state, matching(state));
+  const { page, last } = pageOf(state, listed(state));
   if (page + step >= 1 && page + step <= last) change({ page: page + step });
 }
 

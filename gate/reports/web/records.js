@@ -1,4 +1,4 @@
-import { element, styled } from "./dom.js";
+import { element, marked, styled } from "./dom.js";
 
 const FATE_TONES = { right: "soft", wrong: "bad", missing: "bad", extra: "bad" };
 const FATE_MARKS = { missing: "del", extra: "ins" };
@@ -19,9 +19,8 @@ function recordRow([fate, cells], index) {
   return styled("tr", fate, number, styled("td", FATE_TONES[fate], fate), values);
 }
 
-function tableOf(columns, entries) {
-  const titles = ["Line", "Result", ...columns].map((t) => element("th", { scope: "col" }, t));
-  const body = entries.map(([index, row]) => recordRow(row, index));
+function tableOf(columns, body) {
+  const titles = columns.map((title) => element("th", { scope: "col" }, title));
   const head = element("thead", {}, element("tr", {}, titles));
   const table = styled("table", "records", head, element("tbody", {}, body));
   return element("div", { className: "wide", tabIndex: 0 }, table);
@@ -31,5 +30,21 @@ function tableOf(columns, entries) {
 export function recordsTable({ columns, rows: lines }) {
   const entries = [...lines.entries()];
   const isRight = ([, [fate]]) => fate === "right";
-  return tableOf(columns, [...entries.filter((e) => !isRight(e)), ...entries.filter(isRight)]);
+  const ordered = [...entries.filter((e) => !isRight(e)), ...entries.filter(isRight)];
+  const body = ordered.map(([index, row]) => recordRow(row, index));
+  return tableOf(["Line", "Result", ...columns], body);
+}
+
+export function leavesTable(leaves) {
+  const body = leaves.map(([path, faults, wanted, got]) =>
+    element(
+      "tr",
+      {},
+      element("th", { scope: "row" }, path),
+      styled("td", faults ? "bad" : "soft", faults || "right"),
+      element("td", {}, marked(wanted, "del")),
+      element("td", {}, marked(got, "ins")),
+    ),
+  );
+  return tableOf(["Path", "Result", "Wanted", "Got"], body);
 }

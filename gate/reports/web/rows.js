@@ -3,16 +3,28 @@
 export const model = JSON.parse(document.getElementById("data").textContent);
 export const rows = model.cases.flatMap((item) => item.cells.map((cell) => ({ item, cell })));
 
+// In a comparison, the run that the others are set against.
+export const [firstSystem] = model.systems;
+
 // The most telling first: a row is labelled by the first that it has.
 export const STATES = {
   ungraded: [
     "not graded",
     "A run gave no answer, or its grader failed. If the gate still judged, that run counts as wrong.",
   ],
-  broke: ["newly failing", "It passed before and fails now, or has lost partial credit."],
+  broke: firstSystem
+    ? ["broke", `It passes in ${firstSystem} and fails in this run, or earns less credit.`]
+    : ["newly failing", "It passed before and fails now, or has lost partial credit."],
   drift: ["drift", "It fails on the base's system too, so this change is not the cause."],
-  flaky: ["flaky", "It passes in some runs and fails in others, now or before."],
-  fixed: ["fixed", "It failed before and passes now, or has gained partial credit."],
+  worsened: firstSystem
+    ? ["flaky, here always failing", `It passes at times in ${firstSystem}, and never in this run.`]
+    : ["flaky, now always failing", "It passed in some recorded runs, and fails in every new one."],
+  flaky: firstSystem
+    ? ["flaky", `Its grade varies between repeats, in this run or in ${firstSystem}.`]
+    : ["flaky", "It passes in some runs and fails in others, now or before."],
+  fixed: firstSystem
+    ? ["fixed", `It fails in ${firstSystem} and passes in this run, or earns more credit.`]
+    : ["fixed", "It failed before and passes now, or has gained partial credit."],
   failing: ["failing", "It fails in at least one run, whether or not it did before."],
   passing: ["passing", "Every run passes."],
 };
@@ -23,9 +35,11 @@ export const VIEWS = {
     "label worth a second look",
     "Every run gives the same answer, and the label differs. The label may be what is wrong.",
   ],
-  corrected: ["corrected", "You have marked an answer as right, or typed the right label."],
+  ...(firstSystem
+    ? { differs: ["runs differ", "The runs give different answers, and not all are right."] }
+    : { corrected: ["corrected", "You marked an answer as right, or typed the right label."] }),
 };
-const RANKS = ["broke", "ungraded", "drift", "flaky", "failing", "fixed", "passing"];
+const RANKS = ["broke", "ungraded", "drift", "worsened", "flaky", "failing", "fixed", "passing"];
 const STATE_NAMES = Object.keys(STATES);
 
 export const worstOf = (cell) => cell.answers[cell.worst];
@@ -48,12 +62,13 @@ export const statesInUse = Object.keys(VIEWS).filter((state) =>
   rows.some(({ cell }) => cell.states.includes(state)),
 );
 
-// With nothing chosen, the table starts at what went wrong.
+// With nothing chosen, the table starts at what went wrong, and a search covers every case.
 export function shownOf(state) {
   if (state.show === "all" || Object.hasOwn(VIEWS, state.show ?? "")) return state.show;
+  if (state.q) return "all";
   const isUnjudged = document.querySelector("header.error");
   const tried = isUnjudged ? ["ungraded", "failing"] : ["failing", "ungraded"];
-  return tried.find((name) => statesInUse.includes(name)) ?? "all";
+  return ["differs", ...tried].find((name) => statesInUse.includes(name)) ?? "all";
 }
 
 const FILTERS = {
@@ -108,6 +123,8 @@ function inOrder(order) {
   if (keyOf && !sortedRows.has(order)) sortedRows.set(order, sortedBy(rows, keyOf, order));
   return sortedRows.get(order) ?? sortedRows.get(0);
 }
+
+export const rivalsOf = ({ item, cell }) => item.cells.filter(({ field }) => field === cell.field);
 
 export function matching(state) {
   const chosen = Object.entries({ ...state, show: shownOf(state) });
