@@ -47,9 +47,11 @@ def broken_lines(field: FieldResult) -> list[str]:
 
 def _rewording_lines(field: FieldResult) -> list[str]:
     if field.status == "unsure":
+        has_references = "semantic" in field.graders
+        remedy = "`gate accept` says so" if has_references else "`gate baseline` records them"
         return [
             "the answers that newly fail were reworded, and the grader rejects this many honest "
-            "ones by mistake. Read them: if they are right, `gate accept` says so"
+            f"ones by mistake. Read them: if they are right, {remedy}"
         ]
     if not field.cleared:
         return []
