@@ -82,7 +82,6 @@ class Cell(TypedDict):
     cause: NotRequired[int]
     # Set if the label can be corrected. As JSON text, since a script would round a long number.
     label: NotRequired[str]
-    is_free_text: NotRequired[bool]
 
 
 class CaseView(TypedDict):
@@ -152,8 +151,9 @@ class _FieldCells:
         self.name, self.checks, self.field = name, checks, system.fields.get(name)
         self.table, self.reruns = system.runs.table(name), system.reruns.table(name)
         self.controls = system.controls.table(name)
-        self.takes_corrections = system.takes_corrections
         self.main = next((check for check in checks if not check.whole_output), checks[0])
+        reads_label = self.main.reads_reference and not self.main.whole_output
+        self.takes_corrections = system.takes_corrections and reads_label
         self.classes = None
         self.moves: dict[str, set[str]] = {}
         if field := self.field:
@@ -209,8 +209,6 @@ class _FieldCells:
             cell["controls"] = placed(controls)
         if label:
             cell["label"] = label
-            if traits.is_free_text(self.main):
-                cell["is_free_text"] = True
         return cell
 
     def _add_value(self, answer: Answer, actual: Any, grade: Grade, label: str) -> None:

@@ -7,7 +7,7 @@ import { model, ownRuns, rows } from "./rows.js";
 const STORAGE_KEY = `fieldgate-corrections-${model.id}`;
 const FILE_NAME = "corrections.json";
 
-// By the row's number: `{ right }` with the places of answers, or `{ typed }` with a text.
+// By the row's number: `{ right }` with the place of an answer, or `{ typed }` with a text.
 let corrections = {};
 let isStored = true;
 const rowNumbers = new Map(rows.map(({ cell }, number) => [cell, number]));
@@ -15,18 +15,17 @@ const rowNumbers = new Map(rows.map(({ cell }, number) => [cell, number]));
 const correctionOf = (cell) => corrections[rowNumbers.get(cell)];
 const jsonOf = (cell, answer) => (answer.json === undefined ? cell.label : answer.json);
 
-function entriesOf({ item, cell }, { right, typed }) {
+function entryOf({ item, cell }, { right, typed }) {
   const answers = ownRuns(cell).map((place) => jsonOf(cell, cell.answers[place]));
-  const values = typed ? [JSON.stringify(typed)] : right.map((place) => cell.answers[place].json);
-  return values.map(
-    (value) =>
-      `{"id": ${JSON.stringify(item.id)}, "field": ${JSON.stringify(cell.field)}, ` +
-      `"label": ${cell.label}, "answers": [${answers.filter(Boolean).join(", ")}], ` +
-      `"accept": ${value}, "typed": ${Boolean(typed)}}`,
+  const value = typed ? JSON.stringify(typed) : cell.answers[right].json;
+  return (
+    `{"id": ${JSON.stringify(item.id)}, "field": ${JSON.stringify(cell.field)}, ` +
+    `"label": ${cell.label}, "answers": [${answers.filter(Boolean).join(", ")}], ` +
+    `"accept": ${value}, "typed": ${Boolean(typed)}}`
   );
 }
 
-const entries = () => Object.entries(corrections).flatMap(([n, own]) => entriesOf(rows[n], own));
+const entries = () => Object.entries(corrections).map(([n, own]) => entryOf(rows[n], own));
 
 function saveFile() {
   const head = `"format": 1, "eval_set_sha256": ${JSON.stringify(model.pin)}`;
@@ -47,7 +46,7 @@ function refreshing(control, refresh) {
 function showCorrections() {
   for (const [cell, number] of rowNumbers) cell.isCorrected = number in corrections;
   for (const control of document.querySelectorAll(".correcting")) refreshers.get(control)();
-  const count = entries().length;
+  const count = Object.keys(corrections).length;
   byId("corrections").hidden = !count;
   byId("corrected").textContent = plural(count, "correction");
   byId("unstored").hidden = isStored;
@@ -75,21 +74,14 @@ function correct(cell, correction) {
   withStorage((storage) => storage.setItem(STORAGE_KEY, JSON.stringify(corrections)));
 }
 
-// Free text may have several right wordings. Any other label has one value.
-function toggleRight(cell, place) {
-  const marked = correctionOf(cell)?.right ?? [];
-  const others = cell.is_free_text ? marked.filter((each) => each !== place) : [];
-  const right = marked.includes(place) ? others : [...others, place];
-  correct(cell, right.length ? { right } : undefined);
-}
-
 export function rightButton(cell, answer) {
   const place = cell.answers.indexOf(answer);
   if (!answer.may_be_right || !ownRuns(cell).includes(place)) return "";
   const button = element("button", { type: "button", className: "right" }, "Mark as right");
-  button.addEventListener("click", () => toggleRight(cell, place));
+  const isMarked = () => correctionOf(cell)?.right === place;
+  button.addEventListener("click", () => correct(cell, isMarked() ? undefined : { right: place }));
   return refreshing(button, () => {
-    button.ariaPressed = Boolean(correctionOf(cell)?.right?.includes(place));
+    button.ariaPressed = isMarked();
   });
 }
 
