@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gate.commands.main import script
 from gate.core.values import digest
+from gate.github.event import artifact_name
 from gate.github.inputs import read_inputs
 from gate.github.runner import set_outputs
 from gate.runtime.cache import cache_folder
@@ -21,8 +22,7 @@ _MODELS_KEY = f"fieldgate-models-{digest(_INPUTS.name, 8)}-"
 
 
 def _artifact(kind: str) -> str:
-    parts = ("fieldgate", kind, _INPUTS.name, _INPUTS.shard.replace("/", "-of-"))
-    return re.sub(r"[^\w-]", "_", "-".join(filter(None, parts)))
+    return artifact_name(kind, _INPUTS.name, _INPUTS.shard)
 
 
 def plan() -> int:

@@ -45,6 +45,7 @@ class Plan(NamedTuple):
     other_keys: frozenset[str] | None
     usage: Usage
     lacking: Sequence[str] = ()  # the cases that are left without a record
+    eval_set: Mapping[Path, bytes] = {}  # the new content of its files, if `gate` has other cases
 
 
 def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
@@ -52,7 +53,9 @@ def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     old, gate = gate.lock or Lock(), replace(gate, lock=None, lock_error=None)
     evaluation = measure(gate, gate.cases, files, repeats, old)
     usage = usage_to_record(evaluation, old.usage)
-    return Plan(gate, _recorded(gate, evaluation), gate.config.fields, evaluation.other_keys, usage)
+    return Plan(
+        gate, recorded_tables(gate, evaluation), gate.config.fields, evaluation.other_keys, usage
+    )
 
 
 def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
@@ -69,7 +72,7 @@ def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     tables = {
         name: table.select(sorted(lacking[name])) for name, table in evaluation.tables.items()
     }
-    fresh = _recorded(gate, replace(evaluation, tables=tables))
+    fresh = recorded_tables(gate, replace(evaluation, tables=tables))
     keys = None if lock.other_keys is None else lock.other_keys | evaluation.other_keys
     return Plan(gate, fresh, gate.config.fields, keys, lock.usage)
 
@@ -97,7 +100,7 @@ def regraded(gate: Gate) -> Plan:
         raise GateError(message, path)
     fresh: dict[str, FieldTable] = {}
     for name in gate.config.fields:
-        fresh |= _recorded(gate, regrade(gate, lock, name))
+        fresh |= recorded_tables(gate, regrade(gate, lock, name))
     tables = {
         name: _table(gate, name, fresh.get(name, FieldTable())) for name in gate.config.fields
     }
@@ -139,7 +142,7 @@ def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     return Plan(gate, fresh, risen, lock.other_keys, lock.usage)
 
 
-def _recorded(gate: Gate, evaluation: Evaluation) -> dict[str, FieldTable]:
+def recorded_tables(gate: Gate, evaluation: Evaluation) -> dict[str, FieldTable]:
     """The tables to record, unless a run erred or a critical case failed."""
     if evaluation.errors:
         raise explain_errors(evaluation.errors, f"{_NOTHING_WRITTEN} Fix the causes below.")
@@ -206,7 +209,7 @@ def new_lock(plan: Plan) -> Lock:
 
 
 def record(gate: Gate, plan: Plan) -> tuple[Lock, list[str]]:
-    """Write both files. Returns the lock as it was written, and warnings."""
+    """Write the files. Returns the lock as it was written, and warnings."""
     lock, before = new_lock(plan), gate.lock or Lock()
     _refuse_failing_critical(lock)
     _refuse_unguarded(gate, lock, plan.names)
@@ -231,10 +234,11 @@ def record(gate: Gate, plan: Plan) -> tuple[Lock, list[str]]:
         lock = replace(lock, tables=bare)
     if gate.is_private and not all(map(is_plain_name, lock.other_keys or ())):
         lock = replace(lock, other_keys=None)
-    # Two files cannot be replaced at once, so until both are, the lock says that it is unfinished.
+    # Files cannot be replaced all at once, so until they are, the lock says that it is unfinished.
     finished = format_lock(lock)
     unfinished = format_lock(Lock(is_unfinished=True)) + finished.partition("\n")[2]
-    write_in_order([(gate.lock_path, unfinished), (gate.path, text), (gate.lock_path, finished)])
+    others = [*plan.eval_set.items(), (gate.path, text.encode())]
+    write_in_order([(gate.lock_path, unfinished), *others, (gate.lock_path, finished)])
     return lock, warnings
 
 

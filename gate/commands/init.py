@@ -11,11 +11,13 @@ from gate.commands import common
 from gate.config.load import parse_thresholds
 from gate.core.errors import GateError, some
 from gate.evaluate.gate import DEFAULT_CONFIG, load_gate
+from gate.formats.sheet import is_sheet
 from gate.graders import traits
 from gate.runtime.disk import write_atomic
 from gate.starter import draft
 from gate.starter.draft import write_workflow
 from gate.starter.from_model import choose_from_model
+from gate.starter.label import cases_from_sheet
 from gate.starter.plan import Plan, make_plan
 from gate.starter.trial import MOST_TRIED
 
@@ -55,6 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
     if config.exists():
         raise GateError("already exists, and was left alone. Choose another --config.", config)
     cases = arguments.cases or _find_cases(arguments.outputs, may_lack=bool(arguments.model))
+    if is_sheet(sheet := cases, arguments.encoding):
+        cases = config.parent / "cases.jsonl"
+        common.say([cases_from_sheet(sheet, arguments.encoding, cases), ""])
     given = choose_from_model(arguments.model) if arguments.model else None
     plan = make_plan(cases, arguments.outputs, arguments.encoding, given)
     if not plan.choices:

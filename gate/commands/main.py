@@ -20,6 +20,8 @@ EVERYDAY_COMMANDS = {
     "baseline": "record baselines, the eval set's pin and the lock",
     "check": "grade the system's outputs and compare each field with its baseline",
     "try": "run and grade a few cases, and show them in full",
+    "accept": "correct labels from answers that were right, or add a sheet's checked rows",
+    "label": "run the system on unlabelled inputs, and write its answers to a sheet to check",
     "compare": "set recorded runs side by side, to choose a model or a prompt",
     "run": "call the system and write its outputs",
 }

@@ -4,7 +4,7 @@ import argparse
 
 from gate.commands import common
 from gate.core.errors import count, some
-from gate.evaluate.gate import load_gate
+from gate.evaluate.gate import load_gate_to_run
 from gate.formats.journal import mark_unfinished, require_fit_for_outputs
 from gate.formats.targets import protect_inputs
 from gate.pipeline.run import record_outputs
@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     protect_inputs(arguments.config, [], [arguments.out])
     require_fit_for_outputs(arguments.out)
     mark_unfinished(arguments.out)
-    gate = load_gate(arguments.config)
+    gate = load_gate_to_run(arguments.config)
     rows = record_outputs(gate, arguments.out, arguments.shard, arguments.repeats, arguments.resume)
     common.say([f"Wrote {count(len(rows), 'output')} to {arguments.out}."])
     errors = {row.id: row.error for row in rows if row.error is not None}

@@ -1,5 +1,6 @@
 """A gate: settings, cases, lock and graders, as one commit has them."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -16,10 +17,11 @@ from gate.core.lock import Lock, LockDiff, Signature, Signatures, outline, pin
 from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.evaluate.attachments import with_files
 from gate.formats import migrate
-from gate.formats.cases import cases_for, key_remarks
+from gate.formats.cases import cases_for, key_remarks, unlabelled_cases
 from gate.formats.folders import Folder, read_source
 from gate.formats.label_keys import ungraded_labels
 from gate.formats.lock import lock_path, parse_lock
+from gate.formats.rows import derived_id
 from gate.graders import traits
 from gate.graders.base import Context, Grader
 from gate.graders.label_errors import label_errors
@@ -63,6 +65,11 @@ class Gate:
     @property
     def keeps_answers(self) -> bool:
         return self.config.keep_answers and not self.is_private
+
+    @cached_property
+    def has_derived_ids(self) -> bool:
+        """Whether the cases are known by their inputs."""
+        return all(case.id == derived_id(case.input) for case in self.cases.values())
 
     @cached_property
     def context(self) -> Context:
@@ -218,6 +225,27 @@ def load_gate(path: Path, text: str | None = None) -> Gate:
     if problems:
         raise GateError.of(problems)
     return gate
+
+
+def load_gate_to_run(path: Path) -> Gate:
+    """The gate, or if its cases have no labels yet, one that can only call the system."""
+    try:
+        return load_gate(path)
+    except GateError:
+        config, tree = parse_thresholds(read_text(path), path)
+        eval_set, cases = path.parent / config.eval_set, None
+        with contextlib.suppress(GateError):  # the first error says more
+            cases = unlabelled_cases(config, eval_set)
+        if cases is None:
+            raise
+    gate = Gate(path, config, tree, with_files(cases, eval_set, path.parent))
+    set_private(gate.is_private)
+    return gate
+
+
+def require_gradable(gate: Gate) -> None:
+    if problems := [each for name in gate.config.fields for each in _ungradable(gate, name)]:
+        raise GateError.of(problems)
 
 
 def sign(written: Grader, in_force: Grader) -> Signature:

@@ -8,10 +8,10 @@ from typing import Any
 from gate.config.schema import Config, FieldRule
 from gate.core.cases import SUPPORTED, TOOL_CALLS, VALID, WHOLE_OUTPUT, Case, Place
 from gate.core.cells import NOT_A_NUMBER
-from gate.core.errors import GateError, Problem
+from gate.core.errors import GateError, Problem, some
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
-from gate.formats.folders import Folder
-from gate.formats.keys import FIELD, REMARKS, Record, find, letters
+from gate.formats.folders import Folder, read_source
+from gate.formats.keys import CHECKED, FIELD, OTHER_RUN, REMARKS, Record, find, letters
 from gate.formats.label_keys import RowLabels, is_typo, mistyped_labels
 from gate.formats.mapping import FLAT, IN_TABLE, OTHERS, Layout
 from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
@@ -155,8 +155,56 @@ def parse_cases(data: bytes | Folder, path: Path, layout: Layout) -> dict[str, C
     return _cases(read_rows(data, path, layout.encoding, headers), path, layout)
 
 
+def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list[Case]:
+    """A file's rows as cases that need no labels, and that may repeat.
+
+    The input is under `input`, or the key that `case_keys` gives, or the only key beside the id.
+    """
+    if isinstance(data := read_source(path), Folder):
+        return [Case(case_id, source, {}) for case_id, source in data.inputs()]
+    cases = []
+    for line, row in read_rows(data, path, encoding, headers_for(case_keys, "id", "input")):
+        (id_key, case_id), (_, source) = (_under(row, case_keys, key) for key in ("id", "input"))
+        if source is MISSING and len(others := [key for key in row if key != id_key]) == 1:
+            source = row[others[0]]
+        if source is MISSING:
+            message = (
+                f"this row has no `input`. Rename the right one of its keys: {some(list(row))}."
+            )
+            raise GateError(message, path, line)
+        if is_blank(source):
+            continue
+        has_id = case_id is not MISSING and not is_blank(case_id)
+        case_id = row_id({"id": case_id}, path, line) if has_id else derived_id(source)
+        cases.append(Case(case_id, source, {}, line=line))
+    if not cases:
+        raise GateError("holds no inputs. Add rows with an `input`.", path)
+    return cases
+
+
+def _under(row: Record, case_keys: Mapping[str, str], ours: str) -> tuple[str, Any]:
+    found = find(row, case_keys.get(ours, ours))
+    return find(row, ours) if found[1] is MISSING else found
+
+
+def unlabelled_cases(config: Config, path: Path) -> dict[str, Case] | None:
+    """The eval set's cases, if none has a label for any field."""
+    keys = config.case_keys.model_dump(exclude_none=True, exclude={"expected"})
+    layout = Layout(config.encoding, case_keys=keys, allows_unlabelled=True)
+    cases = parse_cases(read_source(path), path, layout)
+    names = [*config.fields, BARE_FIELD, *filter(None, [config.case_keys.expected])]
+    labels = (lookup(case.expected, name) for case in cases.values() for name in names)
+    return cases if all(label is MISSING for label in labels) else None
+
+
 def _cases(numbered: Iterable[tuple[int, Record]], path: Path, layout: Layout) -> dict[str, Case]:
     rows = list(layout.cases(numbered, path))
+    if rows and {CHECKED, OTHER_RUN} <= rows[0][1].keys():
+        raise GateError(
+            "is a sheet of `gate label`, whose unchecked rows are no labels. `gate init` and "
+            "`gate accept` take its checked rows into an eval set.",
+            path,
+        )
     has_ids = any(row.get("id") is not None for _, _, row in rows)
     bare_fields = _name_bare_labels([row for _, _, row in rows], layout)
     if problems := [*_mistyped(rows, layout, path)]:

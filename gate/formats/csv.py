@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 from gate.core.cells import Alternatives, Cell
 from gate.core.errors import GateError
 from gate.core.strict_json import parse_json
+from gate.core.values import to_json
 
 Line: TypeAlias = tuple[int, Sequence[str]]
 Row: TypeAlias = tuple[int, "Cells"]
@@ -37,7 +38,7 @@ def heading(cell: str) -> str:
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
     csv.field_size_limit(2**31 - 1)
-    if delimiter == "\t" and (rows := _unquoted_tsv(text)):
+    if delimiter == "\t" and (rows := unquoted_tsv(text)):
         yield from rows
         return
     reader = csv.reader(
@@ -55,7 +56,7 @@ def _lines(text: str, delimiter: str, path: Path) -> Iterator[Line]:
         raise GateError(message, path, start) from None
 
 
-def _unquoted_tsv(text: str) -> list[Line]:
+def unquoted_tsv(text: str) -> list[Line]:
     """The rows of a TSV written without quoting; none if its lines differ in number of tabs."""
     lines = [line.rstrip("\n") for line in io.StringIO(text, newline=None)]
     if len({line.count("\t") for line in lines if line}) > 1:
@@ -68,7 +69,12 @@ def _unquoted(cell: str) -> str:
 
 
 def csv_rows(text: str, path: Path, headers: Headers) -> Iterator[Row]:
-    """The rows, split at the delimiter that yields a header, or else the most even rows."""
+    delimiter, header = csv_layout(text, path, headers)
+    return table_rows(_lines(text, delimiter, path), path, header)
+
+
+def csv_layout(text: str, path: Path, headers: Headers) -> tuple[str, Line]:
+    """The delimiter that yields a header, or else the most even rows; and that header."""
     for needed in headers:
         fits = []
         for delimiter in ",;\t|":
@@ -83,7 +89,7 @@ def csv_rows(text: str, path: Path, headers: Headers) -> Iterator[Row]:
                     break
         if fits:
             _, delimiter, header = max(fits, key=lambda fit: fit[0])
-            return table_rows(_lines(text, delimiter, path), path, header)
+            return delimiter, header
     raise no_header(path, headers[0])
 
 
@@ -130,6 +136,7 @@ def table_rows(lines: Iterator[Line], path: Path, found: Line) -> Iterator[Row]:
 
 LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _MEANT_AS_JSON = re.compile(r'\[\s*["\'{[]|\{\s*["\']')
+_FORMULA = re.compile(r"[=@\uff1d]|[+-](?![\d .,]*$)")
 _PYTHON_TOKEN = re.compile(
     r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")(\s+(?=['"]))?|\bnan\b""", re.DOTALL
 )
@@ -140,6 +147,19 @@ def answers(cell: str, is_list: bool) -> Any:
     if "||" not in cell or _MEANT_AS_JSON.match(cell.strip()):
         return cell_value(cell, is_list)
     return Alternatives(cell_value(part, is_list) for part in cell.split("||") if part.strip())
+
+
+def label_cell(label: Any, is_list: bool) -> str:
+    """The cell that `answers` reads as this label, and that no spreadsheet runs as a formula."""
+    if not isinstance(label, str | list) or label in ("", []):
+        return to_json(label)
+    members = label if isinstance(label, list) else [label]
+    if all(isinstance(each, str) for each in members):
+        cell = (", " if is_list else " || ").join(members)
+        with suppress(ValueError):
+            if answers(cell, is_list) == label and not _FORMULA.match(cell):
+                return cell
+    return to_json(members)
 
 
 def cell_value(cell: str, is_list: bool, strict: bool = True) -> Any:

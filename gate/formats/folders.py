@@ -72,6 +72,11 @@ class Folder:
                 row["input"] = self._input(document) if document else case_id
             yield number, row | {"id": case_id}
 
+    def inputs(self) -> Iterator[tuple[str, Any]]:
+        """Every file as an input, after its id."""
+        for case_id, file in _by_stem(self._paths_in(self.path)).items():
+            yield case_id, self._input(file)
+
     def output_rows(self, keys: Mapping[str, str]) -> Iterator[tuple[Path, Record]]:
         """Each file as an output. One that is not valid JSON is a reply, and graded as any is."""
         for case_id, file in self.files.items():

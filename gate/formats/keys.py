@@ -12,6 +12,7 @@ from gate.formats.csv import Cells, embedded, heading
 
 CASE_KEYS = ("id", "input", "tags", "critical", "expected")
 OUTPUT_KEYS = ("id", "output", "error", "repeat", "latency_ms", "cost", "input_hash", "system_hash")
+CHECKED, OTHER_RUN = "checked", "other_run"  # the columns that mark a sheet of `gate label`
 REMARKS = "\0remarks"  # no file has this key
 _MARKED = re.compile(r"\0|(?:expected|output)\.", re.IGNORECASE)  # a field's key, or a note of ours
 
@@ -116,6 +117,13 @@ def find(row: Record, path: str) -> tuple[str, Any]:
             return name, row[name]
     head = path.partition(".")[0]
     return "", lookup(row | {head: embedded(row[head])} if head in row else row, path)
+
+
+def with_value(row: Any, path: str, value: Any) -> Record:
+    """A copy of an object, with a value at a dotted path."""
+    row = row if isinstance(row, dict) else {}
+    head, _, rest = (path, "", "") if path in row else path.partition(".")
+    return {**row, head: with_value(row.get(head), rest, value) if rest else value}
 
 
 def how_to_map(key: str, block: str, row: Record, keys: Mapping[str, str]) -> str:

@@ -22,7 +22,7 @@ from gate.runtime.disk import decode, read_bytes
 DERIVED_ID = re.compile(r"in-[0-9a-f]{10}")
 PARQUET = (".parquet", ".pq")
 _WHOLE_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas exports the id 12
-_WRAPPERS = ("tests", "goldens", "examples", "events")
+WRAPPERS = ("tests", "goldens", "examples", "events")
 _MAX_YAML_BYTES = 64 * 2**20
 
 
@@ -61,19 +61,19 @@ def read_rows(
         return json_array(text, path)
     if suffix == ".txt" and start != "{":  # Excel's "Unicode Text"
         return csv_rows(text, path, headers)
-    if suffix == ".json" and (rows := _wrapped(text)):
+    if suffix == ".json" and (rows := wrapped_rows(text)):
         return enumerate(rows, 1)
     return json_lines(text, path)
 
 
-def _wrapped(text: str) -> list[Record]:
+def wrapped_rows(text: str) -> list[Record]:
     """The rows of a file that is one object around a list. Their numbers stand in for lines."""
     try:
         whole = parse_json(text)
     except ValueError:
         return []
     is_wrapper = isinstance(whole, dict) and whole.keys().isdisjoint(("id", "input"))
-    rows = next((whole[key] for key in _WRAPPERS if key in whole), None) if is_wrapper else None
+    rows = next((whole[key] for key in WRAPPERS if key in whole), None) if is_wrapper else None
     return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
 
 

@@ -20,7 +20,7 @@ from gate.github.acceptance import Acceptance
 from gate.github.api import GitHub
 from gate.github.base import ApiCommit
 from gate.github.comment import Thread, why_not_posted
-from gate.github.event import Event, read_event, with_advice
+from gate.github.event import Event, read_event, report_artifact, with_advice
 from gate.github.inputs import Inputs, read_inputs
 from gate.guard.guard import BaseBranch
 from gate.pipeline.check import Request, check, unjudged
@@ -80,12 +80,12 @@ def run_action() -> int:
     result = published(with_advice(result, event))
 
     try:
-        _write(result, paths)
+        _write(result, paths, inputs.name)
     except GateError as error:  # the outputs and the comment must not say "pass" on exit 2
         result = published(unjudged(Request(inputs.config, commit=event.commit), error))
         with contextlib.suppress(GateError):
             discard(paths.values())
-            _write(result, paths)
+            _write(result, paths, inputs.name)
     print(render_terminal(result, result.mask_emails), end="", flush=True)
     runner.set_outputs(
         {
@@ -139,12 +139,12 @@ def _folder(inputs: Inputs) -> Path:
     return _REPORTS / re.sub(r"[^\w-]", "_", inputs.name)
 
 
-def _write(result: Result, paths: dict[str, Path]) -> None:
+def _write(result: Result, paths: dict[str, Path], name: str) -> None:
     try:
         write_reports(result, paths)
     finally:
         _give_away(*paths.values())
-    runner.write_summary(render_markdown(result))
+    runner.write_summary(render_markdown(result, artifact=report_artifact(name)))
 
 
 def _give_away(*files: Path) -> None:

@@ -12,7 +12,7 @@ from gate.core.errors import GateError, describe
 from gate.core.result import Result
 from gate.formats.results import read_result
 from gate.github.api import GitHub, GitHubError, retrying
-from gate.github.event import read_workflow_run
+from gate.github.event import read_workflow_run, report_artifact
 from gate.reports.markdown import render_markdown
 
 Mode: TypeAlias = Literal["always", "on-change", "never"]
@@ -62,7 +62,8 @@ class Thread:
 
     def publish(self, result: Result, mode: Mode, report_url: str = "") -> str:
         """Create or update the comment, and say which."""
-        return retrying(partial(self._attempt, result, render_markdown(result, report_url), mode))
+        markdown = render_markdown(result, report_url, report_artifact(self.name))
+        return retrying(partial(self._attempt, result, markdown, mode))
 
     def _attempt(self, result: Result, markdown: str, mode: Mode) -> str:
         # A POST that timed out may have gone through, so every attempt lists afresh.

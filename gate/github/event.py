@@ -10,6 +10,7 @@ from typing import Any
 
 from gate.core.errors import GateError
 from gate.core.result import Result, warning
+from gate.reports.view.cases import Artifact
 from gate.runtime.disk import read_text
 
 
@@ -26,6 +27,7 @@ class Event:
     head_repository: str = ""
     head_branch: str = ""
     is_fork: bool = False
+    run_id: str = ""  # of the run that has ended, on workflow_run
 
     @property
     def is_about_a_label(self) -> bool:
@@ -62,7 +64,8 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
     if name == "workflow_run":
         run = payload[name]
         owner = run["head_repository"]["full_name"].partition("/")[0]
-        return Event(name, run["head_sha"], head=f"{owner}:{run['head_branch']}")
+        head = f"{owner}:{run['head_branch']}"
+        return Event(name, run["head_sha"], head=head, run_id=str(run.get("id", "")))
     if name == "merge_group":
         group = payload[name]
         queued = re.search(r"/pr-(\d+)-[^/]*$", group["head_ref"])
@@ -81,6 +84,21 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         head_branch=pull["head"].get("ref", ""),
         is_fork=head != base,
     )
+
+
+def artifact_name(kind: str, name: str, shard: str = "") -> str:
+    """The name under which the Action uploads a gate's reports or grades."""
+    parts = ("fieldgate", kind, name, shard.replace("/", "-of-"))
+    return re.sub(r"[^\w-]", "_", "-".join(filter(None, parts)))
+
+
+def report_artifact(name: str) -> Artifact | None:
+    """Where a gate's reports can be downloaded, if they were made in a workflow."""
+    run_id = os.environ.get("GITHUB_RUN_ID", "")
+    if os.environ.get("GITHUB_EVENT_NAME") == "workflow_run":
+        run_id = read_workflow_run(os.environ).run_id
+    repository = os.environ.get("GITHUB_REPOSITORY", "")
+    return Artifact(repository, run_id, artifact_name("report", name)) if run_id else None
 
 
 _FORK = (

@@ -8,7 +8,7 @@ from gate.core.result import Result
 from gate.reports.escape import EmailMask, code_span
 from gate.reports.private import published
 from gate.reports.templating import templates
-from gate.reports.view.cases import at_issue, failures
+from gate.reports.view.cases import Artifact, at_issue, failures
 from gate.reports.view.figures import field_rows
 
 # GitHub takes 65,536 characters; the rest is for the comment's hidden lines.
@@ -25,7 +25,7 @@ _HARMLESS = re.compile(r"(?!.*(?:www\.|\bGH-\d|[0-9a-f]{7}))[A-Za-z0-9%,.;:()'\"
 _OWN_CODE = re.compile(r"(\(?)`([^`\n]+)`|(\S+)")
 
 
-def render_markdown(result: Result, report_url: str = "") -> str:
+def render_markdown(result: Result, report_url: str = "", artifact: Artifact | None = None) -> str:
     result = published(result)
     environment = templates()
     mask = EmailMask(result.mask_emails)
@@ -41,6 +41,7 @@ def render_markdown(result: Result, report_url: str = "") -> str:
     render = partial(
         environment.get_template("comment.md.j2").render,
         result=result,
+        artifact=artifact,
         report_url=quote(report_url, safe=":/?#&=%"),
         rows=[row for row in rows if is_whole or row.has_moved],
         unchanged=[row for row in rows if not (is_whole or row.has_moved)],

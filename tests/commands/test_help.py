@@ -17,7 +17,7 @@ def test_help_lists_the_everyday_commands_first_and_every_command_once(capsys):
         re.findall(r"^  ([a-z]+)  ", part, re.MULTILINE)
         for part in help_of(capsys).split("everyday commands:")[1].split("other commands:")
     )
-    assert everyday == ["init", "baseline", "check", "try", "compare", "run"]
+    assert everyday == ["init", "baseline", "check", "try", "accept", "label", "compare", "run"]
     assert sorted(everyday + others) == sorted(COMMANDS)
 
 

@@ -5,13 +5,17 @@ import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 
+from gate.core.cases import SUPPORTED, VALID
 from gate.core.result import BaseCheck, CauseKind, Result
 from gate.core.table import Row
 from gate.core.values import MISSING, as_text
 from gate.graders.apply import LACKS_FIELD
 
 NOTHING = "(nothing)"
+_MOST_TO_ACCEPT = 10
+_MOST_FIELDS_TO_ACCEPT = 5
 _MISMATCH = re.compile(r"got .*, wanted (?P<wanted>.*?)(?: \((?P<remark>[^()]*)\))?", re.DOTALL)
 _TYPES = ("text", "a list", "objects")
 
@@ -175,12 +179,53 @@ def commands(result: Result) -> list[tuple[str, str]]:
     found = [("reproduce with", result.command)]
     # Reports respell control characters, so such an id could not be pasted.
     if ids := [each for each in at_fault(result) if each.isprintable()][:3]:
-        words = ["--case", *ids]
-        if any(each.startswith("-") for each in ids):
-            words = [f"--case={each}" for each in ids]
-        command = shlex.join(["gate", "try", *words, *_sources(result.command)])
+        command = shlex.join(["gate", "try", *_option("--case", ids), *_sources(result.command)])
         found.append(("look closer with", command))
     return found
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """The reports that a workflow's run has uploaded."""
+
+    repository: str
+    run_id: str
+    name: str
+
+
+def accepting_commands(result: Result, artifact: Artifact | None) -> list[str]:
+    """What fetches a red result, and then accepts the first of each field's failing answers."""
+    if artifact and not result.private:  # the uploaded result of private cases has no answers
+        folder = f"fieldgate-report/{artifact.run_id}"
+        path = f"{folder}/result.json"
+        words = ["--repo", artifact.repository, "--name", artifact.name, "--dir", folder]
+        fetch = shlex.join(["gh", "run", "download", artifact.run_id, *words])
+    else:
+        path = "result.json"
+        fetch = shlex.join(["gate", "check", *_sources(result.command), "--json", path])
+    config = [] if result.config == "thresholds.yaml" else ["--config", result.config]
+    accepts = []
+    for name, field in result.fields.items():
+        table = result.table(name)
+        rows = (table[i] for i in to_fix(result, name)[1] if i in table) if field.reasons else ()
+        ids = list(islice((row.id for row in rows if _can_be_accepted(row)), _MOST_TO_ACCEPT))
+        if ids and name.isprintable():
+            words = [*config, "--result", path, *_option("--field", [name])]
+            accepts.append(shlex.join(["gate", "accept", *words, *_option("--case", ids)]))
+    return [fetch, *accepts[:_MOST_FIELDS_TO_ACCEPT]] if accepts else []
+
+
+def _can_be_accepted(row: Row) -> bool:
+    answer, grade = row.worst
+    has_label = row.label not in (VALID, SUPPORTED)
+    is_wrong = answer is not MISSING and grade.score is not None and grade.credit < 1
+    return has_label and is_wrong and row.id.isprintable()
+
+
+def _option(flag: str, values: list[str]) -> list[str]:
+    if any(each.startswith("-") for each in values):
+        return [f"{flag}={each}" for each in values]
+    return [flag, *values]
 
 
 def at_fault(result: Result) -> list[str]:

@@ -1,0 +1,257 @@
+"""The plans of `gate accept`: new labels or cases, with records from answers already paid for."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+from gate.baseline.update import Plan, recorded_tables
+from gate.core.cases import WHOLE, Case, Implied, Output, Outputs
+from gate.core.errors import GateError, did_you_mean
+from gate.core.lock import Lock
+from gate.core.result import Result
+from gate.core.table import FieldTable, Row, or_missing
+from gate.core.values import MISSING, as_text, identity, lookup, show
+from gate.evaluate.attachments import with_files
+from gate.evaluate.evaluator import Evaluator, as_recorded, grade_answers
+from gate.evaluate.gate import Gate, require_gradable
+from gate.formats.cases import layout_of, places_of
+from gate.formats.corrections import Correction
+from gate.formats.csv import answers as read_cell
+from gate.formats.journal import finished_calls
+from gate.formats.keys import with_value
+from gate.formats.outputs import MAX_REPEATS
+from gate.formats.relabel import Labels, relabelled
+from gate.formats.rows import derived_id
+from gate.formats.sheet import outputs_beside, with_types
+from gate.graders import traits
+from gate.graders.base import is_blank
+from gate.normalize.replies import answer_at, structured
+from gate.reports.private import WITHHELD
+from gate.systems.http import for_fields
+from gate.systems.stamps import Origin
+from gate.verdict.budgets import explain_errors
+
+_AGAIN = "Run `gate check --json result.json` here, and accept from that file."
+_NOTHING_CHANGED = "Nothing was changed."
+
+
+def corrections_in(
+    gate: Gate, result: Result, path: Path, ids: Sequence[str], field: str | None
+) -> list[Correction]:
+    """For each failing field of these cases, the answer that the reports show."""
+    if field is not None:
+        _require_field(gate, field, path)
+    corrections = []
+    for case_id in dict.fromkeys(ids):
+        if not (case := result.runs.cases.get(case_id)):
+            hint = did_you_mean(case_id, result.runs.cases) if result.runs.cases else _AGAIN
+            raise GateError(f"has no case {show(case_id)}. {hint}", path)
+        if result.private and case.input == WITHHELD:
+            raise GateError(f"withholds its answers, since the cases are private. {_AGAIN}", path)
+        rows = {n: result.table(n).get(case_id) for n in ([field] if field else result.fields)}
+        failing = {name: row for name, row in rows.items() if row and min(row.credits) < 1}
+        if not failing:
+            message = f"case {show(case_id)} fails no {field or 'field'} there. Leave it out."
+            raise GateError(message, path)
+        for name, row in failing.items():
+            if result.eval_set_sha256 != gate.pin and not _is_unedited(gate, case, name, row):
+                message = f"is from before case {show(case_id)} was last changed. {_AGAIN}"
+                raise GateError(message, path)
+            answer, grade = row.worst
+            if answer is MISSING or grade.score is None:
+                message = f"case {show(case_id)} has no graded answer for {name}: {grade.reason}."
+                raise GateError(f"{message} Leave it out, or name another --field.", path)
+            given = [each for each in row.answers or () if or_missing(each) is not MISSING]
+            corrections.append(Correction(case_id, name, given, answer, typed=False))
+    return corrections
+
+
+def _is_unedited(gate: Gate, case: Case, name: str, row: Row) -> bool:
+    """Whether a result's case still has its input and this label, so that others do not matter."""
+    now = gate.cases.get(case.id)
+    label = lookup(now.expected, name) if now else MISSING
+    if now is None or label is MISSING or now.input != case.input:
+        return False
+    return as_text(label) == as_text(row.label)
+
+
+def _require_field(gate: Gate, name: str, path: Path) -> None:
+    if name not in gate.config.fields:
+        hint = did_you_mean(name, gate.config.fields)
+        raise GateError(f'the gate has no field "{name}". {hint}', path)
+
+
+def corrected(gate: Gate, corrections: Sequence[Correction], path: Path) -> Plan:
+    """The corrected cells, from the answers that come with the corrections."""
+    labels: dict[str, dict[str, Any]] = defaultdict(dict)
+    for each in corrections:
+        _require_field(gate, each.field, path)
+        if each.id not in gate.cases or each.field in labels[each.id]:
+            cause = "is corrected twice" if each.id in gate.cases else "is not in the eval set"
+            raise GateError(f"case {show(each.id)} {cause}. Save the corrections again.", path)
+        try:
+            labels[each.id][each.field] = _new_label(gate, each)
+        except ValueError as error:
+            message = f"case {show(each.id)}, {each.field}: {error} {_NOTHING_CHANGED}"
+            raise GateError(message, path) from None
+    after, files = _edited(gate, labels, ())
+    names = dict.fromkeys(each.field for each in corrections)
+    fresh = {n: _records(after, n, [c for c in corrections if c.field == n]) for n in names}
+    return _plan(after, fresh, files)
+
+
+def _new_label(gate: Gate, correction: Correction) -> Any:
+    name, value, case = correction.field, correction.accept, gate.cases[correction.id]
+    check, old = gate.config.fields[name].main_check, lookup(case.expected, name)
+    if isinstance(old, Implied) or check.whole_output or not check.reads_reference:
+        raise ValueError("it is graded without a label, so there is none to correct.")
+    if not correction.typed and "***" in as_text(value) and "***" not in as_text([case.input, old]):
+        raise ValueError("the answer has `***`, which may hide a secret. Type the label instead.")
+    if correction.typed:
+        if not as_text(value).strip():
+            raise ValueError("the typed label is empty. For no value, type null.")
+        label = with_types(read_cell(as_text(value), check.takes_list), [*correction.answers, old])
+    elif traits.is_free_text(check) and check.grader != "python" and not is_blank(value):
+        known = [] if old is MISSING else [x for x in check.acceptable(old) if not is_blank(x)]
+        label = old if value in known else [*known, value] if known else value
+    else:  # where a list means "any of these", an answer that is a list goes inside one
+        label = [value] if isinstance(value, list) and check.acceptable(value) != [value] else value
+    if old is not MISSING and identity(label) == identity(old):
+        raise ValueError(f"the label is {show(old)} already. Leave it out.")
+    return label
+
+
+def _records(gate: Gate, name: str, corrections: Sequence[Correction]) -> FieldTable:
+    """Each cell as steady and right if any of its answers is, with as many runs as it had.
+
+    If none is right, it keeps the lock's answers, so that a case which those get right stays red.
+    """
+    old, rule = gate.diff.before.table(name), gate.config.fields[name]
+    # A result holds no whole outputs, so checks of those are left to the next run.
+    own_checks = [check for check in rule.checks if not check.whole_output]
+    config = gate.config.with_checks(
+        {n: r.checks for n, r in gate.config.fields.items()} | {name: own_checks}
+    )
+    has_whole = len(own_checks) < len(rule.checks)
+    grading, place = replace(gate, config=config), places_of(gate.config, gate.cases)[name]
+
+    def graded(answers: Mapping[str, Sequence[Any]]) -> tuple[FieldTable, FieldTable]:
+        table = FieldTable.of(Row(i, None, own, (), None) for i, own in answers.items())
+        evaluation = grade_answers(grading if has_whole else gate, name, table, are_whole=False)
+        if evaluation.errors:
+            raise explain_errors(evaluation.errors, f"{_NOTHING_CHANGED} Fix the causes below.")
+        return evaluation.table(name), as_recorded(grading, evaluation, name)
+
+    given = {c.id: c.answers or [MISSING if c.typed else c.accept] for c in corrections}
+    tried, chosen = graded(given)[0], {}
+    for each in corrections:
+        row, before = tried[each.id], old.get(each.id)
+        right = [x for x, credit in zip(given[each.id], row.credits, strict=True) if credit == 1]
+        if not (right or each.typed):
+            raise GateError(
+                f"case {show(each.id)} would fail {name} even with this answer as its label: "
+                f"{row.worst[1].reason}. {_NOTHING_CHANGED} Leave it out, or change the grader."
+            )
+        kept = before.answers if before and before.answers else ()
+        kept = [answer_at(place, whole) for whole in kept] if has_whole else kept
+        runs = len(before.credits) if before else max(1, gate.diff.before.runs)
+        chosen[each.id] = list(islice(cycle(right or kept or given[each.id]), runs))
+    table = graded(chosen)[1]
+    if not has_whole:
+        return table
+    wholes = [(old[i].answers if i in old else None) or [{}] * len(chosen[i]) for i in table.ids]
+    return replace(
+        table,
+        answers=[
+            tuple(
+                whole if or_missing(answer) is MISSING else with_value(whole, place.path, answer)
+                for whole, answer in zip(outputs, answers or (), strict=True)
+            )
+            for outputs, answers in zip(wholes, table.answers, strict=True)
+        ],
+    )
+
+
+def new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> list[Case]:
+    """Those of a sheet's cases whose input the eval set lacks."""
+    known, new = {derived_id(case.input) for case in gate.cases.values()}, []
+    for case in cases:
+        if (key := derived_id(case.input)) in known:
+            continue
+        if case.id in gate.cases:
+            message = f"the eval set has another input under the id {show(case.id)}. Rename this."
+            raise GateError(message, sheet, case.line)
+        known.add(key)
+        new.append(case._replace(id=key) if gate.has_derived_ids else case)
+    return new
+
+
+def extended(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
+    """A sheet's cases, from the answers that `gate label` kept, as far as those still stand."""
+    attached = with_files({case.id: case for case in cases}, gate.eval_set, gate.root)
+    outputs, places = _kept_outputs(gate, attached, sheet), places_of(gate.config, gate.cases)
+
+    def typed(case: Case) -> Case:
+        replies = [structured(each.output) for each in outputs.get(case.id, ())]
+        labels = {
+            name: with_types(
+                label, [*(answer_at(places[name], r) for r in replies), *gate.labels[name]]
+            )
+            for name, label in case.expected.items()
+        }
+        return case._replace(expected=labels)
+
+    after, files = _edited(gate, {}, list(map(typed, cases)))
+    evaluation = Evaluator(after, Outputs(outputs)).grade(outputs if gate.lock else {})
+    plan = _plan(after, recorded_tables(after, evaluation) if evaluation.cases else {}, files)
+    keys = None if plan.other_keys is None else plan.other_keys | evaluation.other_keys
+    return plan._replace(other_keys=keys, lacking=[c.id for c in cases if c.id not in outputs])
+
+
+def _kept_outputs(gate: Gate, cases: Mapping[str, Case], sheet: Path) -> dict[str, list[Output]]:
+    """None if the system has changed since, whose answers these then are not."""
+    if not gate.config.system:
+        return {}
+    system = for_fields(gate.config.system, places_of(gate.config, gate.cases).values())
+    try:
+        origin = Origin(system, gate.root, "")
+        kept = finished_calls(outputs_beside(sheet), cases, MAX_REPEATS, WHOLE, origin)
+    except GateError:
+        return {}
+    outputs = defaultdict(list)
+    for output in kept:
+        outputs[output.id].append(output)
+    return dict(outputs)
+
+
+def labelled_fields(gate: Gate) -> dict[str, bool]:
+    """The fields that have labels, and whether each holds a list."""
+    layout = layout_of(gate.config)
+    return {name: layout.fields[name] for name in layout.labelled}
+
+
+def _edited(gate: Gate, labels: Labels, added: Sequence[Case]) -> tuple[Gate, dict[Path, bytes]]:
+    """The gate as it will be, and the new content of the eval set's files."""
+    if gate.lock and gate.lock.is_unfinished:
+        message = "was left unfinished. Run `gate baseline --from-lock` first."
+        raise GateError(message, gate.lock_path)
+    gate.require_cases_as_recorded()
+    gate.require_graders_as_recorded()
+    files, cases = relabelled(gate.config, gate.eval_set, gate.cases, labels, added)
+    after = replace(gate, cases=with_files(cases, gate.eval_set, gate.root))
+    require_gradable(after)
+    return after, files
+
+
+def _plan(gate: Gate, fresh: Mapping[str, FieldTable], files: Mapping[Path, bytes]) -> Plan:
+    """A baseline that was typed stays as it is, and so does a field that the lock lacks."""
+    lock = gate.lock or Lock()
+    if absent := [name for name in gate.config.fields if gate.lock and not lock.table(name)]:
+        message = f"has no record of {absent[0]}. Run `gate baseline --new-only` first."
+        raise GateError(message, gate.lock_path)
+    rules = gate.config.fields
+    names = [n for n in fresh if rules[n].baseline == lock.baselines.get(n, rules[n].baseline)]
+    return Plan(gate, fresh, names, lock.other_keys, lock.usage, eval_set=files)

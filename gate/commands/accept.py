@@ -1,0 +1,90 @@
+"""`gate accept`."""
+
+import argparse
+from pathlib import Path
+
+from gate.baseline import accept, update
+from gate.commands import common
+from gate.core.errors import GateError, count, some
+from gate.core.values import lookup, show
+from gate.evaluate.gate import Gate, load_gate
+from gate.formats import sheet
+from gate.formats.corrections import read_corrections
+from gate.formats.results import read_result
+from gate.runtime.disk import write_in_order
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sheet",
+        nargs="?",
+        type=Path,
+        metavar="SHEET",
+        help="a sheet from `gate label`, or corrections saved from the HTML report",
+    )
+    common.add_config(parser)
+    parser.add_argument("--result", type=Path, metavar="FILE", help="from `gate check --json`")
+    parser.add_argument(
+        "--case",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="ID",
+        help="the cases whose answers in --result are right",
+    )
+    parser.add_argument("--field", help="default: every field that those cases fail")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    is_from_result = arguments.result or arguments.case or arguments.field
+    if is_from_result if arguments.sheet else not (arguments.result and arguments.case):
+        raise GateError("give either a sheet or file of corrections, or --result FILE --case ID.")
+    gate = load_gate(arguments.config)
+    if arguments.sheet and arguments.sheet.suffix.lower() in sheet.SUFFIXES:
+        plan, lines = _add_cases(gate, arguments.sheet)
+    else:
+        plan, lines = _correct_labels(gate, arguments)
+    common.say([*lines, *(_write(plan) if plan else ["Nothing was changed."])])
+    return 0
+
+
+def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
+    checked, others = sheet.checked_cases(path, gate.config.encoding, accept.labelled_fields(gate))
+    new = accept.new_cases(gate, checked, path)
+    lines = [f"Added {count(len(new), 'case')}."] if new else []
+    if others:
+        lines.append(f"Left out {count(others, 'row')} that nobody has checked.")
+    if known := len(checked) - len(new):
+        lines.append(f"Left out {count(known, 'row')} whose input is in the eval set already.")
+    return accept.extended(gate, new, path) if new else None, lines
+
+
+def _correct_labels(gate: Gate, arguments: argparse.Namespace) -> tuple[update.Plan, list[str]]:
+    if path := arguments.sheet:
+        corrections = read_corrections(path, gate.pin)
+    else:
+        result = read_result(path := arguments.result)
+        corrections = accept.corrections_in(gate, result, path, arguments.case, arguments.field)
+    plan, lines = accept.corrected(gate, corrections, path), []
+    for each in corrections:
+        old, new = (lookup(g.cases[each.id].expected, each.field) for g in (gate, plan.gate))
+        still = "" if min(plan.fresh[each.field][each.id].credits) == 1 else " (it fails on record)"
+        lines.append(f"{each.id}, {each.field}: {show(old)} -> {show(new)}{still}")
+    return plan, lines
+
+
+def _write(plan: update.Plan) -> list[str]:
+    gate = plan.gate
+    if gate.lock is None:
+        write_in_order(list(plan.eval_set.items()))
+        return [f"Wrote {gate.eval_set}. There is no lock yet: run `gate baseline`."]
+    lines = [f"warning: {text}" for text in update.record(gate, plan)[1]]
+    if plan.lacking:
+        lines.append(
+            f"No answers of today's system are at hand for {some(plan.lacking)}. Run "
+            "`gate baseline --new-only`."
+        )
+    return [
+        *lines,
+        f"Wrote {gate.eval_set}, {gate.path} and {gate.lock_path}. Commit them together.",
+    ]

@@ -1,0 +1,95 @@
+"""`gate label`."""
+
+import argparse
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from gate.baseline.accept import labelled_fields
+from gate.commands import common
+from gate.config.schema import System
+from gate.core.cases import Case
+from gate.core.errors import GateError, count, some
+from gate.evaluate.attachments import with_files
+from gate.evaluate.calls import Calls
+from gate.evaluate.evaluator import own_calls
+from gate.evaluate.gate import DEFAULT_CONFIG, Gate, load_gate
+from gate.formats.cases import places_of, read_inputs
+from gate.formats.sheet import LONGEST_CELL, input_cell, outputs_beside, write_label_sheet
+from gate.formats.targets import protect_inputs, require_writable
+from gate.starter import label
+from gate.starter.draft import system_for
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", type=Path, metavar="INPUTS", help="rows with an `input`")
+    parser.add_argument("--out", type=Path, required=True, metavar="SHEET", help="a new .csv file")
+    parser.add_argument(
+        "--system", help="module:function or file.ts:function; default: the gate's `system`"
+    )
+    common.add_config(parser)
+    parser.add_argument("--encoding", help="of a CSV that is not Unicode")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sheet, config = arguments.out, arguments.config
+    if sheet.suffix.lower() != ".csv":
+        raise GateError("would hold a sheet. Give it a name that ends in .csv.", sheet)
+    if sheet.exists():
+        raise GateError("already exists, and may hold checked rows. Choose another --out.", sheet)
+    protect_inputs(config, [arguments.inputs], [sheet, outputs_beside(sheet)])
+    require_writable(sheet)
+    if not (config.exists() or arguments.system):
+        raise GateError(
+            "does not exist. Without a gate, name your extractor with --system.", config
+        )
+    gate = load_gate(config) if config.exists() else None
+    encoding = arguments.encoding or (gate.config.encoding if gate else "utf-8")
+    keys = gate.config.case_keys.model_dump(exclude_none=True) if gate else {}
+    inputs = read_inputs(arguments.inputs, encoding, keys)
+    cases = label.unseen(inputs, gate.cases if gate else {}, bool(gate and gate.has_derived_ids))
+    lines = []
+    if known := len(inputs) - len(cases):
+        lines.append(f"Left out {count(known, 'input')}: repeated, or in the eval set already.")
+    if not cases:
+        common.say([*lines, "There is nothing to label."])
+        return 0
+    if long := [i for i, case in cases.items() if len(input_cell(case.input)) > LONGEST_CELL]:
+        lines.append(f"warning: Excel would cut the inputs of {some(long)}. Use LibreOffice.")
+
+    calls = _calls(arguments, gate, cases)
+    outputs = label.answered(calls, sheet)
+    places = places_of(gate.config, gate.cases) if gate else label.places_in(outputs)
+    fields = labelled_fields(gate) if gate else dict.fromkeys(places, False)
+    rows = label.sheet_rows(cases, outputs, {name: places[name] for name in fields})
+    write_label_sheet(sheet, fields, rows)
+
+    words = ["gate", "accept" if gate else "init", str(sheet)]
+    words += [] if gate else ["--system", arguments.system]
+    words += [] if config == DEFAULT_CONFIG else ["--config", str(config)]
+    common.say(
+        [
+            *lines,
+            f"Wrote {count(len(rows), 'row')} to {sheet}. Those whose runs differ come first.",
+            "Correct the answers, write x under `checked` in each row that is then right, and run:",
+            f"  {shlex.join(words)}",
+        ]
+    )
+    return 0
+
+
+def _calls(arguments: argparse.Namespace, gate: Gate | None, cases: dict[str, Case]) -> Calls:
+    root, system = arguments.config.parent, gate and gate.config.system
+    cases = with_files(cases, gate.eval_set if gate else arguments.config, root)
+    if arguments.system:
+        try:
+            system = System.model_validate(system_for(arguments.system, root))
+        except ValueError:
+            raise GateError("--system must be module:function, or file.ts:function.") from None
+    own_files = [arguments.out, outputs_beside(arguments.out)]
+    if gate is None:
+        assert system
+        return Calls(system, root, cases, len(cases), own_files=own_files)
+    # An input that the system cannot answer is worth labelling too, so errors do not stop the run.
+    config = gate.config.model_copy(update={"system": system, "max_errors": len(cases)})
+    return own_calls(replace(gate, config=config, cases={**gate.cases, **cases}), cases, *own_files)

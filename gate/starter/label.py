@@ -1,0 +1,96 @@
+"""Running a system on unlabelled inputs, and turning its answers into the rows of a sheet."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from gate.core.cases import WHOLE_OUTPUT, Case, Output, Place
+from gate.core.errors import GateError, count
+from gate.core.values import MISSING, as_text, identity, to_json
+from gate.evaluate.calls import Calls
+from gate.formats.cases import BARE_FIELD
+from gate.formats.rows import derived_id, raw_rows
+from gate.formats.sheet import SheetRow, checked_cases, outputs_beside, with_types
+from gate.normalize.replies import answer_at, structured
+from gate.runtime.disk import write_atomic
+from gate.runtime.secrets import redactor
+from gate.verdict.budgets import explain_errors
+
+_RUNS = 2
+
+
+def unseen(inputs: Iterable[Case], known: Mapping[str, Case], by_input: bool) -> dict[str, Case]:
+    """Each input that is not known, once, under its own id if that is free and ids are in use."""
+    seen, new = {derived_id(case.input) for case in known.values()}, dict[str, Case]()
+    for case in inputs:
+        if (key := derived_id(case.input)) not in seen:
+            seen.add(key)
+            case_id = key if by_input or case.id in known or case.id in new else case.id
+            new[case_id] = Case(case_id, case.input, {})
+    return new
+
+
+def answered(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
+    """Two runs of each case. They are kept beside the sheet, and never paid for again."""
+    cases = calls.cases
+    wanted = [(case_id, n) for n in range(_RUNS) for case_id in cases]
+    print(f"Running {count(len(cases), 'input')} twice: {len(wanted):,} calls.", file=sys.stderr)
+    with calls.kept_in(outputs_beside(sheet)):
+        outputs = calls.answers(wanted)
+    if all(each.error is not None for each in outputs):
+        errors = {each.id: each.error or "" for each in outputs}
+        raise explain_errors(errors, "No sheet was written. Fix the causes below.")
+    return {case_id: outputs[n :: len(cases)] for n, case_id in enumerate(cases)}
+
+
+def places_in(outputs: Mapping[str, Sequence[Output]]) -> dict[str, Place]:
+    """Without a gate, each key of the answers is a field."""
+    replies = (structured(each.output) for own in outputs.values() for each in own)
+    names = (name for reply in replies if isinstance(reply, dict) for name in reply)
+    return {name: Place(name) for name in names} or {BARE_FIELD: Place(WHOLE_OUTPUT)}
+
+
+def sheet_rows(
+    cases: Mapping[str, Case], outputs: Mapping[str, Sequence[Output]], places: Mapping[str, Place]
+) -> list[SheetRow]:
+    """The more fields its runs disagree on, the sooner a row comes."""
+    redact, ranked = redactor(), []
+    for case in cases.values():
+        replies = [structured(each.output) for each in outputs[case.id] if each.error is None]
+        runs = [
+            {name: redact(answer_at(place, reply), case) for name, place in places.items()}
+            for reply in replies
+        ] or [{}]
+        first, last = runs[0], runs[-1]
+        others = [
+            f"{name}: {'nothing' if last[name] is MISSING else as_text(last[name])}"
+            for name in first
+            if identity(first[name]) != identity(last[name])
+        ]
+        errors = [f"error: {redact(each.error)}" for each in outputs[case.id] if each.error]
+        labels = {name: answer for name, answer in first.items() if answer is not MISSING}
+        row = SheetRow(case._replace(expected=labels), "\n".join([*others, *errors[:1]]))
+        ranked.append((len(others), row))
+    return [row for _, row in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def cases_from_sheet(sheet: Path, encoding: str, path: Path) -> str:
+    """Write a sheet's checked rows as a first eval set. Returns what was done."""
+    if path.exists():
+        raise GateError("already exists, and would hold the sheet's checked rows. Move it.", path)
+    cases, others = checked_cases(sheet, encoding, None)
+    # The system's answers say whether `12` is a number or a text.
+    kept = outputs_beside(sheet)
+    answers = [row["output"] for row in raw_rows(kept) if "output" in row] if kept.exists() else []
+    replies = [reply for reply in map(structured, answers) if isinstance(reply, dict)]
+    lines = []
+    for case in cases:
+        labels = {
+            name: with_types(label, [reply.get(name) for reply in replies])
+            for name, label in case.expected.items()
+        }
+        is_bare = list(labels) == [BARE_FIELD] and answers and not replies
+        row = {"id": case.id, "input": case.input}
+        lines.append(to_json(row | {"expected": labels[BARE_FIELD] if is_bare else labels}) + "\n")
+    write_atomic(path, "".join(lines))
+    return f"Wrote {count(len(cases), 'checked row')} to {path}, and left out {others:,}."

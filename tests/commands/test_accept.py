@@ -1,0 +1,111 @@
+import json
+import re
+import shlex
+
+import pytest
+
+from gate.formats.results import read_result
+from gate.reports.markdown import render_markdown
+from gate.reports.view.cases import Artifact
+
+EXTRACTOR = """
+def extract(text):
+    return {"kind": "bill" if "pay" in text else "bug", "size": len(text)}
+"""
+
+
+def red(repo, **top):
+    """A lock of three runs, and a result in which c1 and c2 newly fail."""
+    repo.simple(top=top)
+    repo.answers(10, (), (), ())
+    repo.baseline().expect(0)
+    repo.commit()
+    repo.answers(10, (1, 2), (1, 2), (1, 2))
+    return repo.check().expect(1)
+
+
+def accept(repo, *ids):
+    return repo.gate("accept", "--result", "r.json", "--case", *ids)
+
+
+@pytest.mark.parametrize("top", [{}, {"private": True}, {"keep_answers": False}])
+def test_an_accepted_case_passes_and_the_others_stay_red(repo, top):
+    red(repo, **top)
+    accept(repo, "c1").expect(0, "c1, label: yes -> no")
+    assert repo.check().expect(1).result["fields"]["label"]["newly_failing"] == ["c2"]
+    accept(repo, "c2").expect(0)
+    repo.check().expect(0)
+    shown = repo.check("--base", "main").expect(1).result["base"]["weakenings"]
+    assert [each["what"] for each in shown] == [f"case c{n}: expected label" for n in (1, 2)]
+
+
+def test_one_result_serves_until_the_case_itself_changes(repo):
+    red(repo)
+    accept(repo, "c1").expect(0)
+    accept(repo, "c2").expect(0)
+    accept(repo, "c1").expect(2, "before case c1 was last changed. Run `gate check --json")
+    accept(repo, "c3").expect(2, "fails no field")
+
+
+def test_a_withheld_result_is_refused(repo, monkeypatch):
+    red(repo, private=True)
+    monkeypatch.setenv("CI", "true")
+    repo.check()
+    accept(repo, "c1").expect(2, "withholds its answers", "gate check --json")
+
+
+def test_the_comment_gives_commands_that_work(repo):
+    red(repo)
+    text = render_markdown(read_result(repo.root / "r.json"), "", Artifact("o/r", "7", "reports"))
+    assert "gh run download 7 --repo o/r --name reports --dir fieldgate-report/7" in text
+    repo.write("fieldgate-report/7/result.json", repo.read("r.json"))
+    repo.gate(*shlex.split(re.search("gate (accept [^`]*)", text)[1])).expect(0)
+    repo.check().expect(0)
+
+
+def test_a_typed_label_that_no_answer_meets_is_a_known_failure(repo):
+    pin = red(repo).result["eval_set_sha256"]
+    typed = {"field": "label", "label": "yes", "answers": ["no"], "typed": True}
+    corrections = [typed | {"id": "c1", "accept": "maybe"}, typed | {"id": "c2", "accept": "no"}]
+    saved = {"format": 1, "eval_set_sha256": pin, "corrections": corrections}
+    repo.write("fix.json", json.dumps(saved))
+    repo.gate("accept", "fix.json").expect(0, "yes -> maybe (it fails on record)")
+    assert repo.check().expect(0).result["fields"]["label"]["baseline"] == 0.9
+    repo.gate("accept", "fix.json").expect(2, "another version of the eval set")
+
+
+def test_free_text_gains_a_wording(repo):
+    repo.config({"label": {"grader": "rouge"}})
+    repo.cases(10)
+    repo.answers()
+    repo.baseline().expect(0)
+    repo.answers(10, (1,))
+    repo.check().expect(1)
+    accept(repo, "c1").expect(0)
+    assert repo.read_rows("cases.jsonl")[1]["expected"] == {"label": ["yes", "no"]}
+    repo.check().expect(0)
+
+
+def test_a_sheets_checked_rows_join_the_gate_with_their_records(repo):
+    repo.write("extractor.py", EXTRACTOR)
+    rule = {"grader": "exact"}
+    repo.config({"kind": rule, "size": dict(rule)}, system={"python": "extractor:extract"})
+    repo.rows("cases.jsonl", [{"id": "a", "input": "pay"}])
+    repo.gate("run", "--out", "out.jsonl").expect(0, "1 output")
+    repo.rows("cases.jsonl", [{"id": "a", "input": "pay", "kind": "bill", "size": 3}])
+    repo.gate("baseline").expect(0)
+    repo.write("new.csv", "id,text\n1,pay\n2,crash\n3,crash\n4,slow\n")
+    repo.gate("label", "new.csv", "--out", "s.csv").expect(0, "Left out 2 inputs", "2 rows")
+    repo.gate("accept", "s.csv").expect(2, "no row is checked")
+    repo.edit("s.csv", '"","2"', '"x","2"')
+    run = repo.gate("accept", "s.csv").expect(0, "Added 1 case", "Left out 1 row")
+    assert "--new-only" not in run.text
+    assert repo.read_rows("cases.jsonl")[1:] == [
+        {"id": "2", "input": "crash", "kind": "bug", "size": 5}
+    ]
+    repo.gate("check").expect(0)
+
+    repo.edit("extractor.py", '"bug"', '"fault"')
+    repo.edit("s.csv", '"","4"', '"x","4"')
+    repo.gate("accept", "s.csv").expect(0, "already", "gate baseline --new-only")
+    repo.gate("check").expect(2, "gate baseline --new-only")

@@ -1,0 +1,79 @@
+from pathlib import Path
+
+import pytest
+
+from gate.config.load import parse_thresholds
+from gate.core.cases import Case
+from gate.core.errors import GateError
+from gate.formats.cases import cases_for
+from gate.formats.folders import read_source
+from gate.formats.relabel import relabelled
+from gate.formats.sheet import SheetRow, checked_cases, write_label_sheet
+
+
+def rewritten(path, field, label, added=(), settings=""):
+    text = f"eval_set: x\n{settings}\nfields:\n  {field}: {{grader: exact}}\n"
+    config = parse_thresholds(text, Path("t.yaml"))[0]
+    cases = cases_for(config, read_source(path), path)
+    return relabelled(config, path, cases, {"a": {field: label}}, added)[0]
+
+
+LAYOUTS = [
+    ("c.jsonl", "k", "", '\ufeff{"id":"a",  "input":"\\u00e9","expected":{"k":"OLD"}}\r\n\r\n'),
+    ("c.jsonl", "k", "", '{"id": "a", "input": "x", "k": "OLD", "note": 1.50}'),
+    ("c.jsonl", "k", "", '{"id": "a", "input": "x", "expected": "OLD"}\n'),
+    ("c.jsonl", "k.j", "", '{"id": "a", "input": "x", "expected": {"k": {"i": 1, "j": "OLD"}}}\n'),
+    ("c.jsonl", "k", "case_keys: {id: n, input: q.t, expected: gold}",
+     '{"n": "a", "q": {"t": "x"}, "gold": {"k": "OLD"}}\n'),
+    ("c.json", "k", "", '[\n  {\n    "id": "a", "input": "x",\n    "k": "OLD"\n  }\n]\n'),
+    ("c.json", "k", "", '{"examples": [{"id": "a", "input": "x", "k": "OLD"}]}'),
+    ("c.yaml", "k", "", "# top\n- id: a\n  expected:\n    k: OLD  # why\n  input: |\n    x\n# e\n"),
+    ("c.yaml", "k", "", "- {id: a, input: x, k: OLD}\r\n"),
+    ("c.csv", "k", "", 'Title\r\n\r\nID;Input;K;Note\r\nb;"2\nlines";z;\r\na;"x;""y""";OLD; n\r\n'),
+    ("c.csv", "k", "encoding: windows-1252", '"id","input","k"\n"a","caf\xe9","OLD"'),
+    ("c.csv", "k", "case_keys: {expected: gold_*}", "id,input,k,gold_k\na,x,other,OLD\n"),
+    ("c.csv", "k", "", 'id,input,expected\na,x,"{""k"": ""OLD""}"\n'),
+    ("c.csv", "k", "", "id,input,expected\na,x,OLD\n"),
+    ("c.tsv", "k", "", 'id\tinput\tk\na\t"5 inch\tOLD\n'),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("name", "field", "settings", "text"), LAYOUTS)
+def test_only_the_label_changes_and_a_case_can_be_added(tmp_path, name, field, settings, text):
+    path, encoding = tmp_path / name, "cp1252" if "1252" in settings else "utf-8"
+    path.write_bytes(text.encode(encoding))
+    wanted = text.replace("OLD", "new").encode(encoding)
+    assert rewritten(path, field, "new", (), settings) == {path: wanted}
+    for label in ("=1+1", "null", "a || b", None, ["one", "other, too"], 12):
+        added = [Case("z", 'say "no"; 1', {field: label})]
+        assert b"OLD" not in rewritten(path, field, label, added, settings)[path]
+
+
+def test_a_folder_has_only_its_file_changed(tmp_path):
+    (tmp_path / "a.yaml").write_text("k:\n- p\n- q\nj: 1 # kept\n")
+    (tmp_path / "b.json").write_text('{"k": "p"}')
+    files = rewritten(tmp_path, "k", "r", [Case("c", "text", {"k": "p"})])
+    assert {file.name: data for file, data in files.items()} == {
+        "a.yaml": b'k: "r"\nj: 1 # kept\n',
+        "c.json": b'{"input": "text", "expected": {"k": "p"}}\n',
+    }
+
+
+def test_an_edit_that_would_change_another_case_is_left_to_the_user(tmp_path):
+    path = tmp_path / "c.yaml"
+    path.write_text("- {id: a, input: x, expected: &e {k: p}}\n- {id: b, input: y, expected: *e}\n")
+    with pytest.raises(GateError) as raised:
+        rewritten(path, "k", "q")
+    assert 'in case a, set k to "q"' in [problem.message for problem in raised.value.problems]
+
+
+def test_a_sheet_guards_what_a_spreadsheet_would_change(tmp_path):
+    texts = ["=SUM(A1)", "007", "2024-01-05", "1E5", "3 May", "TRUE", "'007", "-5", "12.50"]
+    inputs = [*texts, "a\r\nb", '{"a": 1}', {"a": 1}, " padded "]
+    cases = [Case(f"0{n}", x, {"k": "007"}) for n, x in enumerate(inputs)]
+    write_label_sheet(path := tmp_path / "s.csv", {"k": False}, [SheetRow(c, "") for c in cases])
+    written = path.read_bytes().decode()
+    assert all(f"\"'{text}\"" in written for text in texts)
+    path.write_bytes(written.replace('\r\n"",', '\r\n"x",').encode())
+    read, _ = checked_cases(path, "utf-8", {"k": False})
+    assert [case[:3] for case in read] == [case[:3] for case in cases]
