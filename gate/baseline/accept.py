@@ -34,7 +34,7 @@ from gate.systems.http import for_fields
 from gate.systems.stamps import Origin
 from gate.verdict.budgets import explain_errors
 
-_AGAIN = "Run `gate check --json result.json` here, and accept from that file."
+_AGAIN = "Run `gate check --json result.json` on your machine, and accept from that file."
 _NOTHING_CHANGED = "Nothing was changed."
 
 
@@ -50,7 +50,7 @@ def corrections_in(
             hint = did_you_mean(case_id, result.runs.cases) if result.runs.cases else _AGAIN
             raise GateError(f"has no case {show(case_id)}. {hint}", path)
         if result.private and case.input == WITHHELD:
-            raise GateError(f"withholds its answers, since the cases are private. {_AGAIN}", path)
+            raise GateError(f"{path} withholds its answers, as the cases are private. {_AGAIN}")
         rows = {n: result.table(n).get(case_id) for n in ([field] if field else result.fields)}
         failing = {name: row for name, row in rows.items() if row and min(row.credits) < 1}
         if not failing:

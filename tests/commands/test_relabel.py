@@ -45,7 +45,7 @@ def test_only_the_label_changes_and_a_case_can_be_added(tmp_path, name, field, s
     wanted = text.replace("OLD", "new").encode(encoding)
     assert rewritten(path, field, "new", (), settings) == {path: wanted}
     for label in ("=1+1", "null", "a || b", None, ["one", "other, too"], 12):
-        added = [Case("z", 'say "no"; 1', {field: label})]
+        added = [Case("z", 'say "no"; 1', {field: label}), Case("y", "y", {field: "v"})]
         assert b"OLD" not in rewritten(path, field, label, added, settings)[path]
 
 
@@ -73,7 +73,7 @@ def test_a_sheet_guards_what_a_spreadsheet_would_change(tmp_path):
     cases = [Case(f"0{n}", x, {"k": "007"}) for n, x in enumerate(inputs)]
     write_label_sheet(path := tmp_path / "s.csv", {"k": False}, [SheetRow(c, "") for c in cases])
     written = path.read_bytes().decode()
-    assert all(f"\"'{text}\"" in written for text in texts)
+    assert all(f'"\'{text}"' in written for text in texts)
     path.write_bytes(written.replace('\r\n"",', '\r\n"x",').encode())
     read, _ = checked_cases(path, "utf-8", {"k": False})
     assert [case[:3] for case in read] == [case[:3] for case in cases]
