@@ -209,7 +209,7 @@ class _Writer:
             yield spans.appending(text, body or span, absent)
 
     def _new_rows(self, rows: Mapping[str, Record]) -> list[Record]:
-        like = next(reversed(rows.values()))
+        like = [*rows.values()][-1]
         return [_nested(self._new_row(case, like)) for case in self.added]
 
     def _lines(self, text: str, rows: Mapping[str, Record]) -> Iterator[Edit]:
@@ -265,7 +265,7 @@ class _Writer:
             for name, label in self.labels[case.id].items():
                 paths = self._paths(name, row, case)
                 column, inside = column_of(paths, name)
-                old = new.get(column, row[header[column]])
+                old = new.get(column, str(row[header[column]]))
                 if not inside:
                     new[column] = label_cell(label, lists.get(name, False))
                 elif old.lstrip().startswith("{") and (span := _json_cell(old).at(inside)):
@@ -276,7 +276,7 @@ class _Writer:
             for column, cell in new.items():
                 yield Edit(*cells[column], quoted(cell, cells[column][0]))
 
-        last, lines = next(reversed(self.cases.values())), []
+        last, lines = [*self.cases.values()][-1], []
         like = cells_of(last.line)
         for case in self.added:
             values: dict[int, Any] = {}

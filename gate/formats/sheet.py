@@ -51,11 +51,18 @@ def write_label_sheet(path: Path, fields: Mapping[str, bool], rows: Iterable[She
     writer.writerow(map(_guarded, [CHECKED, "id", "input", *titles, OTHER_RUN]))
     for case, other_run in rows:
         labels = (
-            label_cell(case.expected[name], is_list) if name in case.expected else ""
+            _answer_cell(case.expected[name], is_list) if name in case.expected else ""
             for name, is_list in fields.items()
         )
         writer.writerow(map(_guarded, ["", case.id, input_cell(case.input), *labels, other_run]))
     write_atomic(path, text.getvalue().encode("utf-8-sig", errors="replace"))
+
+
+def _answer_cell(answer: Any, is_list: bool) -> str:
+    """An answer that is a list does not offer a choice, as `a || b` would."""
+    if isinstance(answer, list) and not is_list:
+        return to_json(answer)
+    return label_cell(answer, is_list)
 
 
 def _guarded(cell: str) -> str:

@@ -109,3 +109,28 @@ def test_a_sheets_checked_rows_join_the_gate_with_their_records(repo):
     repo.edit("s.csv", '"","4"', '"x","4"')
     repo.gate("accept", "s.csv").expect(0, "already", "gate baseline --new-only")
     repo.gate("check").expect(2, "gate baseline --new-only")
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"),
+    [
+        ({"grader": "set"}, ["a"], ["a", "b"]),
+        ({"grader": "exact"}, "a", None),
+        ({"grader": "exact"}, "a", ["a", "b"]),
+        ({"grader": "records"}, [{"n": 1}], [{"n": 2}, {"n": 3}]),
+        ({"grader": "document"}, {"a": 1, "b": {"c": 2}}, {"a": 1, "b": {"c": 3}}),
+        ({"checks": [{"grader": "schema", "file": "s.json"}, {"grader": "exact"}]}, "a", "b"),
+    ],
+)
+def test_any_kind_of_answer_can_be_accepted_and_graded_again(repo, rule, old, new):
+    repo.write("s.json", '{"type": "object", "required": ["f", "g"]}')
+    repo.config({"f": rule})
+    repo.rows("cases.jsonl", [{"id": i, "input": i, "expected": {"f": old}} for i in "ab"])
+    repo.rows("out.jsonl", [{"id": i, "output": {"f": old, "g": 1}} for i in "ab"])
+    repo.baseline().expect(0)
+    answers = {"a": new, "b": old}
+    repo.rows("out.jsonl", [{"id": i, "output": {"f": f, "g": 1}} for i, f in answers.items()])
+    repo.check().expect(1)
+    accept(repo, "a").expect(0)
+    repo.gate("baseline", "--regrade").expect(0)
+    assert repo.check().expect(0).result["fields"]["f"]["baseline"] == 1

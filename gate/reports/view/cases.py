@@ -209,7 +209,7 @@ def accepting_commands(result: Result, artifact: Artifact | None) -> list[str]:
         table = result.table(name)
         rows = (table[i] for i in to_fix(result, name)[1] if i in table) if field.reasons else ()
         ids = list(islice((row.id for row in rows if _can_be_accepted(row)), _MOST_TO_ACCEPT))
-        if ids and name.isprintable():
+        if ids:
             words = [*config, "--result", path, *_option("--field", [name])]
             accepts.append(shlex.join(["gate", "accept", *words, *_option("--case", ids)]))
     return [fetch, *accepts[:_MOST_FIELDS_TO_ACCEPT]] if accepts else []
@@ -219,10 +219,12 @@ def _can_be_accepted(row: Row) -> bool:
     answer, grade = row.worst
     has_label = row.label not in (VALID, SUPPORTED)
     is_wrong = answer is not MISSING and grade.score is not None and grade.credit < 1
-    return has_label and is_wrong and row.id.isprintable()
+    return has_label and is_wrong
 
 
 def _option(flag: str, values: list[str]) -> list[str]:
+    """A flag with its values. One that reports would respell is left for the reader to fill in."""
+    values = [each if each.isprintable() else "NAME" for each in values]
     if any(each.startswith("-") for each in values):
         return [f"{flag}={each}" for each in values]
     return [flag, *values]
