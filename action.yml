@@ -35,6 +35,8 @@ outputs:
     description: One of `pass`, `regression` and `error`.
   regressed-fields:
     description: The fields that regressed, separated by commas.
+  unsure-fields:
+    description: The fields that need a look, separated by commas. With any, the verdict is not `pass`.
   result-path:
     description: The JSON result, relative to the workspace.
   report-path:

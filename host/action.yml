@@ -34,6 +34,9 @@ outputs:
   regressed-fields:
     description: The fields that regressed, separated by commas.
     value: ${{ steps.gate.outputs.regressed-fields }}
+  unsure-fields:
+    description: The fields that need a look, separated by commas. With any, the verdict is not `pass`.
+    value: ${{ steps.gate.outputs.unsure-fields }}
   result-path:
     description: The JSON result, relative to the workspace.
     value: ${{ steps.gate.outputs.result-path }}

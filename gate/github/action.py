@@ -29,6 +29,7 @@ from gate.reports.formats import write_reports
 from gate.reports.markdown import render_markdown
 from gate.reports.private import published
 from gate.reports.terminal import render_terminal
+from gate.reports.view.remarks import status_lines
 from gate.runtime.cache import cache_folder
 from gate.runtime.git import git
 from gate.runtime.secrets import redactor
@@ -91,6 +92,7 @@ def run_action() -> int:
         {
             "verdict": result.verdict,
             "regressed-fields": ",".join(result.regressed_fields),
+            "unsure-fields": ",".join(result.unsure_fields),
             "result-path": str(paths["json"]),
             "report-path": str(paths["markdown"]),
             "html-path": str(paths["html"]),
@@ -176,6 +178,9 @@ def _failures(result: Result) -> Iterator[tuple[str, str, int | None]]:
     for name in result.regressed_fields:
         field = result.fields[name]
         yield f"{name} regressed", f"{name}: {'; '.join(field.reasons)}", field.line
+    for name in result.unsure_fields:
+        field = result.fields[name]
+        yield f"{name} needs a look", f"{name}: {'; '.join(status_lines(field))}", field.line
     for rule in result.rulings:
         if rule.level == "failed":
             yield rule.title.capitalize(), rule.message, rule.line

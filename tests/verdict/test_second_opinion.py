@@ -250,3 +250,12 @@ def test_the_real_grader_is_sure_only_of_a_literal_fault(repo):
     assert (literal["score"], doubtful["passed"]) == (0, False)
     assert doubtful["score"] > 0
     assert doubtful["fault"]
+
+
+def test_the_action_tells_an_unsure_field_from_a_regressed_one(repo, stand_in, github):
+    record(repo)
+    answer(repo, "kept", "odd")
+    run = repo.action(github).expect(1, "title=summary needs a look::")
+    outputs = [run.outputs[key] for key in ("verdict", "regressed-fields", "unsure-fields")]
+    assert outputs == ["regression", "", "summary"]
+    assert "needs a look" in github.comments[0]["body"]
