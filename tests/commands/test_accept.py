@@ -134,3 +134,22 @@ def test_any_kind_of_answer_can_be_accepted_and_graded_again(repo, rule, old, ne
     accept(repo, "a").expect(0)
     repo.gate("baseline", "--regrade").expect(0)
     assert repo.check().expect(0).result["fields"]["f"]["baseline"] == 1
+
+
+def test_the_actions_comment_names_its_own_run_and_artifact(repo, github):
+    red(repo)
+    run = repo.action(github, "push", {"ref": "main"}, {"GITHUB_RUN_ID": "41"}, name="two words")
+    assert re.search(r"gh run download 41 .*--name fieldgate-report-two_words ", run.summary)
+
+
+def test_inputs_whose_runs_disagree_come_first(repo):
+    repo.write("extractor.py", "import os\ndef f(t): return os.urandom(8).hex() if t == 'b' else t")
+    repo.rows("in.jsonl", [{"id": text, "input": text} for text in "abc"])
+    repo.gate("label", "in.jsonl", "--out", "s.csv", "--system", "extractor:f").expect(0)
+    assert [line.split(",")[1] for line in repo.read("s.csv").splitlines()[1:]] == [
+        '"b"',
+        '"a"',
+        '"c"',
+    ]
+    repo.config({"label": {"grader": "exact"}}, eval_set="s.csv")
+    repo.gate("check").expect(2, "unchecked rows are no labels")
