@@ -11,13 +11,19 @@ from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
 from gate.systems.dependencies import undeclared_files
+from gate.verdict.budgets import explain_errors
 
 _STEADY_RUNS = 2
 _VARYING_RUNS = 5
 
 
 def measure(
-    gate: Gate, ids: Collection[str], files: Sequence[Path], repeats: int | None, old: Lock
+    gate: Gate,
+    ids: Collection[str],
+    files: Sequence[Path],
+    repeats: int | None,
+    old: Lock,
+    max_errors: int = 0,
 ) -> Evaluation:
     """The runs in `files`, or `repeats` of the system, or else never fewer than `old` holds."""
     fewest = repeats or max(_STEADY_RUNS, gate.config.repeats, old.runs)
@@ -29,9 +35,12 @@ def measure(
         runs = evaluator.evaluate(ids, 1)
         _require_declared_files(gate, evaluator.source)
         for made in range(1, most):
-            if len(runs.errors) > gate.config.max_errors or (made >= fewest and not _varies(runs)):
+            if len(runs.errors) > max_errors or (made >= fewest and not _varies(runs)):
                 break
             runs = runs.followed_by(evaluator.evaluate(ids, 1))
+        if len(runs.errors) > max_errors:  # raised here, so that the answers are kept
+            remedy = "No baseline was recorded. Fix the causes below, and run this again to go on."
+            raise explain_errors(runs.errors, remedy)
         return runs
 
 

@@ -124,7 +124,7 @@ def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     lock = _require_lock(gate)
     gate.require_cases_as_recorded()
     gate.require_graders_as_recorded()
-    evaluation = measure(gate, gate.cases, files, repeats, lock)
+    evaluation = measure(gate, gate.cases, files, repeats, lock, gate.config.max_errors)
     refuse_errors(evaluation.errors, gate.config.max_errors)
     if (runs := evaluation.usual_runs) < lock.runs:
         raise GateError(
@@ -136,7 +136,6 @@ def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     if not files and any(evaluation.tables[name].flaky_count for name in risen):
         # Runs that were chosen for being high are partly luck, so others go on record.
         evaluation = measure(gate, gate.cases, files, runs, lock)
-        refuse_errors(evaluation.errors, 0)
         risen = [n for n in risen if evaluation.tables[n].accuracy > baselines[n].table.accuracy]
     fresh = {name: as_recorded(gate, evaluation, name) for name in risen}
     return Plan(gate, fresh, risen, lock.other_keys, lock.usage)

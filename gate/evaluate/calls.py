@@ -176,5 +176,5 @@ def unfinished_calls(calls: Calls, key: object) -> Iterator[None]:
             kept = count(len(calls.outputs), "answer")
             print(f"Continuing with {kept} from a run that did not finish.", file=sys.stderr)
         yield
-    if path and not any(output.error for output in calls.outputs.values()):
+    if path:
         path.unlink(missing_ok=True)

@@ -29,7 +29,7 @@ from gate.models.scorer import Scorer
 from gate.normalize import normalizers as normalize
 from gate.runtime.disk import read_text
 from gate.runtime.git import is_any_kept_out_of_git, is_kept_out_of_git
-from gate.runtime.log import set_private
+from gate.runtime.log import is_in_ci, set_private
 from gate.verdict.slices import expected_classes
 
 DEFAULT_CONFIG = Path("thresholds.yaml")
@@ -292,8 +292,11 @@ def _spelled_two_ways(gate: Gate, name: str) -> Iterator[str]:
     labels = {value for value in gate.labels[name] if isinstance(value, str)}
     for value in sorted(labels) if len(labels) <= _MOST_LABELS else ():
         if first.setdefault(key := normalize.text(value).rstrip("."), value) != value:
+            both = f"both {to_json(first[key])} and {to_json(value)}"
+            if gate.is_private and is_in_ci():
+                both = "two spellings of one text"
             yield (
-                f"{name} expects both {to_json(first[key])} and {to_json(value)}. If they are "
+                f"{name} expects {both}. If they are "
                 "one label, correct the cases, or set `normalize: text`."
             )
             return

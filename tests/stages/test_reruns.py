@@ -156,6 +156,16 @@ def test_an_error_is_called_again_after_the_others(repo, model):
     assert model.requests[-1].json["input"] == "in 20" and model.calls.total() == CASES + 1
 
 
+def test_a_run_that_reached_a_verdict_keeps_no_answers(repo):
+    repo.write(
+        "app.py", "def extract(text):\n    assert text != 'in 0'\n    return {'label': 'yes'}"
+    )
+    system = {"python": "app:extract", "retries": 0, "concurrency": 1}
+    repo.simple(top={"system": system, "max_errors": 1}, min=0.9)
+    for _ in range(2):
+        assert live(repo).expect(0).result["calls"] == 10
+
+
 def test_a_failed_recording_keeps_its_answers_and_a_refused_one_does_not(repo, model):
     model.play(c20=[True, True, None, None, True, True, True])
     repo.gate("baseline").expect(2, "c20")
