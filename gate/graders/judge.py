@@ -12,6 +12,7 @@ from gate.core.grades import Grade
 from gate.core.options import Positive
 from gate.core.values import as_text, shorten, show, to_json
 from gate.graders.base import PASS, Context, Grader, Item, fail, ungraded
+from gate.models.tokens import was_cut
 from gate.normalize.replies import structured
 from gate.normalize.words import words
 from gate.runtime.endpoints import ChatModel, Limits, expand
@@ -65,6 +66,8 @@ class JudgeSettings(ChatModel, Limits):
         scope.append(_INSTRUCTIONS.format(rubric=self.rubric))
         if self.params:
             scope.append(self.params)
+        if self.api != "chat":
+            scope.append(self.api)
         grades = {text: Grade(*kept) for text, kept in cache.get(scope, texts).items()}
         new = [text for text in dict.fromkeys(texts) if text not in grades]
 
@@ -106,6 +109,7 @@ class JudgeSettings(ChatModel, Limits):
                     try:
                         reply = await chat.complete([system, {"role": "user", "content": text}])
                         usage = reply.usage
+                        _require_read_whole(f"{system['content']} {text}", usage)
                         grade = _read_ruling(redact(reply.text), json.loads(text))
                     except CallFailed as failure:
                         grade = ungraded(redact(f"the judge gave no verdict: {failure}"))
@@ -130,6 +134,15 @@ def _masked(asked: dict[str, Any], redact: Redactor) -> dict[str, Any]:
     """The question with secrets masked in its answer, since it leaves the machine."""
     case = Case("", asked["input"], {"": asked["references"]})
     return asked | {"answer": redact(asked["answer"], case)}
+
+
+def _require_read_whole(prompt: str, usage: dict[str, int]) -> None:
+    """Raise CallFailed if the token count shows that the server dropped part of the prompt."""
+    if was_cut(prompt, read := usage.get("prompt_tokens", 0)):
+        raise CallFailed(
+            f"its server cut the prompt, reading only {read:,} tokens of {len(prompt):,} "
+            "characters; raise the server's context size (for Ollama, OLLAMA_CONTEXT_LENGTH)"
+        )
 
 
 def _read_ruling(reply: str, asked: dict[str, Any]) -> Grade:

@@ -1,22 +1,48 @@
-"""OpenAI-compatible chat completions."""
+"""A client of OpenAI-compatible endpoints: chat completions, and the Responses API."""
 
+import re
 from typing import Any, NamedTuple
 from urllib.parse import parse_qs
 
+import httpx
+
 from gate.core.errors import CallFailed, GateError
 from gate.core.strict_json import parse_json
-from gate.normalize.replies import answer_of
+from gate.core.values import as_text
+from gate.models.tokens import usage_of
+from gate.normalize.replies import answer_of, error_in
+from gate.normalize.streams import is_stream, joined
 from gate.runtime.endpoints import ChatModel, Limits, expand
-from gate.runtime.http import Answer, Connection, Pace, Refused
+from gate.runtime.http import OUT_OF_CREDIT, Answer, Connection, Pace, Refused
 
-_PATH = "/chat/completions"
+_PATHS = {"chat": "/chat/completions", "responses": "/responses"}
 _NO_COMPLETION = "the reply is not a chat completion"
 _PROVIDER_ERROR = "the provider reported an error"
+_STATUS_OF_CODE = {
+    "invalid_api_key": 401,
+    "authentication_error": 401,
+    "insufficient_quota": 402,
+    "billing_hard_limit_reached": 402,
+    "rate_limit_exceeded": 429,
+    "rate_limit_error": 429,
+    "too_many_requests": 429,
+    "resource_exhausted": 429,
+    "server_error": 500,
+    "overloaded_error": 503,
+}
+# These must start the message, whose rest may quote a case about API keys.
+_BAD_KEY = re.compile(
+    r"API key (?:not valid|expired|not found)"
+    r"|(?:incorrect|invalid|missing|please pass a valid) (?:API key|auth)",
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(r"your credit balance is too low", re.IGNORECASE)
+_ABOUT_FORMAT = ("response_format", "text.format", "json_schema")
 
 
 class Completion(NamedTuple):
     text: str
-    usage: dict[str, Any]
+    usage: dict[str, int]
     seconds: float
     body: dict[str, Any]
 
@@ -29,14 +55,15 @@ class Chat:
     ) -> None:
         """`preferred` holds a judge's own options, which the user's `params` override."""
         base, mark, query = expand(model.base_url).partition("?")
-        url = f"{base.rstrip('/').removesuffix(_PATH)}{_PATH}{mark}{query}"
+        base = base.rstrip("/").removesuffix(_PATHS["chat"]).removesuffix(_PATHS[model.api])
+        url = f"{base}{_PATHS[model.api]}{mark}{query}"
         headers = {}
         if key := model.api_key():
             is_azure = "api-version" in parse_qs(query)
             headers = {"api-key": key} if is_azure else {"authorization": f"Bearer {key}"}
         headers |= {name.lower(): expand(value) for name, value in model.headers.items()}
         self.connection = Connection(url, headers, model.secrets(), limits, pace)
-        self.key_name = model.api_key_env
+        self.key_name, self.api = model.api_key_env, model.api
         self.may_adapt = preferred is not None
         options = {
             "model": model.model,
@@ -49,39 +76,46 @@ class Chat:
             options["max_tokens"] = model.params.get(
                 "max_tokens"
             )  # servers refuse the two together
+        if options.get("stream") and model.api == "chat":  # or the stream counts no tokens
+            options.setdefault("stream_options", {"include_usage": True})
         self.options = {name: value for name, value in options.items() if value is not None}
 
     async def complete(self, messages: list[dict[str, Any]]) -> Completion:
         """The model's reply. Raises CallFailed on a refusal or a cut-off reply."""
         while True:
+            request = self.options | {"messages": messages}
+            if self.api == "responses":
+                request = _for_responses(request)
             try:
-                return self._completion(
-                    await self.connection.post(self.options | {"messages": messages})
-                )
+                return self._completion(await self.connection.post(request, _read))
             except Refused as refusal:
-                if self.may_adapt and refusal.status in (400, 422) and self._adapt(refusal.body):
+                status = _meant_status(refusal)
+                if self.may_adapt and status in (400, 422) and self._adapt(refusal.body):
                     continue
-                status = self.connection.logged(str(refusal), refusal.body)
-                said = f"the chat endpoint answered {status}."
-                advice = f"`base_url`, `model` and the key in {self.key_name}."
-                if refusal.status in (401, 404):  # every other call would fail too
-                    raise GateError(f"{said} Check {advice}") from None
-                if refusal.status == 403:  # moderation may have flagged this input alone
-                    raise CallFailed(f"{said} If it refuses every input, check {advice}") from None
-                raise CallFailed(status) from None
+                raise self._failure(status, refusal) from None
+
+    def _failure(self, status: int, refusal: Refused) -> GateError | CallFailed:
+        """A GateError if every other call would fail too."""
+        if status == 402:
+            return GateError(self.connection.logged(OUT_OF_CREDIT, refusal.body))
+        problem = self.connection.logged(str(refusal), refusal.body)
+        said = f"the chat endpoint answered {problem}."
+        advice = f"`base_url`, `model` and the key in {self.key_name}."
+        if status in (401, 404):
+            return GateError(f"{said} Check {advice}")
+        if status == 403:  # moderation may have flagged this input alone
+            return CallFailed(f"{said} If it refuses every input, check {advice}")
+        return CallFailed(problem)
 
     def _completion(self, answer: Answer) -> Completion:
         try:
-            reply = parse_json(answer.text)
-            text, usage = answer_of(reply), reply.get("usage")
-        except ValueError:
-            raise CallFailed(self.connection.logged(_NO_COMPLETION, answer.text)) from None
+            text = answer_of(answer.body)
         except CallFailed as failure:
             problem, _, said = str(failure).partition(": ")
             if problem in (_NO_COMPLETION, _PROVIDER_ERROR):
                 raise CallFailed(self.connection.logged(problem, said)) from None
             raise
-        return Completion(text, usage if isinstance(usage, dict) else {}, answer.seconds, reply)
+        return Completion(text, usage_of(answer.body), answer.seconds, answer.body)
 
     def _adapt(self, complaint: str) -> bool:
         """Drop or respell an option that this server rejects. Each happens once at most."""
@@ -89,9 +123,7 @@ class Chat:
             del self.options["temperature"]
         elif "max_completion_tokens" in complaint and "max_tokens" in self.options:
             self.options["max_completion_tokens"] = self.options.pop("max_tokens")
-        elif "response_format" in self.options and (
-            "response_format" in complaint or "json_schema" in complaint
-        ):
+        elif "response_format" in self.options and any(n in complaint for n in _ABOUT_FORMAT):
             if self.options.pop("response_format").get("type") == "json_schema":
                 self.options["response_format"] = {"type": "json_object"}
         else:
@@ -100,3 +132,89 @@ class Chat:
 
     async def close(self) -> None:
         await self.connection.close()
+
+
+def _parsed(body: str) -> Any:
+    """A body's JSON value, or else its text."""
+    try:
+        return parse_json(body)
+    except ValueError:
+        return body
+
+
+def _read(response: httpx.Response) -> Any:
+    """The reply in a successful response. Raises Refused if it holds an error with a status."""
+    reply = joined(response.text) if is_stream(response.text) else _parsed(response.text)
+    if status := _status_of(error := error_in(reply)):
+        raise Refused(status, as_text(error), response.headers)
+    return reply
+
+
+def _status_of(error: dict[str, Any]) -> int | None:
+    """The HTTP status that a provider's error stands for, if it is known."""
+    message = as_text(error.get("message", ""))
+    if _BAD_KEY.match(message):
+        return 401
+    if _NO_CREDIT.match(message):
+        return 402
+    codes = [str(error.get(key)).lower() for key in ("code", "status", "type")]
+    numbers = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
+    named = [_STATUS_OF_CODE[code] for code in codes if code in _STATUS_OF_CODE]
+    return 402 if 402 in named else next(iter(numbers + named), None)
+
+
+def _meant_status(refusal: Refused) -> int:
+    """A refusal's status. Some providers answer 400 to a bad key or to spent credit."""
+    meant = _status_of(error_in(_parsed(refusal.body)))
+    return meant if refusal.status == 400 and meant in (401, 402) else refusal.status
+
+
+def _for_responses(request: dict[str, Any]) -> dict[str, Any]:
+    """A chat request as the Responses API spells it. What is already spelled so is kept."""
+    # Unlike a chat completion, a response is stored by the provider unless it is told not to.
+    made = {"store": False} | request
+    made["input"] = [_input_message(message) for message in made.pop("messages")]
+    for name in ("max_completion_tokens", "max_tokens"):
+        if name in made:
+            made.setdefault("max_output_tokens", made.pop(name))
+    for name, block, key in (
+        ("response_format", "text", "format"),
+        ("verbosity", "text", "verbosity"),
+        ("reasoning_effort", "reasoning", "effort"),
+    ):
+        if name in made and isinstance(stated := made.get(block, {}), dict):
+            made[block] = {key: _flat(made.pop(name))} | stated
+    if isinstance(made.get("tools"), list):
+        made["tools"] = list(map(_tool, made["tools"]))
+    if "tool_choice" in made:
+        made["tool_choice"] = _flat(made["tool_choice"])
+    return made
+
+
+def _flat(option: Any) -> Any:
+    """`{type: function, function: {name: f}}` as `{type: function, name: f}`."""
+    kind = option.get("type") if isinstance(option, dict) else None
+    if isinstance(kind, str) and isinstance(option.get(kind), dict):
+        return {"type": kind} | {
+            key: _flat(value) if key == "format" else value for key, value in option[kind].items()
+        }
+    return option
+
+
+def _tool(tool: Any) -> Any:
+    """A chat request's function is strict only if it says so; the Responses API assumes it."""
+    is_chat_function = isinstance(tool, dict) and isinstance(tool.get("function"), dict)
+    return {"strict": False} | _flat(tool) if is_chat_function else _flat(tool)
+
+
+def _input_message(message: dict[str, Any]) -> dict[str, Any]:
+    content = message["content"]
+    return message if isinstance(content, str) else message | {"content": [*map(_input, content)]}
+
+
+def _input(part: dict[str, Any]) -> dict[str, Any]:
+    if part["type"] == "image_url":
+        return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
+    if part["type"] == "file":
+        return {"type": "input_file", **part["file"]}
+    return {"type": "input_text", "text": part["text"]}

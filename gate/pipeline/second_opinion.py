@@ -27,7 +27,7 @@ from gate.verdict.decide import decide
 from gate.verdict.rewording import is_doubtful, is_reworded, losses
 
 _FAULTS, _SOUND = 8, 4  # a judge must get all right, which a coin does once in 4,096 times
-_ENDPOINT = {"base_url", "model", "api_key_env", "headers"}
+_ENDPOINT = {"base_url", "model", "api", "api_key_env", "headers"}
 # These say where data may go. A system's other `params` shape its replies.
 _ROUTING = ("provider", "store")
 _FAITHFUL = "Pass the answer if the input supports everything that it says."

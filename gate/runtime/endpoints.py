@@ -2,9 +2,9 @@
 
 import os
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, SerializerFunctionWrapHandler, model_serializer
 
 from gate.core.errors import GateError
 from gate.core.options import Options, Positive
@@ -36,11 +36,17 @@ class Limits(Options):
 class ChatModel(Options):
     base_url: Url
     model: str
+    api: Literal["chat", "responses"] = "chat"
     api_key_env: str = Field(default="OPENAI_API_KEY", pattern=r"^[A-Za-z_]\w{0,63}$")
     temperature: float | None = Field(default=0, ge=0)
     max_tokens: Positive | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     headers: dict[str, str] = Field(default_factory=dict)
+
+    @model_serializer(mode="wrap")
+    def _without_default_api(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The settings as signatures and stamps hold them: with `api` only if it is another."""
+        return {key: value for key, value in dump(self).items() if (key, value) != ("api", "chat")}
 
     def api_key(self) -> str:
         """A local server needs none, so only a variable that the user named must be set."""

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import certifi
@@ -32,6 +33,7 @@ _LONGEST_WAIT = 120
 _RETRIES = 3  # where no setting gives their number
 _LONGEST_LOGGED = 2000
 _WORTH_RETRYING = (408, 409, 429)
+OUT_OF_CREDIT = "the endpoint's credit or quota is spent. Check the account's billing."
 
 
 class Pace:
@@ -63,16 +65,16 @@ class Pace:
 
 
 class Answer(NamedTuple):
-    text: str
+    body: Any
     seconds: float  # of the attempt that was answered
 
 
 class Refused(CallFailed):
     """A reply with an error status. Its body may quote a key, so the message leaves it out."""
 
-    def __init__(self, response: httpx.Response) -> None:
-        self.status, self.body = response.status_code, response.text
-        self.asked_wait = _asked_to_wait(response.headers)
+    def __init__(self, status: int, body: str, headers: httpx.Headers) -> None:
+        self.status, self.body = status, body
+        self.asked_wait = _asked_to_wait(headers)
         super().__init__(f"HTTP {self.status}")
 
 
@@ -148,14 +150,19 @@ class Connection:
         # httpx's own time-outs are per read, and would let a dripping reply run for ever.
         self.client = httpx.AsyncClient(headers=headers, timeout=None, verify=trusted())
 
-    async def post(self, body: Any) -> Answer:
-        """The endpoint's answer, after any retries. Raises CallFailed or Refused."""
+    async def post(
+        self, body: Any, read: Callable[[httpx.Response], Any] = attrgetter("text")
+    ) -> Answer:
+        """The endpoint's answer, after any retries. Raises CallFailed or Refused.
+
+        `read` gives the body of a successful reply. A failure that it raises is retried too.
+        """
         async for attempt in _attempts(_Backoff(self.limits.retries, self.pace)):
             with attempt:
-                answer = await self._post_once(body)
+                answer = await self._post_once(body, read)
         return answer
 
-    async def _post_once(self, body: Any) -> Answer:
+    async def _post_once(self, body: Any, read: Callable[[httpx.Response], Any]) -> Answer:
         await self.pace.wait()
         started = time.perf_counter()
         try:
@@ -168,11 +175,13 @@ class Connection:
         except httpx.HTTPError as error:
             raise CallFailed(f"no reply from the endpoint ({unreachable(error)})") from None
         if response.is_success:
+            seconds = time.perf_counter() - started
+            answer = Answer(read(response), seconds)
             self.pace.answered()
-            return Answer(response.text, time.perf_counter() - started)
-        if "insufficient_quota" in response.text:
-            raise GateError("the endpoint's quota is spent. Check the account's billing.")
-        raise Refused(response)
+            return answer
+        if response.status_code == 402 or "insufficient_quota" in response.text:
+            raise GateError(self.logged(OUT_OF_CREDIT, response.text))
+        raise Refused(response.status_code, response.text, response.headers)
 
     def logged(self, problem: str, said: str) -> str:
         """Log what the endpoint `said`, and return an error message that does not quote it."""

@@ -30,7 +30,7 @@ class HttpCaller(Caller):
             answer = await self.connection.post(filled(self.body, case.input))
         except Refused as refusal:
             raise CallFailed(self.connection.logged(str(refusal), refusal.body)) from None
-        return Reply(answer.text, seconds=answer.seconds)
+        return Reply(answer.body, seconds=answer.seconds)
 
     async def close(self) -> None:
         await self.connection.close()

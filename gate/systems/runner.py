@@ -13,9 +13,9 @@ from gate.config.schema import System
 from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
-from gate.normalize.replies import holds_rivals, structured
+from gate.normalize.replies import failure_in, holds_rivals, structured
 from gate.runtime.concurrency import EventLoop
-from gate.runtime.log import progress
+from gate.runtime.log import SEE_LOG, log_text, progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
 from gate.systems.callers import Caller, CommandCaller, NodeCaller, PythonCaller
 from gate.systems.prompt import Prompt, require_values
@@ -157,7 +157,10 @@ async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Outpu
         answer = structured(answer)
         if system.cost_path and type(stated := lookup(answer, system.cost_path)) in (int, float):
             cost = stated if 0 <= stated < math.inf else None
-        if system.output_path and not holds_rivals(answer):  # those are graded, as wrong
+        if cause := failure_in(answer, system.output_path):
+            log_text(cause)  # it may quote the provider
+            answer, error = MISSING, f"{cause.partition(': ')[0]} {SEE_LOG}"
+        elif system.output_path and not holds_rivals(answer):  # those are graded, as wrong
             answer = lookup(answer, system.output_path)
             if answer is MISSING:
                 error = f"the reply has nothing at `output_path: {system.output_path}`"

@@ -13,6 +13,27 @@ def completion(content, finish="stop", usage=None, **message):
     return 200, {"choices": [choice], "usage": usage}
 
 
+def response(*items, status="completed", **rest):
+    """A reply of the Responses API."""
+    return 200, {"object": "response", "status": status, "error": None, "output": [*items], **rest}
+
+
+def said(content, **rest):
+    """A message among a response's items."""
+    text = json.dumps(content) if isinstance(content, dict) else content
+    return {"type": "message", "content": [{"type": "output_text", "text": text}], **rest}
+
+
+def chunk(finish=None, **delta):
+    return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+
+
+def stream(*events):
+    data = [*(json.dumps(event, ensure_ascii=False) for event in events), "[DONE]"]
+    body = ": waiting\n\n" + "".join(f"data: {each}\r\n\r\n" for each in data)
+    return 200, body.encode(), {"Content-Type": "text/event-stream"}
+
+
 def api_error(status, message, headers=None, **details):
     return status, {"error": {"message": message, **details}}, headers or {}
 

@@ -1,0 +1,58 @@
+"""Token counts: those that a provider reports, and the fewest that a text can have."""
+
+import re
+from typing import Any
+
+from gate.core.values import lookup
+
+_HAN, _KANA = r"\u3400-\u9fff", r"\u3040-\u30ff"
+# About as much as a large vocabulary fits in one token. ASCII punctuation is counted as free.
+_PIECE = re.compile(rf"[{_HAN}]{{1,2}}|[{_KANA}]{{1,4}}|[^\s!-/:-@\[-`{{-~{_HAN}{_KANA}]{{1,10}}")
+_REPEATED = re.compile(r"(.)\1{2,}")
+_FEWEST_TOKENS_PER_PIECE = 0.75  # some tokenizers join words
+_MOST_BYTES_PER_TOKEN = 7
+# No context is this small, so a lower count is a placeholder or leaves out what was cached.
+_SMALLEST_CONTEXT = 100
+
+
+def usage_of(reply: dict[str, Any]) -> dict[str, int]:
+    """A reply's `prompt_tokens`, cached ones included, and `completion_tokens`, thinking included.
+
+    A count that the provider does not give is left out.
+    """
+
+    def stated(*paths: str) -> int | None:
+        counts = (lookup(reply, f"usage.{path}") for path in paths)
+        return next((each for each in counts if type(each) is int and each >= 0), None)
+
+    sent, total = stated("prompt_tokens", "input_tokens"), stated("total_tokens")
+    received = stated("completion_tokens", "output_tokens")
+    if sent is None:
+        return {}
+    cached = stated("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens")
+    if cached is None:  # Anthropic counts the cache apart, and only some gateways add it in
+        beside = sum(stated(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+        is_among_them = beside <= sent and total == sent + (received or 0)
+        sent += 0 if is_among_them else beside
+    elif cached > sent or total == sent + cached + (received or 0):
+        sent += cached
+    if total:  # Gemini and xAI count thinking only here
+        return {"prompt_tokens": sent, "completion_tokens": max(received or 0, total - sent)}
+    if received is None:
+        return {"prompt_tokens": sent}
+    thinking = stated(
+        "completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"
+    )
+    if thinking and thinking > received:  # so it cannot be among them
+        received += thinking
+    return {"prompt_tokens": sent, "completion_tokens": received}
+
+
+def was_cut(prompt: str, tokens_read: int) -> bool:
+    """Whether a server read fewer tokens than any tokenizer would make of the prompt."""
+    text = _REPEATED.sub(r"\1", prompt)
+    fewest = min(
+        len(_PIECE.findall(text)) * _FEWEST_TOKENS_PER_PIECE,
+        len(text.encode(errors="replace")) / _MOST_BYTES_PER_TOKEN,
+    )
+    return _SMALLEST_CONTEXT <= tokens_read < fewest
