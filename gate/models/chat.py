@@ -172,7 +172,7 @@ def _meant_status(refusal: Refused) -> int:
 def _for_responses(request: dict[str, Any]) -> dict[str, Any]:
     """A chat request as the Responses API spells it. What is already spelled so is kept."""
     # Unlike a chat completion, a response is stored by the provider unless it is told not to.
-    made = {"store": False} | request
+    made: dict[str, Any] = {"store": False} | request
     made["input"] = [_input_message(message) for message in made.pop("messages")]
     for name in ("max_completion_tokens", "max_tokens"):
         if name in made:
