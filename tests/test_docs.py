@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 import yaml
 from harness import ROOT
-from manual import CONFIGURATIONS, PAGES, blocks
+from manual import CONFIGURATIONS, PAGES, blocks, workflows
 
 from gate.commands.main import _parser
 from gate.config.load import parse_thresholds
 from gate.starter.draft import draft_workflow
 
 OWN = [path.read_text() for path in (ROOT / ".github/workflows").glob("*.yml")]
-RECIPES = [block for block in blocks("yaml") if "\njobs:" in block]
+RECIPES = workflows()
 
 
 def test_workflows_pass_actionlint(repo, program):
@@ -86,7 +86,7 @@ def test_commands_parse():
         assert _parser(words[:1]).parse_args(words).run
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page

@@ -1,6 +1,7 @@
 """The examples in the manual."""
 
 import re
+from textwrap import indent
 
 import yaml
 from harness import ROOT
@@ -19,3 +20,14 @@ def completed(block):
 
 
 CONFIGURATIONS = [completed(b) for b in blocks("yaml") if re.search("(?m)^(fields|system):", b)]
+
+
+def workflows():
+    """Every workflow shown. Jobs or steps that are shown alone go into the first whole one."""
+    shown = blocks("yaml")
+    whole = [block for block in shown if "\njobs:" in block]
+    first = next(block for block in whole if "unlabeled" in block)
+    above_jobs, above_steps = first.split("jobs:\n")[0], first.split("      - ")[0]
+    jobs = [above_jobs + block for block in shown if block.startswith("jobs:")]
+    steps = [above_steps + indent(block, " " * 6) for block in shown if block.startswith("- ")]
+    return whole + jobs + steps
