@@ -1,8 +1,8 @@
 """What a job pays: building the image or installing on the runner, and then gating.
 
-    python -m benchmarks.job_cost [--against FOLDER] [--base IMAGE] [--mount HOST:INSIDE]...
+    python -m benchmarks.job_cost [--base IMAGE] [--mount HOST:INSIDE]...
 
-Needs buildah and a network. FOLDER is another checkout, whose image is built in the same run.
+Needs buildah and a network.
 """
 
 import argparse
@@ -50,9 +50,9 @@ def row(label: str, timing: Timing, size: float) -> None:
     )
 
 
-def build(label: str, source: Path, options: list[str], base: str, scratch: Path) -> None:
-    timing = timed(["buildah", "bud", *options, "--from", base, "-t", IMAGE, source], scratch)
-    row(label, timing, image_megabytes(IMAGE) - image_megabytes(base))
+def build(options: list[str], base: str, scratch: Path) -> None:
+    timing = timed(["buildah", "bud", *options, "--from", base, "-t", IMAGE, ROOT], scratch)
+    row("build the image", timing, image_megabytes(IMAGE) - image_megabytes(base))
 
 
 def new_job(job: Path, with_models: bool) -> None:
@@ -123,23 +123,15 @@ def install_on_runner(scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--against", type=Path)
     parser.add_argument("--base", default="docker.io/library/python:3.11-slim-bookworm")
     parser.add_argument("--mount", action="append", default=[], help="such as a mirror's pip.conf")
-    parser.add_argument("--build-arg", action="append", default=[], help="for the other checkout")
     arguments = parser.parse_args()
     options = [f"--volume={mount}:ro" for mount in arguments.mount]
     buildah("rm", buildah("from", arguments.base))  # pulled now, so that no build pays for it
     print("| Step | Seconds | CPU seconds | MB added |\n|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        if arguments.against:
-            own = [*options, *(f"--build-arg={pair}" for pair in arguments.build_arg)]
-            build(
-                "build the other image", arguments.against.resolve(), own, arguments.base, scratch
-            )
-            buildah("rmi", IMAGE)
-        build("build the image", ROOT, options, arguments.base, scratch)
+        build(options, arguments.base, scratch)
         try:
             gate_in_container(options, scratch)
         finally:
