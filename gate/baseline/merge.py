@@ -1,4 +1,9 @@
-"""Settling the merge conflicts that recording on two branches leaves behind."""
+"""Settling the merge conflicts that recording on two branches leaves behind.
+
+Each case keeps the record of the side that changed it. If both recorded different results, or one
+has a new answer and the other a new label or grader, the case must be measured again. A conflict in
+any other setting is left alone.
+"""
 
 import contextlib
 import re

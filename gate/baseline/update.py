@@ -1,6 +1,9 @@
 """Each mode of `gate baseline` is a plan: which cells get new results, and from whose answers.
 
 Every other cell keeps its record, if that still holds for today's case and grader.
+
+A baseline is rounded down. The ratchet records a second set of runs for a field that varies, since
+the first was chosen for being high.
 """
 
 from collections.abc import Collection, Mapping, Sequence

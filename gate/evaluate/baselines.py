@@ -1,4 +1,9 @@
-"""What each field is held to, once merges and upgrades are allowed for."""
+"""What each field is held to, once merges and upgrades are allowed for.
+
+Two branches that each fix ten of 100 cases both raise a baseline from 0.8 to 0.9, while the merged
+lock says 100%. So the lock notes each figure that was written, and one that the records no longer
+give yields to them. A baseline that the user typed stands.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""Rows of CSV and TSV as spreadsheets save them, and the values that a table's cells spell."""
+"""Rows of CSV and TSV as spreadsheets save them, and the values that a table's cells spell.
+
+Outer spaces, a header's case, empty rows and up to 19 title rows make no difference. A list's
+members may be parted by `,`, `;` or `|`. A regional encoding is never guessed, since the bytes do
+not name it.
+"""
 
 import ast
 import csv

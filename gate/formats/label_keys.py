@@ -1,4 +1,8 @@
-"""Labels that no rule reads: under a mistyped key, or of a field that has no rule."""
+"""Labels that no rule reads: under a mistyped key, or of a field that has no rule.
+
+This covers each step of a dotted path, the subfields of records, and slips for `critical` and
+`tags`. Keys that differ in a number are two keys, as are keys to which one row gives two values.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Rows of a Parquet file, as JSON values."""
+"""Rows of a Parquet file, as JSON values.
+
+Parquet cannot leave a value out, so an empty label expects `null`, except under `unlabelled: skip`.
+"""
 
 import datetime
 import math

@@ -1,4 +1,8 @@
-"""Excel workbooks, with each cell as text."""
+"""Excel workbooks, with each cell as text.
+
+The one visible sheet with the right header is read. Dates become `2026-03-04`, a formula gives its
+saved value, and a number its full value, so a cell that shows 20% is `0.2`.
+"""
 
 import datetime
 import io

@@ -1,4 +1,7 @@
-"""One comment on a pull request, updated in place."""
+"""One comment on a pull request, updated in place.
+
+It is found by a hidden marker and its author. A run for an older commit leaves it alone.
+"""
 
 import os
 import re

@@ -1,4 +1,7 @@
-"""The `embedding` grader: cosine similarity to the nearest reference."""
+"""The `embedding` grader: cosine similarity to the nearest reference.
+
+Text past the model's window is split, and the embeddings of the parts are averaged.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar

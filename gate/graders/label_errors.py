@@ -1,4 +1,9 @@
-"""Labels that a field's graders cannot read: how many, why, and which setting would read them."""
+"""Labels that a field's graders cannot read: how many, why, and which setting would read them.
+
+A label that cannot be read, such as `N/A` among numbers, matches only as typed. It is an error if
+another `date_order` or `decimal` would read it and lose no other label, or if most labels cannot be
+read.
+"""
 
 import re
 from collections import defaultdict

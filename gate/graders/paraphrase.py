@@ -1,4 +1,9 @@
-"""The `paraphrase` grader: an entailment model compares the answer with each reference."""
+"""The `paraphrase` grader: an entailment model compares the answer with each reference.
+
+The score is near 1 when each text entails the other, 0.75 when one does, 0.5 when neither does, and
+0 on a contradiction. A similarity cross-encoder gives its own score. Text past the model's window
+is compared part by part where it differs, and the worst part counts.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar

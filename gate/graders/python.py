@@ -1,4 +1,9 @@
-"""The `python` grader: the user's own function."""
+"""The `python` grader: the user's own function.
+
+It gets `expected` as the case gives it, list and all. A project's functions share one worker and
+are called one at a time, so a module is imported once and keeps its state. A call that times out or
+ends the worker is an error for its case, and 20 in a row stop the run.
+"""
 
 import json
 import weakref

@@ -1,4 +1,10 @@
-"""The `records` grader: lists of objects, paired so as to score highest."""
+"""The `records` grader: lists of objects, paired so as to score highest.
+
+A lone object is a list of one, and records with nothing in common are one missing and one extra.
+Without a `key`, a dropped line and an invented one pair up if any subfield agrees. The label
+`days: [Mon, Tue]` takes that very list if subfields are only named, also any one member under
+`exact` or `fuzzy`, and the list in any order under `set`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""The `rouge` grader: word overlap with the nearest reference."""
+"""The `rouge` grader: word overlap with the nearest reference.
+
+On ASCII text the scores equal those of the `rouge-score` package without stemming, except that a
+one-word text scores 1 against itself under ROUGE-2. That package drops other letters. Here they are
+kept, and in scripts without spaces each letter counts as a word.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,8 @@
-"""The `schema` grader: the whole output against a JSON Schema."""
+"""The `schema` grader: the whole output against a JSON Schema.
+
+Among `checks` it also reads the whole output, while the others read the field. There, a schema
+whose `type` allows no object is applied to the field's value.
+"""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self

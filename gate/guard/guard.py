@@ -1,4 +1,13 @@
-"""Holding a run to the base's gate, unless the team accepts what weakens it."""
+"""Holding a run to the base's gate, unless the team accepts what weakens it.
+
+The base is the last base commit that the checkout contains, so what it gained later is not held
+against the change. A change that adds the gate has no base to answer to, and a moved thresholds
+file is followed. A base that cannot be read is an error, and the repair of an invalid one needs
+acceptance.
+
+The id of a list of weakenings comes from the committed files, so neither a rerun of a flaky system
+nor new cases on the base change it. Once the list is accepted, only the change's own rules apply.
+"""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace

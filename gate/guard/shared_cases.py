@@ -1,4 +1,7 @@
-"""Judging a run, and the lock that came with it, by the base's rules on the shared cases."""
+"""Judging a run, and the lock that came with it, by the base's rules on the shared cases.
+
+Two recordings are compared by their totals at 1%, and by the cases that broke outright.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace

@@ -2,6 +2,10 @@
 
 A packaged model has its graph in `graphs/` and uses the published weights. Any other needs an
 export, which `gate compile` makes.
+
+Models run in 32-bit floats, since lower precision moves scores enough to change grades between
+machines. Raw outputs are held to within 0.0002 of sentence-transformers', so that a baseline holds
+on both engines.
 """
 
 import gzip

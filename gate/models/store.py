@@ -1,4 +1,8 @@
-"""A model's files: where they are, which revision they are, and downloading and checking them."""
+"""A model's files: where they are, which revision they are, and downloading and checking them.
+
+A download is put in place only if it has the recorded hash, and is checked again at each load.
+Models are never evicted.
+"""
 
 import hashlib
 import json

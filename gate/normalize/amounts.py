@@ -1,4 +1,13 @@
-"""Reading a number as receipts and invoices write it."""
+"""Reading a number as receipts and invoices write it.
+
+- `1.234` is a little over one, unless `decimal` is a comma. `(5)`, `5.00-` and `-$5` are negative.
+- A currency counts when both values name one: `$5` matches `5` and `CAD 5`, but `5 USD` does not
+  match `CAD 5`. A one-letter sign must come first. `PCS`, `QTY`, `LBS` and `HRS` are treated as
+  currencies are, and no other unit is read.
+- The JSON number 12.5 answers `12.5%`, while 0.125 and the text "12.5" do not.
+- `12.00 CR` and `12.00 DR` match only the same mark, since their sign depends on the document.
+- `INV-204`, `5 MLN`, `5K` and `10²` are not numbers.
+"""
 
 import re
 import unicodedata

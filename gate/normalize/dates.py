@@ -1,4 +1,13 @@
-"""Reading one calendar day or one moment, however it is spelled."""
+"""Reading one calendar day or one moment, however it is spelled.
+
+- A date that starts with a four-digit year is year, month, day. `14-Mar-25` starts with the day,
+  unless the order is `ymd`. Two-digit years run from 1969 to 2068.
+- Months and weekdays may be in any country's official language, and English comes first. Another
+  name that means two months, as `listopada` does in Polish and Croatian, is not read.
+- A range is not a date. The day is the one written, whatever the time zone.
+- In a timestamp, a date alone is its midnight, and a time with no zone matches only another such. A
+  zone's name that has several meanings, such as `IST` or `CST`, matches only itself.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

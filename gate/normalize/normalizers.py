@@ -1,4 +1,8 @@
-"""Reducing different spellings of a value to one. Each raises ValueError on what it cannot read."""
+"""Reducing different spellings of a value to one. Each raises ValueError on what it cannot read.
+
+A URL with no scheme is `https`, and needless `%` escapes do not count. Without a region, phone
+numbers that lack `+` are compared by their digits.
+"""
 
 import re
 import string

@@ -1,4 +1,15 @@
-"""Finding the answer in a model's reply."""
+"""Finding the answer in a model's reply.
+
+The answer is the JSON object in the text: bare, in a code fence or among prose.
+
+- Reasoning is dropped: what is inside a tag such as `<think>`, and all that precedes a closing tag
+  with no opening one. Reasoning that starts a line and is never closed runs to the end. A tag
+  inside a JSON string is only text.
+- In the harmony format of gpt-oss, the answer is in the `final` channel, or else in a tool call.
+- Two different objects are wrong in every field, while the same object twice is one answer. Beside
+  a fenced object, one in the prose counts only if they share a key.
+- If the last object is cut off, or is fenced and malformed, an earlier one does not stand in.
+"""
 
 import re
 from typing import Any, NamedTuple

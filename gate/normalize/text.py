@@ -1,4 +1,9 @@
-"""Short texts without what does not change them: case, look-alike characters, punctuation."""
+"""Short texts without what does not change them: case, look-alike characters, punctuation.
+
+Turkish and Greek capitals may drop a dot or an accent, so `AYDIN` matches `Aydın`, but `Aydin` does
+not. `10⁵` is `10^5` and not `105`. Where punctuation is ignored, signs still count (`-15`, `<5%`,
+`AB+`), and so does what parts two digits; a comma there counts as a space.
+"""
 
 # ruff: noqa: RUF001, RUF002
 import re

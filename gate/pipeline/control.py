@@ -1,4 +1,9 @@
-"""Control runs: putting the cases that changed to the base's system too, to find drift."""
+"""Control runs: putting the cases that changed to the base's system too, to find drift.
+
+Nothing is excused if the change's system read a file that the base's checkout lacks, or if the
+change edits a manifest, a `.env` file, a Dockerfile or a workflow. Nor is it if the base's system
+errs, loads a module from the change, or fails a third of six cases that did not break.
+"""
 
 import tempfile
 from collections.abc import Collection, Sequence

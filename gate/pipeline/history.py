@@ -1,4 +1,7 @@
-"""Reading the lock's past out of git."""
+"""Reading the lock's past out of git.
+
+A merged branch counts as one commit, a renamed lock is followed, and a damaged one is skipped.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,13 @@
-"""A judge's second opinion on reworded free text that the grader newly fails."""
+"""A judge's second opinion on reworded free text that the grader newly fails.
+
+Eight planted faults and four sound answers are mixed in, and the judge must get them all right.
+Failing answers on record are judged too, and the baseline rises by those that pass. If the lock
+keeps no answers, fixed cases do not make up for broken ones.
+
+The judge never sees the system's prompt, and never clears a failure before the last of a field's
+checks. Its calls count toward `max_cost` if its model is the system's and has a price. What goes on
+record is the grader's own grade.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Scores by content, in SQLite. The cache only saves time: whatever goes wrong, grading goes on."""
+"""Scores by content, in SQLite. The cache only saves time: whatever goes wrong, grading goes on.
+
+The key holds no threshold, since those are applied afterwards, and errors are never kept. Parallel
+runs may share the file. It keeps the most recently used entries, and is rebuilt if damaged.
+"""
 
 import contextlib
 import hashlib

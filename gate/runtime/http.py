@@ -1,4 +1,10 @@
-"""Calling HTTP endpoints: retries, rate limits, and which certificates are trusted."""
+"""Calling HTTP endpoints: retries, rate limits, and which certificates are trusted.
+
+A time-out, a lost connection and status 408, 409, 429 or 5xx are tried again, and `Retry-After` is
+honoured up to two minutes. Rate limits are usually counted by the minute, so without that header
+the shared pauses grow, and `retries` is spent only after 65 seconds with no answer. Pauses do not
+count as latency.
+"""
 
 import asyncio
 import contextlib

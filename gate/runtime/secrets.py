@@ -1,4 +1,9 @@
-"""Keeping the secrets of the environment and of `.env` out of everything Fieldgate writes."""
+"""Keeping the secrets of the environment and of `.env` out of everything Fieldgate writes.
+
+Plain words that name a record's key, as in `SORT_KEY=category`, are no secret. Graders other than a
+judge see a live answer as it is, but a file from `gate run` holds `***`, so a grader that looks for
+leaks should fail that too.
+"""
 
 import contextlib
 import json

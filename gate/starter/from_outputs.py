@@ -1,4 +1,7 @@
-"""Trying a field's rule, and more lenient ones, on real answers."""
+"""Trying a field's rule, and more lenient ones, on real answers.
+
+A field gets the strictest rule that forgives differences of spelling, and nothing else.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,9 @@
-"""What it means that some cases have no label for a field."""
+"""What it means that some cases have no label for a field.
+
+It is `none` if the recorded answers are mostly empty there too, or if the field is a detail that
+scattered cases lack. It is `skip` if the labels stop part of the way through, if other cases say
+`null`, or if the answers there are in the input.
+"""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence

@@ -3,6 +3,10 @@
 They are a chat system's prompts, the checkout's files that workers import or read, those
 that a command names, and whatever `files` matches. `Dependencies` collects their hashes during a
 run, and `changed_files` tells whether those hashes still hold, here or in another checkout.
+
+Installed packages and virtual environments do not count. Patterns start at the folder of the
+thresholds file, `!` leaves out even a file that the system reads, and one that matches nothing is
+an error.
 """
 
 import contextlib

@@ -1,4 +1,8 @@
-"""Fitting a field's thresholds to labels, and measuring whether that helps."""
+"""Fitting a field's thresholds to labels, and measuring whether that helps.
+
+The fit is for balanced accuracy, cross-validated in up to ten folds by group. The present
+thresholds are kept unless the gain holds in nine of ten resamples of the groups.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

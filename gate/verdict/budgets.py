@@ -1,4 +1,7 @@
-"""A run as a whole: its errors, latency and cost, against their limits and their record."""
+"""A run as a whole: its errors, latency and cost, against their limits and their record.
+
+The 95th percentile is by nearest rank. An error with no latency is slower than any answer.
+"""
 
 import math
 from collections.abc import Iterator, Mapping

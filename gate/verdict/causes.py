@@ -1,4 +1,9 @@
-"""Why the cases of a field fail, told from the answers alone."""
+"""Why the cases of a field fail, told from the answers alone.
+
+Each failure gets the first cause that fits: no whole answer, a missing field, two fields swapped,
+an empty or unwanted value, only spelling, a text cut short, a summary's fault, missing or extra
+records, or the same wrong value as other cases.
+"""
 
 import re
 from collections import Counter, defaultdict

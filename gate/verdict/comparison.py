@@ -1,4 +1,12 @@
-"""The figures of a comparison. It has no verdict."""
+"""The figures of a comparison. It has no verdict.
+
+The test is paired: it asks how often random signs on the cases' differences would add up to as
+much. For single runs that pass or fail, that is the exact sign test. The interval is a normal
+approximation. A case enters by its mean grade, so repeats steady it but are not more cases, and
+reruns are left out.
+
+A label is suspect if two or more runs all give one answer that fails. That changes no verdict.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence

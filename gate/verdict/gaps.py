@@ -1,4 +1,7 @@
-"""Missed and invented values, and answers without a label, which a field's total can hide."""
+"""Missed and invented values, and answers without a label, which a field's total can hide.
+
+A rise is tested at 5%, shared between the counts, and must also exceed the field's tolerance.
+"""
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction

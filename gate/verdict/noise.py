@@ -3,6 +3,13 @@
 Two things are looked for: steady cases that broke outright, and a drop spread thinly over the
 total. How much each takes depends on the lock alone. If the new runs had a say, one more failure
 could raise the bar, and so turn a red run green.
+
+A case that passes with chance p passes R recorded runs and then fails K new ones with chance
+p^R (1 - p)^K. The reruns needed are the least K at which that is rare enough, given the lock's runs
+and its count of flaky cases. Many cases that break at once settle it sooner.
+
+Recorded outputs are tested at 5%, by Holm's rule across fields. Fresh runs are tested with the
+worst of them set aside, so that a provider's bad minute decides nothing.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""A document's accuracy by path, and the paths that really fell, which its total can hide."""
+"""A document's accuracy by path, and the paths that really fell, which its total can hide.
+
+A path's accuracy is a mean over the cases that have it. A fall is tested at 1%, shared between the
+paths that moved, which takes at least seven cases with one run on each side.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

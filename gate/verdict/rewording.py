@@ -1,4 +1,8 @@
-"""Reworded free text that newly fails, which may be the grader's error and not the system's."""
+"""Reworded free text that newly fails, which may be the grader's error and not the system's.
+
+The failures allowed are the 95th percentile of a beta-binomial count with mean 5% and concentration
+40. A few false answers look just the same, so `unsure` is never a pass.
+"""
 
 from gate.core.grades import Credit, Grade
 from gate.core.table import mean

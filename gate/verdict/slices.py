@@ -1,4 +1,8 @@
-"""Accuracy by tag, precision and recall by class, and the floors on them."""
+"""Accuracy by tag, precision and recall by class, and the floors on them.
+
+A class that is never given as an answer fails its precision floor. Among members, a record is right
+only if all its subfields are, and a document's members are its leaves.
+"""
 
 import math
 from collections import Counter, defaultdict
