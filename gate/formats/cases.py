@@ -1,5 +1,6 @@
 """Reading the eval set."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,13 +11,15 @@ from gate.core.cases import SUPPORTED, TOOL_CALLS, VALID, WHOLE_OUTPUT, Case, Pl
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, Problem, some
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted, show
+from gate.formats import label_studio, promptfoo
 from gate.formats.folders import Folder, read_source
 from gate.formats.keys import CHECKED, FIELD, OTHER_RUN, REMARKS, Record, find, letters
 from gate.formats.label_keys import RowLabels, is_typo, mistyped_labels
 from gate.formats.mapping import FLAT, IN_TABLE, OTHERS, Layout
-from gate.formats.rows import PARQUET, derived_id, headers_for, read_rows, row_id
+from gate.formats.rows import PARQUET, derived_id, first_and_all, headers_for, read_rows, row_id
 from gate.graders import traits
 from gate.graders.base import Grader, is_blank
+from gate.runtime.disk import read_bytes
 
 BARE_FIELD = "label"  # the field of labels that are no objects, until a rule names it
 _NO_OTHERS: Record = {}
@@ -74,9 +77,11 @@ def _reads_label(check: Grader) -> bool:
     return check.reads_reference and not check.whole_output
 
 
-def cases_for(config: Config, data: bytes | Folder, path: Path) -> dict[str, Case]:
+def cases_for(
+    config: Config, data: bytes | Folder, path: Path, around: Folder | None = None
+) -> dict[str, Case]:
     """The eval set's cases by id, with missing labels read as the fields' rules say."""
-    cases = parse_cases(data, path, layout_of(config))
+    cases = parse_cases(data, path, layout_of(config), around)
     for name, rule in config.fields.items():
         if not traits.is_literal(rule.main_check):
             _read_nan_as_null(cases.values(), name, rule.main_check)
@@ -145,14 +150,45 @@ def _drop_null(labels: Record, name: str) -> None:
             _drop_null(labels[head], name[len(head) + 1 :])
 
 
-def parse_cases(data: bytes | Folder, path: Path, layout: Layout) -> dict[str, Case]:
-    """The eval set's cases by id, with their labels as written."""
+def parse_cases(
+    data: bytes | Folder, path: Path, layout: Layout, around: Folder | None = None
+) -> dict[str, Case]:
+    """The eval set's cases by id, with their labels as written.
+
+    Other files that it names are read through `around`, or else from the disk.
+    """
     if isinstance(data, Folder):
         with data.naming_files():
             cases = _cases(data.case_rows(layout.case_keys), path, replace(layout, case_keys={}))
         return {case.id: case._replace(line=None) for case in cases.values()}
+    return _cases(_rows(data, path, layout, around or Folder.around(path)), path, layout)
+
+
+def _rows(data: bytes, path: Path, layout: Layout, around: Folder) -> Iterator[tuple[int, Record]]:
+    """One row for each case."""
     headers = headers_for(layout.case_keys, "id", "input")
-    return _cases(read_rows(data, path, layout.encoding, headers), path, layout)
+    first, rows = first_and_all(read_rows(data, path, layout.encoding, headers))
+    if promptfoo.is_test(first) and layout.fields.keys().isdisjoint(("vars", "assert")):
+        return promptfoo.Tests(path, around, layout.encoding).rows(rows)
+    if label_studio.is_task(first) and "expected" not in layout.case_keys:
+        return label_studio.task_rows(rows, path, [n for n, many in layout.fields.items() if many])
+    return rows
+
+
+def files_named_by(path: Path, encoding: str) -> list[Path]:
+    """The other files that an eval set's cases are read from."""
+    disk, files = Folder.around(path), []
+
+    def read(file: Path) -> bytes:
+        files.append(file)
+        return disk.read(file)
+
+    with contextlib.suppress(GateError):  # reading the cases says what is wrong
+        if promptfoo.may_name_files(data := read_bytes(path)):
+            first, rows = first_and_all(read_rows(data, path, encoding, [["input"], []]))
+            if promptfoo.is_test(first):
+                list(promptfoo.Tests(path, replace(disk, read=read), encoding).rows(rows))
+    return files
 
 
 def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list[Case]:
@@ -163,7 +199,14 @@ def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list
     if isinstance(data := read_source(path), Folder):
         return [Case(case_id, source, {}) for case_id, source in data.inputs()]
     cases = []
-    for line, row in read_rows(data, path, encoding, headers_for(case_keys, "id", "input")):
+    headers = headers_for(case_keys, "id", "input")
+    first, rows = first_and_all(read_rows(data, path, encoding, headers))
+    if promptfoo.is_test(first):
+        tests = promptfoo.Tests(path, Folder.around(path), encoding).rows(rows)
+        rows = (
+            (n, {"input": row.get("vars") or promptfoo.variables_of(row)} | row) for n, row in tests
+        )
+    for line, row in rows:
         (id_key, case_id), (_, source) = (_under(row, case_keys, key) for key in ("id", "input"))
         if source is MISSING and len(others := [key for key in row if key != id_key]) == 1:
             source = row[others[0]]

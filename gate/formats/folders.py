@@ -15,7 +15,7 @@ from gate.core.values import MISSING
 from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find
 from gate.formats.rows import yaml_tree
 from gate.normalize.replies import bare_answer
-from gate.runtime.disk import MAX_BYTES, decode, read_bytes
+from gate.runtime.disk import MAX_BYTES, checkout_top, decode, read_bytes
 
 DOCUMENT_FOLDERS = ("documents", "inputs")  # beside a folder of labels
 _DATA = (".json", ".yaml", ".yml")
@@ -35,6 +35,25 @@ class Folder:
     @classmethod
     def on_disk(cls, path: Path) -> "Folder":
         return cls(path, _names_on_disk, read_bytes)
+
+    @classmethod
+    def around(cls, file: Path) -> "Folder":
+        """The folder of a file that names others. Nothing outside the checkout is read."""
+
+        def inside(path: Path) -> Path:
+            top, real = checkout_top(file.parent), Path(os.path.realpath(path))
+            if not real.is_relative_to(top) or ".git" in map(
+                str.lower, real.relative_to(top).parts
+            ):
+                raise ValueError(f"{path} is not among the checkout's files. Move it there.")
+            return path
+
+        def read(path: Path) -> bytes:
+            if not os.path.isfile(inside(path)):
+                raise ValueError(f"{path} does not exist. Give its path from this file's folder.")
+            return read_bytes(path)
+
+        return cls(file.parent, lambda folder: _names_on_disk(inside(folder)), read)
 
     @cached_property
     def files(self) -> dict[str, Path]:

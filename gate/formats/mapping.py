@@ -26,6 +26,7 @@ from gate.formats.keys import (
     spelling_of,
 )
 from gate.formats.presets import Preset, case_preset, output_preset
+from gate.formats.promptfoo import is_test, is_tests_key
 from gate.normalize.replies import structured
 
 FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
@@ -303,6 +304,9 @@ class _CaseShape(_Shape):
 
     def _shape(self, written: Record, fields_win: bool) -> Record:
         row = self._mapped(written, self.keys, fields_win)
+        if not self.fields and "expected" not in row and is_test(written):
+            kept = (key for key in row if key in CASE_KEYS or not is_tests_key(written, key))
+            row = type(row)({key: row[key] for key in kept})
         if isinstance(row, Cells):
             return self._from_cells(row, written)
         spelling = spelling_of(tuple(row), CASE_KEYS, self._other_headings)

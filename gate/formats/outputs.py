@@ -13,10 +13,11 @@ from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError
 from gate.core.options import as_number, as_whole
 from gate.core.values import MISSING, as_text, digest, show
+from gate.formats.experiments import as_output, is_run, top_runs
 from gate.formats.folders import Folder, read_source
 from gate.formats.keys import REMARKS, Record
 from gate.formats.mapping import FLAT, Layout
-from gate.formats.rows import DERIVED_ID, derived_id, headers_for, read_rows, row_id
+from gate.formats.rows import DERIVED_ID, derived_id, first_and_all, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, first_runs_of, require_intact
 from gate.systems.stamps import Origin, stamp_of
 
@@ -191,10 +192,18 @@ def _rows(
 ) -> Iterator[tuple[int, Record]]:
     """Rows in our shape. One that names no case is joined to the case with its input."""
     rows = read_rows(data, path, layout.encoding, headers_for(layout.output_keys, "id"))
+    first, rows = first_and_all(rows)
+    runs: Counter[str] | None = None  # of each case so far, in another tool's experiment
+    if is_run(first):
+        rows, runs = top_runs(rows, path), Counter()
+        paths = layout.sources.values() or [n for case in cases.values() for n in case.expected]
+        keys = {each.partition(".")[0] for each in paths}
     ids_by_input: dict[str, list[str]] = {}
     is_flat, fieldless = False, None
     labelled = (name for case in cases.values() for name in case.expected)
     for line, written, row in layout.outputs(rows, path, labelled):
+        if runs is not None:
+            row = as_output(written, row, cases, keys)
         if FLAT in row:
             is_flat = is_flat or row[FLAT]
             fieldless = fieldless or (None if row[FLAT] else (line, written))
@@ -212,6 +221,10 @@ def _rows(
             hint = layout.how_to_map("output", written, "id")
             message = f"this row has no `id`, nor an `input` that tells its case. {hint}"
             raise GateError(message, path, line)
+        if runs is not None and "repeat" not in row:
+            case_id = row_id(row, path, line)
+            row["repeat"] = runs[case_id]
+            runs[case_id] += 1
         yield line, row
     if fieldless and not is_flat:  # among flat rows, it is an answer with every field left out
         hint = layout.how_to_map("output", fieldless[1])

@@ -1,6 +1,5 @@
 """The rows that other tools write, each known by its shape."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -8,8 +7,10 @@ from typing import Any
 
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
+from gate.formats import label_studio, promptfoo
 from gate.formats.csv import heading
 from gate.formats.keys import Record, Source, find
+from gate.formats.rows import derived_id
 from gate.normalize.replies import answer_of, output_with_calls
 
 
@@ -22,10 +23,6 @@ class Preset:
     keys: Mapping[str, Source]
 
 
-_EXPECTED_COLUMN = re.compile(r"__expected\d*")
-_EQUALS = re.compile(r"\s*(?:equals\s*:\s*)?(\{.*)", re.DOTALL)
-
-
 def _has(*paths: str) -> Callable[[Record], bool]:
     return lambda row: all(find(row, path)[1] is not MISSING for path in paths)
 
@@ -34,24 +31,17 @@ def _has_prefixes(*prefixes: str) -> Callable[[Record], bool]:
     return lambda row: all(any(heading(n).startswith(p) for n in row) for p in prefixes)
 
 
-def _only(values: list[Any]) -> Any:
-    return values[0] if len(values) == 1 else MISSING
+def _is_pydantic_case(row: Record) -> bool:
+    is_unlabelled = row.keys() <= {"name", "inputs", "metadata", "evaluators"}
+    return "inputs" in row and "input" not in row and ("expected_output" in row or is_unlabelled)
 
 
-def _asserted(row: Record) -> Any:
-    """The value of promptfoo's one `equals` assertion, or MISSING. Other kinds hold no label."""
-    checks = row["assert"] if isinstance(row.get("assert"), list) else []
-    equal = [c for c in checks if lookup(c, "type") == "equals" and "transform" not in c]
-    return _only([check.get("value") for check in equal])
+def _is_named_pydantic_case(row: Record) -> bool:
+    return _is_pydantic_case(row) and "id" not in row and bool(row.get("name"))
 
 
-def _asserted_in_columns(row: Record) -> Any:
-    cells = (as_text(row[name]) for name in row if _EXPECTED_COLUMN.fullmatch(heading(name)))
-    return _only([found[1] for cell in cells if (found := _EQUALS.match(cell))])
-
-
-def _variables(row: Record) -> Record:
-    return {name: value for name, value in row.items() if not name.startswith("__")}
+def _id_or_derived(row: Record) -> Any:
+    return row["id"] if "id" in row else derived_id(row["inputs"])
 
 
 def _failure(error: Any) -> CallFailed:
@@ -122,12 +112,23 @@ def _is_anthropic_batch(row: Record) -> bool:
 
 # Braintrust's rows have our own keys, and need no preset.
 CASE_PRESETS = (
-    Preset("promptfoo", _has("vars"), {"input": "vars", "expected": _asserted}),
+    Preset("promptfoo", _has("vars"), {"input": "vars", "expected": promptfoo.label_of}),
     Preset(
         "promptfoo",
         _has_prefixes("__expected"),
-        {"input": _variables, "expected": _asserted_in_columns},
+        {"input": promptfoo.variables_of, "expected": promptfoo.label_of},
     ),
+    Preset(
+        "pydantic-evals",
+        _is_named_pydantic_case,
+        {"id": "name", "input": "inputs", "expected": "expected_output"},
+    ),
+    Preset(
+        "pydantic-evals",
+        _is_pydantic_case,
+        {"id": _id_or_derived, "input": "inputs", "expected": "expected_output"},
+    ),
+    Preset("DeepEval", _has("expectedOutput"), {"expected": "expectedOutput"}),
     Preset("DeepEval", _has("expected_output"), {"expected": "expected_output"}),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}),
     Preset(
@@ -141,9 +142,15 @@ _BATCHES = (
     ("Anthropic batch", _is_anthropic_batch, _anthropic_reply),
 )
 OUTPUT_PRESETS = (
+    Preset("DeepEval", _has("actualOutput"), {"output": "actualOutput"}),
     Preset("DeepEval", _has("actual_output"), {"output": "actual_output"}),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
 )
+
+
+def is_tools_case(row: Record) -> bool:
+    """Whether another tool wrote this row of an eval set."""
+    return promptfoo.is_test(row) or label_studio.is_task(row) or case_preset(row) is not None
 
 
 def case_preset(row: Record) -> Preset | None:

@@ -19,13 +19,22 @@ from gate.core.cases import Case
 from gate.core.cells import typed_like
 from gate.core.errors import GateError, Problem
 from gate.core.values import MISSING, as_text, identity, lookup, to_json
-from gate.formats import spans
+from gate.formats import label_studio, promptfoo, spans
 from gate.formats.cases import cases_for, layout_of
-from gate.formats.csv import csv_layout, heading, label_cell, unquoted_tsv
+from gate.formats.csv import csv_layout, embedded, heading, label_cell, unquoted_tsv
 from gate.formats.folders import Folder
 from gate.formats.keys import CASE_KEYS, Record, find, with_value
 from gate.formats.presets import case_preset
-from gate.formats.rows import PARQUET, WRAPPERS, derived_id, headers_for, read_rows, wrapped_rows
+from gate.formats.rows import (
+    PARQUET,
+    Suite,
+    derived_id,
+    headers_for,
+    list_path,
+    read_rows,
+    wrapper_in,
+    yaml_tree,
+)
 from gate.formats.spans import Edit, Span
 from gate.runtime.disk import decode, read_bytes
 
@@ -126,18 +135,31 @@ class _Writer:
         encoding = self.config.encoding if suffix in _TABLES else "utf-8"
         text = decode(data, self.path, encoding)
         headers = headers_for(layout_of(self.config).case_keys, "id", "input")
-        read = read_rows(data, self.path, self.config.encoding, headers)
-        rows = dict(zip(self.cases, (row for _, row in read), strict=False))
+        rows = self._rows(
+            [row for _, row in read_rows(data, self.path, self.config.encoding, headers)]
+        )
         start = text.lstrip()[:1]
         if suffix in _TABLES or (suffix == ".txt" and start not in "[{"):
             edits = self._table(text, rows, *csv_layout(text, self.path, headers))
         elif suffix in _YAML:
-            edits = self._list(text, rows, spans.yaml_span(text))
-        elif start == "[" or (suffix == ".json" and wrapped_rows(text)):
-            edits = self._list(text, rows, spans.json_span(text))
+            key = list_path(yaml_tree(text, self.path).value)
+            edits = self._list(text, rows, spans.yaml_span(text), key)
+        elif (key := list_path(wrapper_in(text, self.path))) or start == "[":
+            edits = self._list(text, rows, spans.json_span(text), key)
         else:
             edits = self._lines(text, rows)
         return _encoded_like(data, spans.edited(text, edits), encoding)
+
+    def _rows(self, rows: Sequence[Any]) -> dict[str, Record]:
+        """Each case's row as it is written."""
+        if label_studio.is_task(rows[0]):
+            raise _CannotWrite("its labels are Label Studio's, and its next export would undo this")
+        if self.added and promptfoo.is_test(rows[0]):
+            raise _CannotWrite("Fieldgate does not write new promptfoo tests")
+        rows = rows[0].tests if isinstance(rows[0], Suite) else rows
+        if len(rows) != len(self.cases) or not all(isinstance(row, dict) for row in rows):
+            raise _CannotWrite("its cases come from lists or from other files")
+        return dict(zip(self.cases, rows, strict=True))
 
     def folder(self) -> dict[Path, bytes]:
         files, changed = Folder.on_disk(self.path).files, {}
@@ -164,7 +186,13 @@ class _Writer:
         """The path under which a row like this holds one of our keys."""
         if stated := getattr(self.config.case_keys, ours):
             return str(stated)
+        if ours == "expected" and promptfoo.is_test(row):
+            if not (path := promptfoo.label_path(row)):
+                raise _CannotWrite("a label is not spelled out in its test's own `assert`")
+            return path
         preset = None if find(row, ours)[0] else case_preset(row)
+        if ours == "id" and preset and preset.name == "pydantic-evals" and "id" not in row:
+            return "name"
         theirs = preset.keys.get(ours) if preset else None
         return theirs if isinstance(theirs, str) else find(row, ours)[0] or ours
 
@@ -196,6 +224,15 @@ class _Writer:
         return row
 
     def _in_row(self, text: str, span: Span, row: Record, case: Case) -> Iterator[Edit]:
+        key = self._key("expected", row)
+        body, held = span.at(key), find(row, key)[1]
+        if body and isinstance(held, str) and isinstance(embedded(held), dict):  # JSON in a text
+            inner = Span(0, len(held), {key: _json_cell(held)}, is_object=True)
+            new = spans.edited(held, self._in_object(held, inner, row, case))
+            return spans.replacing(body, held, new)
+        return self._in_object(text, span, row, case)
+
+    def _in_object(self, text: str, span: Span, row: Record, case: Case) -> Iterator[Edit]:
         body, absent = span.at(self._key("expected", row)), []
         for name, label in self.labels[case.id].items():
             paths = self._paths(name, row, case)
@@ -219,9 +256,10 @@ class _Writer:
             yield from self._in_row(text, span, rows[case.id], case)
         yield _last_lines(text, list(map(to_json, self._new_rows(rows))), spans.line_end(text))
 
-    def _list(self, text: str, rows: Mapping[str, Record], whole: Span) -> Iterator[Edit]:
-        if whole.is_object:
-            whole = next(whole.members[key] for key in WRAPPERS if key in whole.members)
+    def _list(
+        self, text: str, rows: Mapping[str, Record], whole: Span, key: str | None
+    ) -> Iterator[Edit]:
+        whole = (key and whole.at(key)) or whole
         for case, span in zip(self.cases.values(), whole.members.values(), strict=False):
             if case.id in self.labels:
                 yield from self._in_row(text, span, rows[case.id], case)

@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,31 @@ import yaml
 
 from gate.config.yaml import Tree, parse_yaml, plain_value
 from gate.core.cells import Cell
-from gate.core.errors import GateError
+from gate.core.errors import GateError, some
 from gate.core.strict_json import parse_json
-from gate.core.values import as_text, digest, show
+from gate.core.values import as_text, digest, lookup, show
 from gate.formats.csv import Cells, Headers, csv_rows, embedded, heading
-from gate.formats.json import json_array, json_lines
+from gate.formats.json import is_indented, json_array, json_lines, json_objects
 from gate.formats.keys import Record
 from gate.runtime.disk import decode, read_bytes
 
 DERIVED_ID = re.compile(r"in-[0-9a-f]{10}")
 PARQUET = (".parquet", ".pq")
 _WHOLE_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas exports the id 12
-WRAPPERS = ("tests", "goldens", "examples", "events")
+WRAPPERS = ("cases", "tests", "goldens", "examples", "events", "runs", "testCases", "test_cases")
+_LATEST_TEST_RUN = "testRunData.testCases"  # DeepEval's
 _MAX_YAML_BYTES = 64 * 2**20
+
+
+class Suite(dict[str, Any]):
+    """A promptfoo configuration whose `tests` are not all that its cases need. It is one row."""
+
+    lines: list[int]  # of each of its tests
+
+    @property
+    def tests(self) -> list[Any]:
+        tests = self.get("tests")
+        return tests if isinstance(tests, list) else [tests] if tests else []
 
 
 def raw_rows(path: Path, encoding: str = "utf-8") -> list[Record]:
@@ -61,20 +74,75 @@ def read_rows(
         return json_array(text, path)
     if suffix == ".txt" and start != "{":  # Excel's "Unicode Text"
         return csv_rows(text, path, headers)
-    if suffix == ".json" and (rows := wrapped_rows(text)):
-        return enumerate(rows, 1)
-    return json_lines(text, path)
+    if whole := wrapper_in(text, path):
+        return _unwrapped(whole, path, lambda *steps: steps[-1] + 1)
+    if not is_indented(text):
+        return json_lines(text, path)
+    rows = list(json_objects(text, path))
+    if len(rows) == 1 and rows[0][1].keys().isdisjoint(("id", "input", "vars")):
+        raise GateError(
+            f"is one object, with the keys {some(list(rows[0][1]), 10) or 'none'}. Write a list "
+            "of rows, [{…}, {…}], by itself or under the key `cases`.",
+            path,
+        )
+    return iter(rows)
 
 
-def wrapped_rows(text: str) -> list[Record]:
-    """The rows of a file that is one object around a list. Their numbers stand in for lines."""
+def wrapper_in(text: str, path: Path) -> Record | None:
+    """The object that a JSON text is, if it is one around a list of rows."""
+    if path.suffix.lower() in (".jsonl", ".ndjson") and not is_indented(text):
+        return None
     try:
         whole = parse_json(text)
     except ValueError:
-        return []
-    is_wrapper = isinstance(whole, dict) and whole.keys().isdisjoint(("id", "input"))
-    rows = next((whole[key] for key in WRAPPERS if key in whole), None) if is_wrapper else None
-    return rows if isinstance(rows, list) and all(isinstance(r, dict) for r in rows) else []
+        return None
+    return whole if list_path(whole) else None
+
+
+def list_path(whole: Any) -> str | None:
+    """The dotted path at which an object holds its rows, unless it is a row itself."""
+    if not isinstance(whole, dict) or "input" in whole or "id" in whole:
+        return None
+    if _is_suite(whole):
+        return "tests"
+    for key in (*WRAPPERS, _LATEST_TEST_RUN, *(whole if len(whole) == 1 else ())):
+        if isinstance(rows := lookup(whole, key), list) and all(type(r) is dict for r in rows):
+            return key
+    return None
+
+
+def _is_suite(whole: Record) -> bool:
+    tests = whole.get("tests")
+    names_file = isinstance(tests, str | dict) or (
+        isinstance(tests, list) and any(isinstance(each, str) for each in tests)
+    )
+    return "defaultTest" in whole or "scenarios" in whole or names_file
+
+
+def _unwrapped(whole: Any, path: Path, line_of: Callable[..., int]) -> Iterator[tuple[int, Record]]:
+    """The rows of a list, or of an object around one. `line_of` takes the keys that lead to one."""
+    key = list_path(whole)
+    if key and _is_suite(whole):
+        suite = Suite(whole)
+        suite.lines = [line_of(key, index) for index in range(len(suite.tests))]
+        yield 1, suite
+        return
+    rows = lookup(whole, key) if key else whole
+    if not isinstance(rows, list | None):
+        raise GateError("must be a list, with `- id: …` starting each row.", path, 1)
+    for index, row in enumerate(rows or []):
+        line = line_of(*filter(None, [key]), index)
+        if not isinstance(row, dict):
+            raise GateError("this row is not a block of `key: value` pairs.", path, line)
+        yield line, row
+
+
+def first_and_all(
+    rows: Iterator[tuple[int, Record]],
+) -> tuple[Record, Iterator[tuple[int, Record]]]:
+    """The first row, which shows what wrote the file, or an empty one; and all of the rows."""
+    first = list(islice(rows, 1))
+    return first[0][1] if first else {}, chain(first, rows)
 
 
 def headers_for(keys: Mapping[str, str], *ours: str) -> Headers:
@@ -98,16 +166,7 @@ def yaml_tree(text: str, path: Path) -> Tree:
 
 def _yaml_rows(text: str, path: Path) -> Iterator[tuple[int, Record]]:
     tree = yaml_tree(text, path)
-    # A promptfoo configuration holds its rows under `tests`.
-    at = ("tests",) if isinstance(tree.value, dict) and "tests" in tree.value else ()
-    rows = tree.value["tests"] if at else tree.value
-    if not isinstance(rows, list | None):
-        raise GateError("must be a list, with `- id: …` starting each row.", path, 1)
-    for index, row in enumerate(rows or []):
-        line = tree.locate(*at, index)[1] or 1
-        if not isinstance(row, dict):
-            raise GateError("this row is not a block of `key: value` pairs.", path, line)
-        yield line, row
+    return _unwrapped(tree.value, path, lambda *steps: tree.locate(*steps)[1] or 1)
 
 
 def derived_id(source: Any) -> str:

@@ -221,27 +221,32 @@ def _read_beside(commit: Commit, config: str, name: str) -> bytes | None:
 def _read_cases(
     commit: Commit, config: Config, path: str, has_lock: bool = False
 ) -> dict[str, Case]:
-    """Each read may be a request, so a folder is read only if no lock can stand in for it."""
+    """Each read may be a request, so cases in many files are read only if no lock can stand in."""
     eval_set = Path(_beside(path, config.eval_set))
-    if not (has_lock and (commit.top / eval_set).is_dir()):
-        data = _read_beside(commit, path, config.eval_set)
-        with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
-            return cases_for(config, data or b"", eval_set)
-    if has_lock:
-        return {}
-    paths, is_whole = commit.files()
     unreadable: list[GateError] = []
+    files = cache(commit.files)
 
     def names_in(folder: Path) -> list[str]:
+        paths, is_whole = ([], False) if has_lock else files()
         return [file.name for file in map(Path, paths) if is_whole and file.parent == folder]
 
     def read(file: Path) -> bytes:
         try:
-            return commit.read(file.as_posix()) or b""
+            data = None if has_lock else _read_beside(commit, "", file.as_posix())
         except GateError as error:
             unreadable.append(error)
             raise
+        if data is None:
+            raise GateError("was not read from the base.", file)
+        return data
 
+    if not (has_lock and (commit.top / eval_set).is_dir()):
+        data = _read_beside(commit, path, config.eval_set)
+        with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
+            return cases_for(config, data or b"", eval_set, Folder(eval_set.parent, names_in, read))
+    if has_lock:
+        return {}
+    files()  # a failure to list them is not to be passed over
     with contextlib.suppress(GateError):
         return cases_for(config, Folder(eval_set, names_in, read), eval_set)
     if unreadable:  # a failed request does not show that the base has no cases

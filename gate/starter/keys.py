@@ -39,8 +39,12 @@ def find_case_keys(cases: Rows, outputs: Rows) -> dict[str, str]:
     if found := _find("expected", rest, _holds_objects(rest)):
         keys["expected"] = found
         del rest[found]
+    # A system that was given its labels could never fail.
+    unlike_labels = [name for name in rest if not re.fullmatch(_NAMES["expected"], snake(name))]
     keys["input"] = _find("input", rest) or max(
-        rest, key=lambda name: sum(len(as_text(value)) for value in rest[name]), default="input"
+        unlike_labels,
+        key=lambda name: sum(len(as_text(value)) for value in rest[name]),
+        default="input",
     )
     return _renamed(keys)
 

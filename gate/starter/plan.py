@@ -10,11 +10,12 @@ from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.formats.cases import parse_cases
 from gate.formats.csv import heading
+from gate.formats.experiments import is_run
 from gate.formats.folders import folder_rows, read_source
 from gate.formats.keys import Record
 from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
-from gate.formats.presets import case_preset, output_preset
+from gate.formats.presets import is_tools_case, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders import traits
 from gate.graders.registry import grader_class
@@ -49,7 +50,7 @@ def make_plan(
         return Plan(given)
     rows = folder_rows(path) if path.is_dir() else raw_rows(path, encoding)
     answers = [row for source in outputs for row in _output_rows(source, encoding)]
-    case_keys = find_case_keys(rows, answers) if rows and not case_preset(rows[0]) else {}
+    case_keys = find_case_keys(rows, answers) if rows and not is_tools_case(rows[0]) else {}
     layout = Layout(encoding, case_keys=case_keys)
     cases = parse_cases(read_source(path), path, layout)
     label_keys = list({key: None for case in cases.values() for key in case.expected})
@@ -129,7 +130,7 @@ def _output_rows(source: Path, encoding: str) -> list[Record]:
 def _output_keys(
     source: Path, rows: Sequence[Record], ids: Collection[str], fields: Collection[str]
 ) -> dict[str, str]:
-    if not rows or output_preset(rows[0]):
+    if not rows or output_preset(rows[0]) or is_run(rows[0]):
         return {}
     keys = find_output_keys(rows, ids, fields)
     if not source.is_dir():

@@ -1,0 +1,59 @@
+"""The runs of an experiment in LangSmith, Braintrust or pydantic-evals. Their ids are no case's."""
+
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from gate.core.errors import GateError
+from gate.core.values import MISSING, as_text
+from gate.formats.csv import embedded
+from gate.formats.keys import Record, find
+
+_MARKS = (
+    {"reference_example_id"},
+    {"run_type", "inputs"},
+    {"root_span_id", "span_id"},
+    {"name", "inputs", "task_duration"},
+)
+_CASE_IDS = ("reference_example_id", "origin.id", "dataset_record_id", "source_case_name", "id")
+
+
+def is_run(row: Record) -> bool:
+    return any(keys <= row.keys() for keys in _MARKS)
+
+
+def top_runs(rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[tuple[int, Record]]:
+    """The runs, without the steps inside them, such as calls of a model or of a scorer."""
+    experiments = set()
+    for line, row in rows:
+        if row.get("parent_run_id") or embedded(row.get("span_parents")):
+            continue
+        if experiment := row.get("experiment_id") or row.get("session_id"):
+            experiments.add(as_text(experiment))
+        if len(experiments) > 1:
+            message = "this run is of another experiment than those above. Export one at a time."
+            raise GateError(message, path, line)
+        has_answer = "output" in row or row.get("outputs") not in (None, "")
+        if "inputs" in row and not has_answer and not row.get("error"):
+            row = type(row)(row | {"error": "the run has no outputs"})
+        yield line, row
+
+
+def as_output(written: Record, row: Record, ids: Collection[str], keys: Collection[str]) -> Record:
+    """A run's row in our shape, with its case's id; or without any, if only its input can tell.
+
+    `keys` are those under which an answer may hold a graded field.
+    """
+    paths = (*_CASE_IDS, "name") if "task_duration" in written else _CASE_IDS
+    named: list[Any] = [row.get("id"), *(find(written, path)[1] for path in paths)]
+    own = [each for each in named if each is not MISSING and each and as_text(each) in ids]
+    row = ({"input": written["inputs"]} if "inputs" in written else {}) | row
+    if own:
+        row["id"] = own[0]
+    elif "input" in row:
+        row.pop("id", None)
+    # LangSmith keeps an answer that is no object under `output`.
+    answer = embedded(row.get("output")) if "outputs" in written and "output" not in keys else None
+    if isinstance(answer, dict) and answer.keys() == {"output"}:
+        row["output"] = answer["output"]
+    return row

@@ -1,0 +1,300 @@
+"""promptfoo's tests as promptfoo runs them: with their defaults, lists, files and variables."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import product
+from math import prod
+from pathlib import Path
+from typing import Any
+
+from gate.core.cases import MEDIA_TYPES
+from gate.core.errors import GateError
+from gate.core.values import MISSING, as_text, lookup, show, to_json
+from gate.formats.csv import Cells, embedded, heading
+from gate.formats.folders import Folder
+from gate.formats.keys import Record
+from gate.formats.rows import Suite, read_rows, yaml_tree
+from gate.runtime.disk import MAX_BYTES, decode
+
+FILE = "file://"
+_TEST_KEYS = {"description", "vars", "assert", "options", "metadata", "threshold"}
+_TEST_KEYS |= {"provider", "providers", "providerOutput", "prompts", "assertScoringFunction"}
+_EXPECTED_COLUMN = re.compile(r"__expected\d*")
+_EQUALS = re.compile(r"equals\s*:\s*")
+_OTHER_ASSERTION = re.compile(
+    r"[a-z][a-z0-9-]*(?::|\([\d.]+\))|(?:not-)?(?:is|contains|context|answer|perplexity)-[a-z-]+$"
+    r"|(?:not-)?(?:moderation|guardrails|perplexity)$"
+)
+_SCRIPT = re.compile(r"\.(?:py|rb|[cm]?[jt]s)(?::[\w.]+)?$", re.IGNORECASE)
+_TAG = re.compile(r"\{\{\s*(.*?)\s*\}\}|\{%.*?%\}", re.DOTALL)
+_MOST_CASES = 100_000  # from one test
+_MOST_NESTING = 5
+
+
+def is_test(row: Record) -> bool:
+    """Whether a row is a promptfoo test, or a configuration that lists some."""
+    if isinstance(row, Cells):
+        return any(_EXPECTED_COLUMN.fullmatch(heading(name)) for name in row)
+    if "input" in row or "expected" in row:
+        return False
+    has_parts = isinstance(row.get("vars"), dict) or isinstance(row.get("assert"), list)
+    return has_parts or isinstance(row, Suite) or ("vars" in row and row.keys() <= _TEST_KEYS)
+
+
+def may_name_files(data: bytes) -> bool:
+    """Whether a file has any of the words that lead to another file."""
+    plain = data.replace(b"\0", b"")  # as UTF-16 spells them
+    return any(word in plain for word in (FILE.encode(), b"tests", b"vars"))
+
+
+def is_tests_key(test: Record, key: str) -> bool:
+    """Whether promptfoo gives this key of a test a meaning, so that it is no label."""
+    return isinstance(test, Cells) or key in _TEST_KEYS
+
+
+def label_of(test: Record) -> Any:
+    """The value of a test's `equals` assertion, or MISSING. Other kinds hold no label."""
+    labels = {to_json(value): value for value in _equal_to(test).values()}
+    if len(labels) > 1:
+        raise ValueError("this test has `equals` assertions that differ. Keep the right one.")
+    return next(iter(labels.values()), MISSING)
+
+
+def label_path(test: Record) -> str | None:
+    """Where a test spells out its label, if it does."""
+    if isinstance(test, Cells) or len(values := _equal_to(test)) != 1:
+        return None
+    ((index, value),) = values.items()
+    return None if _refers(value) else f"assert.{index}.value"
+
+
+def variables_of(row: Record) -> Record:
+    return {name: value for name, value in row.items() if not name.startswith("__")}
+
+
+def _equal_to(test: Record) -> dict[int, Any]:
+    """The value of each `equals` assertion, by its position."""
+    checks = enumerate(_assertions(test))
+    return {
+        index: check.get("value")
+        for index, check in checks
+        if isinstance(check, dict) and check.get("type") == "equals" and "transform" not in check
+    }
+
+
+def _assertions(test: Record) -> list[Any]:
+    if not isinstance(test, Cells):
+        return test["assert"] if isinstance(test.get("assert"), list) else []
+    cells = (as_text(test[n]).strip() for n in test if _EXPECTED_COLUMN.fullmatch(heading(n)))
+    return [
+        {"type": "equals", "value": cell[prefix.end() :] if prefix else cell}
+        for cell in cells
+        if (prefix := _EQUALS.match(cell)) or (cell and not _OTHER_ASSERTION.match(cell))
+    ]
+
+
+def _refers(value: Any) -> bool:
+    return isinstance(value, str) and (value.startswith(FILE) or bool(_TAG.search(value)))
+
+
+@dataclass
+class Tests:
+    """Reads the tests of the file at `path`. The files that they name are read through `folder`."""
+
+    path: Path
+    folder: Folder
+    encoding: str
+    _size: int = 0
+
+    def rows(self, written: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
+        """One row for each case, at the line of the test that makes it."""
+        for line, row in written:
+            try:
+                default, listed = self._suite(row) if isinstance(row, Suite) else ({}, [row])
+                for index, entry in enumerate(listed):
+                    line = row.lines[index] if isinstance(row, Suite) else line
+                    for test in self._included(entry, 0):
+                        yield from ((line, case) for case in self._cases(test, default))
+            except ValueError as error:
+                raise GateError(str(error), self.path, line) from None
+
+    def _suite(self, suite: Suite) -> tuple[Record, list[Any]]:
+        if suite.get("scenarios"):
+            raise ValueError("has `scenarios`, which are not read. List their cases under `tests`.")
+        return self._object(suite.get("defaultTest"), "defaultTest"), suite.tests
+
+    def _included(self, entry: Any, depth: int) -> Iterator[Record]:
+        """The test itself, or the tests in the files that it names."""
+        if isinstance(entry, dict) and not entry.keys() & {"path", "$ref"}:
+            yield entry
+            return
+        if not isinstance(entry, str) or depth >= _MOST_NESTING:
+            raise ValueError(f"the tests at {show(entry)} are not read. List them, or their file.")
+        for name in self._matching(entry):
+            file = self.folder.path / name
+            data = self._bytes(name)
+            rows = read_rows(data, file, self.encoding, [[]])
+            if file.suffix.lower() in (".yaml", ".yml") and isinstance(
+                one := self._value(name), dict
+            ):
+                rows = iter([(1, one)])
+            for _, row in rows:
+                is_flat = not isinstance(row, Cells) and not row.keys() & {"vars", "assert"}
+                if isinstance(row, Suite) or "tests" in row or is_flat:
+                    raise ValueError(f"{name} holds a row that is no test. Give each its `vars`.")
+                yield from (
+                    [_as_test(row)] if isinstance(row, Cells) else self._included(row, depth + 1)
+                )
+
+    def _cases(self, test: Record, default: Record) -> Iterator[Record]:
+        if isinstance(test, Cells):
+            if not any(map(_refers, [*test.values(), *_equal_to(test).values()])):
+                yield test
+                return
+            test = _as_test(test)
+        options = self._object(default.get("options"), "options")
+        options = options | self._object(test.get("options"), "options")
+        if options.get("transformVars"):
+            raise ValueError("`transformVars` is a script, and is not run. Write out the `vars`.")
+        checks = [] if options.get("disableDefaultAsserts") else _assertions(default)
+        test = test | {"assert": [*checks, *_assertions(test)]}
+        if any(isinstance(check, dict) and "$ref" in check for check in test["assert"]):
+            raise ValueError("an assertion has a `$ref`, which is not followed. Write it out.")
+        written = self._object(default.get("vars"), "vars") | self._object(test.get("vars"), "vars")
+        choices = [
+            [value] if options.get("disableVarExpansion") else self._choices(value)
+            for value in written.values()
+        ]
+        if (total := prod(map(len, choices))) > _MOST_CASES:
+            raise ValueError(
+                f"this test's lists make {total:,} cases. If a list is one value, set `options: "
+                "{disableVarExpansion: true}`."
+            )
+        for number, values in enumerate(product(*choices), 1):
+            case = self._case(test, dict(zip(written, values, strict=True)))
+            if total > 1 and "id" in test:
+                case["id"] = f"{test['id']}-{number}"
+            yield case
+
+    def _choices(self, value: Any) -> list[Any]:
+        """The values that a variable takes in turn."""
+        if isinstance(value, str) and value.startswith(FILE):
+            return [FILE + name for name in self._matching(value)]
+        return value if isinstance(value, list) and value and type(value[0]) is str else [value]
+
+    def _case(self, test: Record, written: Record) -> Record:
+        loaded = {name: self._loaded(value) for name, value in written.items()}
+
+        def variable(name: str, depth: int = 0) -> Any:
+            if not isinstance(value := loaded[name], str) or value != written[name]:
+                return value
+            if depth > _MOST_NESTING:
+                raise ValueError(f"the variable `{name}` refers to itself. Write out its value.")
+            tags = (tag for tag in _TAG.finditer(value) if tag[1])
+            if not any(re.split(r"\W", tag[1])[0] in (*loaded, "env") for tag in tags):
+                return value
+            return _rendered(value, {n: variable(n, depth + 1) for n in _used(value, loaded)})
+
+        variables = {name: variable(name) for name in loaded}
+        checks, in_label = list(test["assert"]), set[str]()
+        for index, value in _equal_to(test).items():
+            if isinstance(value, str) and value.startswith(FILE):
+                value = self._value(value.removeprefix(FILE))
+            elif isinstance(value, str):
+                in_label.update(_used(value, variables))
+                value = _rendered(value, variables)
+            checks[index] = checks[index] | {"value": value}
+        given = {name: value for name, value in variables.items() if name not in in_label}
+        if not given:
+            raise ValueError("this test has no variable beside its label. Add the input to `vars`.")
+        return test | {"vars": variables, "assert": checks} | ({"input": given} if in_label else {})
+
+    def _loaded(self, value: Any) -> Any:
+        """A variable's value. An image or a PDF stays a path, as in any other eval set."""
+        if isinstance(value, dict):
+            return {key: self._loaded(inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return list(map(self._loaded, value))
+        if isinstance(value, str) and re.fullmatch(r"package:\S+:\w+", value):
+            raise ValueError(f"{show(value)} is a script, and is not run. Write out its value.")
+        if not isinstance(value, str) or not value.startswith(FILE):
+            return value
+        name = value.removeprefix(FILE)
+        if name.rpartition(".")[2].lower() in MEDIA_TYPES:
+            self._bytes(name)
+            return name
+        is_yaml = name.lower().endswith((".yaml", ".yml"))
+        return to_json(self._value(name)) if is_yaml else self._text(name)
+
+    def _object(self, value: Any, key: str) -> Record:
+        """A block of settings, written out or in the file that `value` names."""
+        if isinstance(value, str):
+            value = embedded(self._value(value.removeprefix(FILE)))
+        if not isinstance(value, dict | None):
+            raise ValueError(f"`{key}` is {show(value)}. Write it as `key: value` pairs.")
+        return value or {}
+
+    def _matching(self, reference: str) -> list[str]:
+        """The files that a path names, whose last part may be a pattern."""
+        name = reference.removeprefix(FILE).replace("\\", "/")
+        if "://" in name:
+            raise ValueError(f"{show(reference)} is not fetched. Save it in the repository.")
+        folder, slash, pattern = name.rpartition("/")
+        if "*" in folder:
+            raise ValueError(f"{show(reference)} has `*` in a folder's name. Name each folder.")
+        if not re.search(r"[*?]", pattern):
+            return [name]
+        names = sorted(self.folder.names_in(self._file(folder + slash)))
+        if not (found := [n for n in names if fnmatchcase(n, pattern) and not n.startswith(".")]):
+            raise ValueError(f"no file matches {show(reference)}. Start at this file's folder.")
+        return [folder + slash + each for each in found]
+
+    def _file(self, name: str) -> Path:
+        return Path(os.path.normpath(self.folder.path / name.replace("\\", "/")))
+
+    def _bytes(self, name: str) -> bytes:
+        if _SCRIPT.search(name):
+            raise ValueError(f"{show(name)} is a script, and is not run. Save what it gives.")
+        return self.folder.read(self._file(name))
+
+    def _text(self, name: str) -> str:
+        data = self._bytes(name)
+        self._size += len(data)
+        if self._size > MAX_BYTES:
+            raise ValueError(f"its files hold over {MAX_BYTES // 2**20} MB. Use fewer cases.")
+        if data.startswith(b"version https://git-lfs"):
+            raise ValueError(f"{show(name)} is only a Git LFS pointer. Run `git lfs pull`.")
+        return decode(data, self._file(name)).replace("\r\n", "\n").strip()  # git may change them
+
+    def _value(self, name: str) -> Any:
+        text = self._text(name)
+        is_yaml = name.lower().endswith((".yaml", ".yml"))
+        return yaml_tree(text, self._file(name)).value if is_yaml else text
+
+
+def _as_test(row: Cells) -> Record:
+    return {"vars": variables_of(row), "assert": _assertions(row)}
+
+
+def _used(template: str, variables: Record) -> list[str]:
+    heads = ((tag[1] or "").partition(".")[0] for tag in _TAG.finditer(template))
+    return [name for name in heads if name in variables]
+
+
+def _rendered(template: str, variables: Record) -> Any:
+    """The text with each `{{name}}` filled in. If that is all of it, the variable's own value."""
+
+    def value_of(tag: re.Match[str]) -> Any:
+        if not tag[1] or (value := lookup(variables, tag[1])) is MISSING:
+            raise ValueError(
+                f"{show(tag[0])} is not one of the test's `vars`. Write out its value."
+            )
+        return value
+
+    tags = list(_TAG.finditer(template))
+    if len(tags) == 1 and tags[0][0] == template.strip():
+        return value_of(tags[0])
+    return _TAG.sub(lambda tag: as_text(value_of(tag)), template) if tags else template

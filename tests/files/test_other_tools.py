@@ -1,0 +1,345 @@
+"""Files in the shapes that other tools' own sources give them."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from gate.config.load import parse_thresholds
+from gate.core.cases import Case
+from gate.core.errors import GateError
+from gate.formats.cases import cases_for, files_named_by, parse_cases, read_inputs
+from gate.formats.mapping import Layout
+from gate.formats.outputs import read_outputs
+from gate.formats.relabel import relabelled
+from gate.starter.keys import find_case_keys
+from gate.starter.plan import make_plan
+from gate.systems.stamps import Origin
+
+ASH, ELM = {"shop": "Ash"}, {"shop": "Elm"}
+LAYOUT = Layout(fields={"shop": False}, sources={"shop": "shop"})
+
+
+@pytest.fixture
+def save(tmp_path):
+    (tmp_path / "repo/.git").mkdir(parents=True)
+
+    def save(name, content):
+        path = tmp_path / "repo" / name
+        path.parent.mkdir(exist_ok=True)
+        if not isinstance(content, str):
+            is_yaml = name.endswith(".yaml")
+            content = yaml.safe_dump(content) if is_yaml else json.dumps(content, indent=2)
+        path.write_text(content)
+        return path
+
+    return save
+
+
+def cases(path, layout=LAYOUT):
+    return parse_cases(path.read_bytes(), path, layout)
+
+
+def pairs(path, layout=LAYOUT):
+    return [(case.input, case.expected) for case in cases(path, layout).values()]
+
+
+def answers(eval_set, outputs):
+    own = cases(eval_set)
+    found = read_outputs([outputs], own, own, LAYOUT, Origin(None, Path(), ""))
+    return [[run.error or run.output for run in runs] for runs in found.by_case.values()]
+
+
+def equals(value):
+    return [{"type": "is-json"}, {"type": "equals", "value": value}]
+
+
+def promptfoo(variables, label=ASH, **more):
+    return {"vars": variables, "assert": equals(label), **more}
+
+
+@pytest.mark.parametrize("name", ["p.yaml", "p.json"])
+def test_promptfoo_defaults_lists_and_files(save, name):
+    save("docs/a.txt", "first\r\ntext\n")
+    save("docs/b.txt", "second")
+    save("scan.png", "pixels")
+    save("label.json", ELM)
+    save("more.csv", 'q,__description,__expected\nfile://docs/b.txt,d,"equals: {""shop"": 1}"')
+    save("one.yaml", promptfoo({"q": "in {{lang}}"}))
+    tests = [
+        promptfoo({"q": "file://docs/*.txt"}),
+        promptfoo({"q": ["x", "y"], "lang": "de"}, "file://label.json"),
+        promptfoo({"q": ["x", "y"]}, options={"disableVarExpansion": True}),
+        promptfoo({"q": [1, 2]}),
+        promptfoo({"q": "file://scan.png"}),
+        "file://one.yaml",
+    ]
+    path = save(
+        name, {"prompts": ["{{q}}"], "defaultTest": {"vars": {"lang": "en"}}, "tests": tests}
+    )
+    assert [(each["q"], each["lang"], label) for each, label in pairs(path)] == [
+        ("first\ntext", "en", ASH),
+        ("second", "en", ASH),
+        ("x", "de", ELM),
+        ("y", "de", ELM),
+        (["x", "y"], "en", ASH),
+        ([1, 2], "en", ASH),
+        ("scan.png", "en", ASH),
+        ("in en", "en", ASH),
+    ]
+    included = save(name, {"tests": "file://more.csv"})
+    assert pairs(included) == pairs(path.with_name("more.csv")) == [({"q": "second"}, {"shop": 1})]
+    assert [file.name for file in files_named_by(included, "utf-8")] == ["more.csv", "b.txt"]
+    assert [case.input for case in read_inputs(included, "utf-8", {})] == [{"q": "second"}]
+
+
+def test_a_promptfoo_variable_that_holds_the_label_is_no_input(save):
+    save("t.csv", "q,gold\nx,Ash\ny,Elm")
+    path = save("p.yaml", {"defaultTest": {"assert": equals("{{ gold }}")}, "tests": "t.csv"})
+    assert pairs(path) == [({"q": "x"}, ASH), ({"q": "y"}, ELM)]
+
+
+def test_promptfoo_columns_hold_bare_labels_and_other_assertions(save):
+    path = save("t.csv", "q,__expected1,__expected2\nx,is-json,Ash\ny,equals: Elm,icontains: e")
+    assert pairs(path) == [({"q": "x"}, ASH), ({"q": "y"}, ELM)]
+
+
+@pytest.mark.parametrize("name", ["p.yaml", "p.csv"])
+def test_init_takes_no_part_of_an_unlabelled_promptfoo_test_for_a_label(save, name):
+    tests = [promptfoo({"q": "x"}), {"description": "d", "vars": {"q": "y"}, "assert": []}]
+    table = 'q,__expected\nx,"{""shop"": ""Ash""}"\ny,is-json'
+    path = save(name, table if name == "p.csv" else tests)
+    assert pairs(path, Layout()) == [({"q": "x"}, ASH), ({"q": "y"}, {})]
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"tests": [promptfoo({"q": "file://../secret.txt"})]}, "not among the checkout's"),
+        ({"tests": [promptfoo({"q": "file://link.txt"})]}, "not among the checkout's"),
+        ({"tests": [promptfoo({"q": "file://.git/config"})]}, "not among the checkout's"),
+        ({"tests": [promptfoo({"q": "file://../*.txt"})]}, "not among the checkout's"),
+        ({"tests": [promptfoo({"q": "x"}, "file://../secret.txt")]}, "not among the checkout's"),
+        ({"tests": [promptfoo({"q": "file://gone.pdf"})]}, "does not exist"),
+        ({"tests": [promptfoo({"q": "file://*.md"})]}, "no file matches"),
+        ({"tests": [promptfoo({"q": "file://load.py"})]}, "is a script"),
+        ({"tests": [promptfoo({"q": "{{q}}!"})]}, "refers to itself"),
+        ({"tests": [promptfoo({"q": "x"}, "{{ q | upper }}")]}, "not one of the test's"),
+        ({"tests": [promptfoo({"q": "x"}, options={"transformVars": "f"})]}, "transformVars"),
+        ({"tests": [promptfoo({"q": "x"})], "defaultTest": {"assert": equals(ELM)}}, "differ"),
+        ({"tests": [], "scenarios": [{"config": []}]}, "scenarios"),
+        ({"tests": "file://make.py:tests"}, "is a script"),
+        ({"tests": {"path": "file://make.py"}}, "are not read"),
+        ({"tests": "file://p.yaml"}, "no test"),
+        ({"tests": "huggingface://datasets/a/b"}, "is not fetched"),
+    ],
+)
+def test_what_cannot_be_read_of_promptfoo_is_refused(save, config, cause):
+    save(".git/config", "token")
+    path = save("p.yaml", config)
+    path.with_name("link.txt").symlink_to(save("../secret.txt", "secret"))
+    with pytest.raises(GateError, match=cause):
+        cases(path)
+
+
+@pytest.mark.parametrize("has_lock", [True, False])
+def test_a_promptfoo_file_belongs_to_its_case(repo, has_lock):
+    repo.write("app.py", "def f(given):\n    return {'shop': given['q'].split()[0]}\n")
+    repo.write("a.txt", "Ash bill\n")
+    repo.write("p.yaml", yaml.safe_dump([promptfoo({"q": "file://a.txt"})]))
+    rules = {"shop": {"grader": "exact", "min": 1}}
+    repo.config(rules, eval_set="p.yaml", system={"python": "app:f"})
+    if has_lock:
+        repo.gate("baseline").expect(0)
+    base = repo.commit()
+    repo.check("--base", base, outputs=()).expect(0)
+    repo.write("a.txt", "Ash and nothing else\n")
+    if has_lock:
+        repo.check(outputs=()).expect(2, "the eval set changed")
+        repo.gate("baseline").expect(0)
+    repo.check("--base", base, outputs=()).expect(1, "removed")
+
+
+def langsmith_run(own_id, example, outputs, **more):
+    run = {"id": own_id, "run_type": "chain", "session_id": "s", "parent_run_id": None}
+    run |= {"reference_example_id": example, "inputs": {"q": "x"}, "outputs": outputs}
+    return run | {"error": None} | more
+
+
+def test_langsmith_runs_join_their_examples(save):
+    examples = save("e.json", [{"id": n, "inputs": {"q": "x"}, "outputs": ASH} for n in "ab"])
+    runs = [
+        langsmith_run("r0", None, {"generations": []}, parent_run_id="r1"),
+        langsmith_run("r1", "b", ELM),
+        langsmith_run("r2", "a", {"output": ASH}),
+        langsmith_run("r3", "a", None, error="Timeout"),
+        langsmith_run("r4", "b", None),
+    ]
+    expected = [[ASH, "Timeout"], [ELM, "the run has no outputs"]]
+    assert answers(examples, save("r.json", {"runs": runs})) == expected
+    ours = save("c.json", [{"id": "mine", "input": {"q": "x"}, "expected": ASH}])
+    assert answers(ours, save("r.json", runs[:2])) == [[ELM]]
+    with pytest.raises(GateError, match="another experiment"):
+        answers(examples, save("r.json", [runs[1], runs[2] | {"session_id": "t"}]))
+
+
+def test_braintrust_events_join_their_records(save):
+    def event(own_id, **more):
+        return {
+            "id": own_id,
+            "span_id": own_id,
+            "root_span_id": own_id,
+            "span_parents": None,
+        } | more
+
+    records = [event(n, input=n * 2, expected=ASH, tags=None) for n in "ab"]
+    events = [
+        event("e0", input="aa", output={"score": 1}, span_parents=["e1"]),
+        event("e1", input="aa", output=ELM, expected=ASH, origin={"id": "a"}, error=None),
+        event("e2", input="bb", output=ASH, expected=ASH, origin=None),
+    ]
+    eval_set, outputs = save("d.json", {"events": records}), save("e.json", {"events": events})
+    assert answers(eval_set, outputs) == [[ELM], [ASH]]
+    plan = make_plan(eval_set, [outputs], "utf-8", None)
+    assert ([each.field for each in plan.choices], plan.output_keys) == (["shop"], {})
+
+
+@pytest.mark.parametrize("name", ["20260304_120000", ".latest_test_run.json"])
+def test_a_deepeval_test_run_holds_cases_and_outputs(save, name):
+    row = {"name": "test_case_0", "input": "x", "success": False, "metricsData": [], "order": 0}
+    row |= {"actualOutput": json.dumps(ELM), "expectedOutput": json.dumps(ASH)}
+    run = {"testCases": [row], "conversationalTestCases": [], "testPassed": 0}
+    path = save(name, json.dumps({"testRunData": run} if "latest" in name else run))
+    assert pairs(path) == [("x", ASH)]
+    assert answers(path, path) == [[json.dumps(ELM)]]
+
+
+def pydantic_case(name, text, label):
+    row = {"name": name, "inputs": {"q": text}, "metadata": None}
+    return row | {"expected_output": label, "evaluators": []}
+
+
+@pytest.mark.parametrize("name", ["d.yaml", "d.json"])
+def test_a_pydantic_evals_data_set_and_its_report(save, name):
+    rows = [pydantic_case("a", "x", ASH), pydantic_case(None, "y", ELM)]
+    path = save(name, {"name": "d", "cases": rows, "evaluators": ["EqualsExpected"]})
+    assert pairs(path) == [({"q": "x"}, ASH), ({"q": "y"}, ELM)]
+    assert next(iter(cases(path))) == "a"
+    done = {"output": ELM, "task_duration": 0.1, "source_case_name": None, "span_id": None}
+    report = {"cases": [rows[0] | done, rows[1] | done | {"name": "Case 2"}], "failures": []}
+    assert answers(path, save("r.json", report)) == [[ELM], [ELM]]
+
+
+def result(name, kind, value, region=None):
+    return {"id": region or name, "from_name": name, "to_name": "t", "type": kind, "value": value}
+
+
+def choice(*chosen, name="shop"):
+    return result(name, "choices", {"choices": list(chosen)})
+
+
+def task(number, *annotations):
+    done = [{"was_cancelled": False, "ground_truth": False} | each for each in annotations]
+    return {"id": number, "data": {"text": f"t{number}"}, "annotations": done, "predictions": []}
+
+
+def test_a_label_studio_export(save):
+    first = [
+        choice("Ash"),
+        choice("x", name="topics"),
+        result("note", "textarea", {"text": ["late"]}),
+        result("marks", "labels", {"start": 0, "end": 2, "text": "t1", "labels": ["code"]}),
+        result("box", "rectangle", {"x": 1}, "r"),
+        result("kind", "labels", {"x": 1, "labels": ["total"]}, "r"),
+        result("words", "textarea", {"x": 1, "text": ["9.50"]}, "r"),
+    ]
+    second = {"result": [choice("Elm"), choice("x", "y", name="topics")], "ground_truth": True}
+    tasks = [
+        task(1, {"result": [choice("Oak")], "was_cancelled": True}, {"result": first}),
+        task(2, {"result": [choice("Oak")]}, second),
+        task(3),
+    ]
+    path = save("export.json", tasks)
+    assert pairs(path, Layout()) == [
+        ({"text": "t1"}, ASH | {"topics": ["x"], "note": "late", "code": "t1", "total": "9.50"}),
+        ({"text": "t2"}, ELM | {"topics": ["x", "y"]}),
+    ]
+    plan = make_plan(path, [], "utf-8", None)
+    assert not plan.case_keys
+    assert {each.field for each in plan.choices} == {"shop", "topics", "note", "code", "total"}
+    with pytest.raises(GateError, match="annotations differ"):
+        cases(save("export.json", [task(1, {"result": [choice("A")]}, {"result": [choice("B")]})]))
+
+
+def test_init_never_guesses_that_labels_are_the_input():
+    rows = [{"id": 1, "stuff": "x", "annotations": ["a long list of labels"]}]
+    assert find_case_keys(rows, [])["input"] == "stuff"
+
+
+ROWS = [{"id": n, "input": n, "expected": ASH} for n in "ab"]
+
+
+@pytest.mark.parametrize("name", ["c.json", "c.jsonl"])
+@pytest.mark.parametrize("objects", [ROWS, ROWS[:1], [{"data": ROWS}], [{"v": 1, "cases": ROWS}]])
+def test_indented_json(save, name, objects):
+    path = save(name, "\n".join(json.dumps(each, indent=2) for each in objects))
+    assert list(cases(path)) == (["a"] if objects == ROWS[:1] else ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n "a": {},\n "b": {}\n}', "is one object, with the keys a, b"),
+        ('{\n "cases": [\n  {"id": 1,}\n ]\n}', "c.json:3: is not valid JSON"),
+    ],
+)
+def test_an_indented_object_is_refused_for_its_real_fault(save, text, cause):
+    with pytest.raises(GateError, match=cause):
+        cases(save("c.json", text))
+
+
+def accept(path, added=()):
+    text = "eval_set: x\nfields:\n  shop: {grader: exact}\n"
+    config = parse_thresholds(text, Path("t.yaml"))[0]
+    own = cases_for(config, path.read_bytes(), path)
+    return relabelled(config, path, own, {next(iter(own)): ELM}, added)[0][path].decode()
+
+
+@pytest.mark.parametrize("name", ["c.yaml", "c.json"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        [promptfoo({"q": "file://a.txt"})],
+        {"defaultTest": {"vars": {"n": 1}}, "tests": [promptfoo({"q": "x"}, "Ash")]},
+        {"tests": [promptfoo({"q": "x"}, json.dumps(ASH))]},
+        {"name": "d", "cases": [pydantic_case("a", "x", ASH)]},
+        {"testRunData": {"testCases": [{"input": "x", "expectedOutput": json.dumps(ASH)}]}},
+    ],
+)
+def test_accept_changes_the_label_where_the_tool_keeps_it(save, name, content):
+    save("a.txt", "text")
+    path = save(name, content)
+    assert yaml.safe_load(accept(path)) == yaml.safe_load(path.read_text().replace("Ash", "Elm"))
+
+
+def test_accept_adds_a_case_that_pydantic_evals_can_read(save):
+    path = save("d.yaml", {"cases": [pydantic_case(None, "x", ASH)], "name": "d"})
+    written = yaml.safe_load(accept(path, [Case("b", {"q": "y"}, ASH)]))
+    assert written["cases"][1] == {"name": "b", "inputs": {"q": "y"}, "expected_output": ASH}
+
+
+@pytest.mark.parametrize(
+    ("content", "added", "cause"),
+    [
+        ([promptfoo({"q": ["x", "y"]})], [], "from lists or from other files"),
+        ([promptfoo({"q": "x"}, "file://a.txt")], [], "not spelled out"),
+        ([promptfoo({"q": "x", "gold": "Ash"}, "{{gold}}")], [], "not spelled out"),
+        ([promptfoo({"q": "x"})], [Case("b", {"q": "y"}, ASH)], "new promptfoo tests"),
+        ([task(1, {"result": [choice("Ash")]})], [], "Label Studio's"),
+    ],
+)
+def test_accept_lists_the_changes_that_it_cannot_make(save, content, added, cause):
+    save("a.txt", "Ash")
+    with pytest.raises(GateError, match=f'(?s){cause}.*set shop to "Elm"'):
+        accept(save("c.json", content), added)
