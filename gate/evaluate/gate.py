@@ -17,7 +17,7 @@ from gate.core.lock import Lock, LockDiff, Signature, Signatures, outline, pin
 from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.evaluate.attachments import with_files
 from gate.formats import migrate
-from gate.formats.cases import cases_for, key_remarks, unlabelled_cases
+from gate.formats.cases import cases_for, files_named_by, key_remarks, unlabelled_cases
 from gate.formats.folders import Folder, read_source
 from gate.formats.label_keys import ungraded_labels
 from gate.formats.lock import lock_path, parse_lock
@@ -266,6 +266,9 @@ def _is_private(config: Config, path: Path) -> bool:
     in_action = "GITHUB_ACTIONS" in os.environ
     eval_set = path.parent / config.eval_set
     if not os.path.isdir(eval_set):
+        named = files_named_by(eval_set, config.encoding)
+        if named and is_any_kept_out_of_git(named, path.parent, must_be_tracked=in_action):
+            return True
         return is_kept_out_of_git(eval_set, path.parent, must_be_tracked=in_action)
     folder = Folder.on_disk(eval_set)
     files = [*folder.files.values(), *folder.documents.values()]

@@ -27,7 +27,7 @@ from gate.formats.keys import (
 )
 from gate.formats.presets import Preset, case_preset, output_preset
 from gate.formats.promptfoo import is_test, is_tests_key
-from gate.normalize.replies import structured
+from gate.normalize.replies import failure_in, structured
 
 FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
 OTHERS = "\0others"  # on a case's row: what, if anything, is at its top but not ours or graded
@@ -239,6 +239,8 @@ class _Shape(ABC):
         except CallFailed as error:
             del implied[body]
             mapped = renamed(row, implied | dict(keys)) | {"error": str(error)}
+        if body == "output" and body in keys and (cause := failure_in(row, keys[body])):
+            mapped["error"] = cause
         if keys.get(body, "").endswith("*"):  # beside `gold_total`, `total` is the other side's
             for title in [title for title in mapped if heading(title) in self._other_headings]:
                 del mapped[title]

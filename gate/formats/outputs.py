@@ -19,6 +19,7 @@ from gate.formats.keys import REMARKS, Record
 from gate.formats.mapping import FLAT, Layout
 from gate.formats.rows import DERIVED_ID, derived_id, first_and_all, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, first_runs_of, require_intact
+from gate.normalize.replies import failure_in, structured
 from gate.systems.stamps import Origin, stamp_of
 
 MAX_REPEATS = 1000
@@ -266,6 +267,8 @@ def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
     elif answer is MISSING:
         message = 'this row has neither `output` nor `error`. Write {"id": …, "output": {…}}.'
         raise GateError(message, path, line)
+    elif SEAL not in row:  # a sealed row must stay as `gate run` wrote it
+        error = failure_in(structured(answer))
     latency = _amount(row, "latency_ms", path, line) if "latency_ms" in row else None
     cost = _amount(row, "cost", path, line) if "cost" in row else None
     return Output(case_id, repeat, answer, error or None, latency, cost)

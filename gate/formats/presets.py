@@ -57,23 +57,7 @@ def _openai_reply(row: Record) -> Record:
         raise CallFailed("the batch row holds no response")
     if status not in (200, "200", MISSING):
         raise CallFailed(f"HTTP {status}: {_failure(body)}")
-    return _as_completion(body) if isinstance(body.get("output"), list) else body
-
-
-def _as_completion(response: Record) -> Record:
-    """A reply of the Responses API, as the chat completion that says the same."""
-    if response.get("status", "completed") != "completed" and not response.get("error"):
-        cause = as_text(response.get("incomplete_details") or "no cause is given")
-        raise CallFailed(f"the response is {response['status']}: {cause}")
-    items = [item for item in response["output"] if isinstance(item, dict)]
-    answers = [item for item in items if item.get("phase") != "commentary"]
-    said = [item.get("content") for item in answers if item.get("type") == "message"]
-    calls = [item for item in items if item.get("type") in ("function_call", "custom_tool_call")]
-    message = {
-        "content": [part for parts in said if isinstance(parts, list) for part in parts],
-        "tool_calls": [{"function": item} for item in calls],
-    }
-    return {"error": response.get("error"), "choices": [{"message": message}]}
+    return body
 
 
 def _anthropic_reply(row: Record) -> Record:

@@ -9,6 +9,7 @@ import yaml
 from gate.config.load import parse_thresholds
 from gate.core.cases import Case
 from gate.core.errors import GateError
+from gate.evaluate.gate import is_private_gate
 from gate.formats.cases import cases_for, files_named_by, parse_cases, read_inputs
 from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
@@ -159,6 +160,18 @@ def test_a_promptfoo_file_belongs_to_its_case(repo, has_lock):
         repo.check(outputs=()).expect(2, "the eval set changed")
         repo.gate("baseline").expect(0)
     repo.check("--base", base, outputs=()).expect(1, "removed")
+
+
+def test_cases_are_private_if_git_ignores_a_file_that_they_name(repo):
+    repo.write("a.txt", "Ash bill")
+    repo.write("p.yaml", yaml.safe_dump([promptfoo({"q": "file://a.txt"})]))
+    repo.config({"shop": {"grader": "exact", "min": 1}}, eval_set="p.yaml")
+    repo.commit()
+    assert not is_private_gate(repo.root / "thresholds.yaml")
+    repo.write("b.txt", "Ash bill")
+    repo.write(".gitignore", "b.txt")
+    repo.edit("p.yaml", "a.txt", "b.txt")
+    assert is_private_gate(repo.root / "thresholds.yaml")
 
 
 def langsmith_run(own_id, example, outputs, **more):

@@ -294,3 +294,25 @@ def test_only_another_api_changes_a_signature_or_a_stamp(tmp_path):
     assert signatures[0].keys() == {"grader", "version", "rubric", "temperature", *endpoint}
     assert signatures[0] == signatures[1] != signatures[2]
     assert stamps[0] == stamps[1] != stamps[2]
+
+
+@pytest.mark.parametrize(
+    ("row", "source", "top"),
+    [
+        (lambda body: {"id": 1, "output": body}, "choices.0.message.content", {}),
+        (lambda body: {"id": 1, "output": json.dumps(body)}, "choices.0.message.content", {}),
+        (lambda body: {"custom_id": 1, "response": {"body": body}}, ".", {}),
+        (
+            lambda body: {"id": 1, "reply": body},
+            ".",
+            {"output_keys": {"output": "reply.choices.0.message.content"}},
+        ),
+    ],
+)
+def test_a_recorded_completion_must_have_ended_well(repo, row, source, top):
+    repo.config({"label": {"grader": "exact", "from": source, "min": 1}}, **top)
+    repo.rows("cases.jsonl", [{"id": 1, "input": "x", "expected": YES}])
+    repo.rows("out.jsonl", [row(completion("yes")[1])])
+    repo.check().expect(0)
+    repo.rows("out.jsonl", [row(completion("yes", "abort")[1])])
+    repo.check().expect(2, "abort")
