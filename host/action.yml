@@ -6,7 +6,7 @@ inputs:
     description: The thresholds file.
     default: thresholds.yaml
   outputs:
-    description: Files of recorded outputs, one path or pattern a line. If empty, the gate runs `system`.
+    description: Files or folders of recorded outputs, one path or pattern a line. If empty, the gate runs `system`.
     default: ""
   shard:
     description: Grade part `I/N` of the cases into `grades-path`, without a verdict or comment.
@@ -59,7 +59,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v7
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
         update-environment: false
@@ -67,7 +67,10 @@ runs:
     - id: install
       name: Install Fieldgate
       shell: bash
-      run: '"$FIELDGATE_OWN_PYTHON" -I -X utf8 "$GITHUB_ACTION_PATH/install.py"'
+      # In a container or on a self-hosted runner, this Python must be told where its library is.
+      run: >-
+        LD_LIBRARY_PATH="${FIELDGATE_OWN_PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+        "$FIELDGATE_OWN_PYTHON" -I -X utf8 "$GITHUB_ACTION_PATH/install.py"
       env:
         FIELDGATE_OWN_PYTHON: ${{ steps.python.outputs.python-path }}
 
@@ -84,7 +87,7 @@ runs:
     - name: Restore scores and outputs
       if: ${{ steps.plan.outputs.scores }}
       continue-on-error: true
-      uses: actions/cache/restore@v6
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.plan.outputs.scores }}
         key: ${{ steps.plan.outputs.scores-key }}
@@ -93,7 +96,7 @@ runs:
     - name: Restore models
       if: ${{ steps.plan.outputs.models }}
       continue-on-error: true
-      uses: actions/cache/restore@v6
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.plan.outputs.models }}
         key: ${{ steps.plan.outputs.earlier-models }}
@@ -120,7 +123,7 @@ runs:
       name: Upload the HTML report
       if: ${{ !cancelled() && steps.gate.outputs.page }}
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.plan.outputs.report-artifact }}.html
         path: ${{ steps.gate.outputs.page }}
@@ -147,7 +150,7 @@ runs:
     - name: Upload the reports
       if: ${{ !cancelled() && steps.gate.outputs.result-path }}
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.plan.outputs.report-artifact }}
         path: |
@@ -160,7 +163,7 @@ runs:
     - name: Upload the shard's grades
       if: ${{ !cancelled() && steps.gate.outputs.grades-path }}
       continue-on-error: true
-      uses: actions/upload-artifact@v7
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.plan.outputs.grades-artifact }}
         path: ${{ steps.gate.outputs.grades-path }}
@@ -169,7 +172,7 @@ runs:
     - name: Save scores and outputs
       if: ${{ !cancelled() && steps.gate.outputs.has-scores }}
       continue-on-error: true
-      uses: actions/cache/save@v6
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.plan.outputs.scores }}
         key: ${{ steps.plan.outputs.scores-key }}
@@ -177,7 +180,7 @@ runs:
     - name: Save models
       if: ${{ !cancelled() && steps.gate.outputs.models-key }}
       continue-on-error: true
-      uses: actions/cache/save@v6
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.plan.outputs.models }}
         key: ${{ steps.gate.outputs.models-key }}

@@ -1,12 +1,44 @@
-name: Publish images
+name: Release
 on:
   push:
-    tags: ["v*"]
+    # Whole versions only: moving a major tag such as v1 builds nothing.
+    tags: ["v[0-9]+.[0-9]+.[0-9]+*"]
 permissions:
   contents: read
-  packages: write
 jobs:
+  version:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Check the tag against the version
+        run: |
+          if ! grep -qxF "__version__ = \"${GITHUB_REF_NAME#v}\"" gate/__init__.py; then
+            echo "::error file=gate/__init__.py::The tag $GITHUB_REF_NAME is not this commit's __version__."
+            exit 1
+          fi
+  test:
+    needs: version
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.11"
+      # A tag will do here: this job has no secret, and its token can only read.
+      - uses: mamba-org/setup-micromamba@v3 # zizmor: ignore[unpinned-uses]
+      - name: Let the tests give act a network namespace of its own
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/run
+        shell: bash -el {0}
   build:
+    needs: test
+    permissions:
+      contents: read
+      packages: write
     strategy:
       matrix:
         include:
@@ -14,7 +46,7 @@ jobs:
           - { arch: arm64, runner: ubuntu-24.04-arm }
     runs-on: ${{ matrix.runner }}
     steps:
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - run: docker build -t fieldgate:light .
@@ -39,6 +71,8 @@ jobs:
           done
   publish:
     needs: build
+    permissions:
+      packages: write
     runs-on: ubuntu-latest
     steps:
       - name: Join the architectures under one tag, and list the digests to pin
@@ -54,3 +88,23 @@ jobs:
             digest=$(docker buildx imagetools inspect "$tag" --format '{{json .Manifest}}' | jq -er .digest)
             echo "- ${tag##*:}: \`uses: docker://$image@$digest\`" >> "$GITHUB_STEP_SUMMARY"
           done
+  wheel:
+    needs: publish
+    permissions:
+      contents: write
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
+        with:
+          python-version: "3.11"
+      - run: pip wheel --no-deps --wheel-dir dist .
+      - name: Attach the wheel to the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          # A release drafted on GitHub exists already.
+          gh release view "$GITHUB_REF_NAME" || gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes
+          gh release upload "$GITHUB_REF_NAME" dist/*.whl --clobber

@@ -1,5 +1,6 @@
 """The thresholds file and the workflow that `gate init` writes."""
 
+import json
 import os
 import re
 import textwrap
@@ -11,6 +12,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from gate import __version__
 from gate.core.errors import GateError
 from gate.core.values import to_json
 from gate.evaluate.gate import DEFAULT_CONFIG
@@ -22,14 +24,18 @@ UNKNOWN_REPOSITORY = "OWNER/fieldgate"
 _NODE_FILE = re.compile(r"\.(?:[cm]?[jt]s|[jt]sx)$")
 
 
-def own_repository() -> str:
-    """Where this copy was installed from, if that was GitHub."""
+def installed_from() -> tuple[str, str]:
+    """The GitHub repository of this copy, and its commit or else the tag of its version."""
     try:
-        origin = metadata.distribution("fieldgate").read_text("direct_url.json") or ""
+        record = metadata.distribution("fieldgate").read_text("direct_url.json")  # PEP 610
     except metadata.PackageNotFoundError:
-        origin = ""
-    found = re.search(r'github\.com/([\w-]+/[\w.-]+?)(?:\.git)?"', origin)
-    return found[1] if found else UNKNOWN_REPOSITORY
+        record = None
+    origin = json.loads(record or "{}")
+    url = origin.get("url", "")
+    repository = re.search(r"[/@]github\.com/([\w-]+/[\w.-]+?)(?:\.git)?(?:/|$)", url)
+    archived = re.search(r"/archive/([0-9a-f]{40})\.", url)
+    commit = archived[1] if archived else origin.get("vcs_info", {}).get("commit_id")
+    return repository[1] if repository else UNKNOWN_REPOSITORY, commit or f"v{__version__}"
 
 
 def _inline(value: Any) -> str:
@@ -56,7 +62,10 @@ def _render(template: str, **values: Any) -> str:
     )
     environment.filters |= {"inline": _inline, "one_line": one_line, "comment": _comment}
     environment.filters["quoted"] = to_json
-    return environment.get_template(template).render(repository=own_repository(), **values)
+    repository, revision = installed_from()
+    return environment.get_template(template).render(
+        values, repository=repository, revision=revision
+    )
 
 
 def system_for(function: str, folder: Path) -> dict[str, str]:
@@ -132,7 +141,8 @@ def write_workflow(config: Path, outputs: Sequence[Path], system: dict[str, str]
     folder = manifest.parent.as_posix() if manifest else "."
     files = ["folder" if each.is_dir() else each.name for each in outputs]
     write_atomic(path, draft_workflow(from_top.as_posix(), install, files, name, folder, node))
-    if own_repository() == UNKNOWN_REPOSITORY:
+    repository, _ = installed_from()
+    if repository == UNKNOWN_REPOSITORY:
         return f"Wrote {path}. In it, replace OWNER with the account that hosts Fieldgate."
     return f"Wrote {path}."
 
