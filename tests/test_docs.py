@@ -36,8 +36,9 @@ def test_a_label_neither_cancels_nor_skips_a_gate():
     gates = [yaml.safe_load(text) for text in OWN + RECIPES + drafts if "unlabeled" in text]
     assert gates
     for gate in gates:
-        cancels = gate.get("concurrency", {}).get("cancel-in-progress")
-        assert cancels in (None, "${{ !endsWith(github.event.action, 'labeled') }}")
+        # Whatever `cancel-in-progress` says, a run cancels the one that waits in its group.
+        alone = "-${{ endsWith(github.event.action, 'labeled') && github.run_id || github.ref }}"
+        assert "concurrency" not in gate or gate["concurrency"]["group"].endswith(alone)
         for job in gate["jobs"].values():
             assert job.get("if") == ("${{ always() }}" if "needs" in job else None)
 
