@@ -39,7 +39,6 @@ FAITHFULNESS = {
     "SummEdits email": (0.5, 1.0, slice(None, None, 4)),
     "Tickets": (0.5, 1.5, slice(None)),
     "RAGTruth news": (1.0, 1.0, slice(44)),
-    "RAGTruth records": (1.0, 1.0, slice(44)),
 }
 # Too rare in the data to fit, so they are held where they are.
 HELD = ("doubtful_value",)

@@ -1,7 +1,7 @@
 """The grader interface: a batch of items in, a grade for each out."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -41,6 +41,7 @@ class Context:
 
     root: Path
     models: "Scorer"
+    is_multilingual: Callable[[], bool] = lambda: False  # whether the field's cases are
 
 
 class Grader(Options):

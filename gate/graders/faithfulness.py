@@ -1,6 +1,6 @@
 """The `faithfulness` grader: each clause must follow from the case's input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from gate.core.grades import Grade
@@ -9,6 +9,7 @@ from gate.graders.summary import weights
 from gate.graders.summary.analysis import Analysis, add_premises, analyse, cosines
 from gate.graders.summary.cascade import Cascade
 from gate.graders.summary.grader import ClauseGrader, claim_grade, literal_fault, omission
+from gate.graders.summary.record import EmptyFields, is_record
 from gate.graders.text import Answer
 
 
@@ -22,14 +23,16 @@ class Faithfulness(ClauseGrader):
 
     @property
     def cascade(self) -> Cascade:
-        unclear = (
-            weights.UNCLEAR_MULTILINGUAL if self.multilingual else weights.UNCLEAR_FAITHFULNESS
-        )
-        return Cascade(self.entailers, lambda _: weights.FAITHFULNESS, unclear, self.threshold)
+        return Cascade(self.entailers, _weights, self._unclear, self.threshold)
+
+    def _unclear(self, analysis: Analysis) -> tuple[float, float]:
+        if self.multilingual:
+            return weights.UNCLEAR_MULTILINGUAL
+        return weights.UNCLEAR_RECORD if analysis.is_of_record else weights.UNCLEAR_FAITHFULNESS
 
     def analyse(self, answers: Sequence[Answer], context: Context) -> list[Analysis]:
         """Each answer's claims and signals, before any entailment model has read them."""
-        analyses = [analyse(each.text, [], each.input, self.multilingual) for each in answers]
+        analyses = list(map(self._analyse_words, answers))
         near = cosines(analyses, context.models, self.embedder)
         for analysis in analyses:
             add_premises(analysis, near)
@@ -43,7 +46,19 @@ class Faithfulness(ClauseGrader):
                 analysis.settled = literal_fault(analysis)
         return analyses
 
+    def _analyse_words(self, answer: Answer) -> Analysis:
+        analysis = analyse(answer.text, [], answer.input, bool(self.multilingual))
+        if not self.multilingual and is_record(answer.input):
+            analysis.is_of_record, empty = True, EmptyFields(answer.input)
+            for claim in analysis.claims:
+                claim.misstated_field = empty.misstated_in(claim.text)
+        return analysis
+
     def _weakest(self, analysis: Analysis) -> Grade:
         cascade = self.cascade
         claim = cascade.decided(analysis)[0]
         return claim_grade(analysis, claim, cascade.score(analysis, claim), self.threshold)
+
+
+def _weights(analysis: Analysis) -> Mapping[str, float]:
+    return weights.RECORD if analysis.is_of_record else weights.FAITHFULNESS

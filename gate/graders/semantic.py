@@ -20,7 +20,7 @@ from gate.graders.summary.analysis import (
     plain_words,
 )
 from gate.graders.summary.cascade import Cascade
-from gate.graders.summary.clauses import is_keywords, is_pasted
+from gate.graders.summary.clauses import is_keywords, is_pasted, is_terse
 from gate.graders.summary.grader import ClauseGrader, claim_grade, literal_fault, omission
 from gate.graders.summary.weights import Weights
 from gate.graders.text import Answer
@@ -61,10 +61,15 @@ class Semantic(ClauseGrader):
         return Cascade(
             self.entailers,
             lambda analysis: _weights(analysis).claim,
-            weights.UNCLEAR_MULTILINGUAL if self.multilingual else weights.UNCLEAR,
+            self._unclear,
             self.threshold,
             lambda analysis: _point(analysis) < self.threshold,
         )
+
+    def _unclear(self, analysis: Analysis) -> tuple[float, float]:
+        if self.multilingual:
+            return weights.UNCLEAR_MULTILINGUAL
+        return weights.UNCLEAR_TERSE if is_terse(analysis.text) else weights.UNCLEAR
 
     def analyse(self, answers: Sequence[Answer], context: Context) -> list[Analysis]:
         """Each answer's claims and signals, before any entailment model has read them."""
@@ -78,7 +83,7 @@ class Semantic(ClauseGrader):
         return analyses
 
     def _analyse_words(self, answer: Answer) -> Analysis:
-        analysis = analyse(answer.text, answer.references, answer.input, self.multilingual)
+        analysis = analyse(answer.text, answer.references, answer.input, bool(self.multilingual))
         if not has_prose(answer.input):
             analysis.evidence = None
         if plain_words(answer.text) in map(plain_words, answer.references):
@@ -90,7 +95,7 @@ class Semantic(ClauseGrader):
         like_reference = near[reference, text]
         analysis.point = {
             "like_reference": like_reference,
-            "multilingual": float(self.multilingual),
+            "multilingual": float(bool(self.multilingual)),
         }
         for claim in analysis.claims:
             claim.wording["like_reference"] = min(like_reference, _CLOSE_ENOUGH)

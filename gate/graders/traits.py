@@ -53,7 +53,7 @@ def needs_models(name: str) -> bool:
 
 
 def assumes_english(check: Grader) -> bool:
-    return getattr(check, "multilingual", None) is False
+    return getattr(check, "multilingual", False) is None
 
 
 def classes(check: Grader, value: Any) -> dict[Hashable, Any]:

@@ -87,6 +87,25 @@ TEXTS |= {
         "The agent promises to resend a delayed parcel.",
     ),
 }
+FLAT = {
+    "street": "Elm Row", "rooms": 3, "floor": 2, "rent": 900, "pets_allowed": True,
+    "features": {"balcony": False, "lift": True, "wifi": None},
+}  # fmt: skip
+TO_LET = ["A flat with three rooms and a lift is to let in Elm Row."]
+TEXTS |= {
+    "two steps": (
+        "You billed eight seats at $12 and a $5 fee after I cancelled. Refund it all.",
+        REFUND,
+        "The customer wants $101 back for a cancelled plan.",
+    ),
+    "terse": (TICKET, TORN, "Armchair 77310: cushion torn, resend; chair kept"),
+    "record": (
+        FLAT,
+        TO_LET,
+        "The flat is in Elm Row. It has three rooms. It has a lift. It suits a family with a dog.",
+    ),
+    "misstated field": (FLAT, TO_LET, "The flat in Elm Row has three rooms, a lift and wifi."),
+}
 
 SIMILARITY_GRADERS = ("paraphrase", "embedding")
 SIMILARITY_SCORES = {
@@ -126,6 +145,10 @@ CLAUSE_SCORES = {
     "guess as fact": (0.1209, 0.0971),
     "solved problem": (0.2206, 0.1483),
     "dialogue": (0.9588, 0.7987),
+    "two steps": (0.9432, 0.6895),
+    "terse": (0.9052, 0.7578),
+    "record": (0.2441, 0.2241),
+    "misstated field": (0.8542, 0.0140),
 }
 
 

@@ -54,6 +54,22 @@ def test_multilingual_changes_only_the_models_that_were_not_named():
     }  # fmt: skip
 
 
+@pytest.mark.parametrize(
+    ("written", "cases_need_it", "quick", "embedder"),
+    [
+        ({}, False, names.ENTAILER, names.EMBEDDER),
+        ({}, True, names.MULTILINGUAL_ENTAILER, names.MULTILINGUAL_EMBEDDER),
+        ({"multilingual": False}, True, names.ENTAILER, names.EMBEDDER),
+        ({"quick_revision": "0" * 40}, True, names.ENTAILER, names.MULTILINGUAL_EMBEDDER),
+    ],
+)
+def test_multilingual_is_chosen_if_unset(tmp_path, written, cases_need_it, quick, embedder):
+    context = Context(tmp_path, Scorer(tmp_path), lambda: cases_need_it)
+    grader = parse_grader(SEMANTIC | written).pinned(context)
+    assert grader.multilingual is written.get("multilingual", cases_need_it)
+    assert (grader.quick_model, grader.embedding_model) == (quick, embedder)
+
+
 @pytest.mark.models
 def test_each_failure_has_a_kind_a_clause_and_the_nearest_sentence(repo):
     wrong = {

@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.graders.summary.clauses import asides, clauses, is_keywords
+from gate.graders.summary.clauses import asides, clauses, is_keywords, is_terse
 from gate.graders.summary.evidence import Evidence, as_prose, usable_statements
 from gate.graders.summary.literals import Literals, ValueCheck
+from gate.graders.summary.record import EmptyFields, is_record
 from gate.normalize.words import plainly_not_english
 
 
@@ -42,6 +43,44 @@ def test_another_spelling_is_no_finding(source, clause):
 )
 def test_a_value_that_follows_is_spelled_out(source, clause, note):
     assert Literals(source).check(clause) == ValueCheck(notes=[note])
+
+
+@pytest.mark.parametrize(
+    ("source", "true", "false"),
+    [
+        ("charged $12.40, $7.15 and $30.05", "$49.60", "$46.90"),
+        ("charged $15, $15 and $22.50", "$52.50", "$55.20"),
+        ("a $90 order, then fees of $1.10, $2.20, $4.40 and $8.80", "$16.50", "$15.60"),
+        ("eight seats at $12 each", "$96", "$69"),
+        ("two charges of forty dollars, and a $7 fee", "$87", "$78"),
+        ("8 seats at $12 and a $5 fee", "$101", "$110"),
+        ("3 desks at £110 and 4 chairs at £45", "£510", "£501"),
+        ("8 seats at $12 for 6 months", "$576", "$567"),
+        ("billed for 25 seats at €9, but we have eighteen users", "€63", "€36"),
+        ("7 nights at €95, though the offer was €80", "€105", "€150"),
+        ("a $250 fee with 10% off", "$225", "$215"),
+        ("paid $41 and $62, and got $17 back", "$86", "$68"),
+        ("$96 for 8 seats", "$12 each", "$14 each"),
+        ("six sacks of 25 kg", "150 kg", "160 kg"),
+        ("4 boxes of 120 screws", "480 screws", "840 screws"),
+    ],
+)
+def test_an_amount_may_take_two_steps(source, true, false):
+    literals = Literals(source)
+    found = literals.check(f"It came to {true}.")
+    assert found == ValueCheck(notes=found.notes)
+    assert true.split()[0] in found.notes[0]
+    assert literals.check(f"It came to {false}.").new
+
+
+def test_among_many_amounts_an_unexplained_one_is_only_doubted():
+    source = " and ".join(f"${n}.{n}" for n in range(11, 21))
+    assert Literals(source).check("It came to $999.") == ValueCheck(doubtful=["$999"])
+
+
+def test_small_numbers_are_not_combined_into_a_date():
+    found = Literals("Train 56 leaves on June 26 with 55 seats").check("It leaves on June 25.")
+    assert found == ValueCheck(doubtful=["25"])
 
 
 @pytest.mark.parametrize(
@@ -128,6 +167,43 @@ def test_a_full_stop_after_a_day_or_an_abbreviation_ends_nothing():
 def test_a_list_of_problems_is_not_a_list_of_words():
     assert not is_keywords("Late parcel, crushed box, missing charger, cracked screen.")
     assert is_keywords("parcel, box, charger, screen, refund")
+
+
+def test_a_note_is_terse_and_a_short_sentence_is_not():
+    assert is_terse("Rm 412: refund minibar, check for scarf")
+    assert not is_terse("The lid is cracked.")
+    assert not is_terse("")
+
+
+FLAT = {
+    "street": "Elm Row", "rooms": 3, "floor": 2, "rent": 900, "depositPaid": False,
+    "features": {"has_balcony": False, "has_lift": True, "has_wifi": None, "has_garden": None},
+    "notes": ["The shared garden is lovely."],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("clause", "key"),
+    [
+        ("The flat has three rooms, a lift and a balcony.", "has_balcony"),
+        ("It has no lift, but it has a balcony.", "has_balcony"),
+        ("It has a lift, but doesn't have a balcony.", None),
+        ("Wi-Fi is included.", "has_wifi"),
+        ("There is no WiFi.", "has_wifi"),
+        ("There is no information on Wi-Fi.", None),
+        ("It has a garden.", None),
+        ("The deposit has been paid.", "depositPaid"),
+        ("The deposit is yet to be paid.", None),
+    ],
+)
+def test_a_clause_may_misstate_a_false_or_empty_field(clause, key):
+    assert EmptyFields(FLAT).misstated_in(clause) == key
+
+
+def test_a_message_with_a_few_fields_is_no_record():
+    assert is_record(FLAT)
+    assert not is_record({"subject": "Locked out", "body": "The link has expired.", "plan": "Pro"})
+    assert not is_record("A flat with three rooms.")
 
 
 def test_json_becomes_statements():

@@ -37,6 +37,7 @@ class Claim:
     is_copy: bool  # it is a reference's clause but for a few words
     wording: dict[str, float]  # the signals that need no entailment model
     is_aside: bool = False  # it is a part of another claim, read once more on its own
+    misstated_field: str | None = None  # of a record
     nearest: str = ""
     premises: dict[Query, str] = field(default_factory=dict)
     found: dict[Query, Entailment] = field(default_factory=dict)
@@ -59,6 +60,7 @@ class Claim:
             "firm_support": max(0.0, support - _LIKELY),
             "first_look": 0 if self.is_copy else max(log_odds(e.supports) for e in quick.values()),
             "conflict": max(0.0, log_odds(reference.contradicts) + _LIKELY) if reference else 0,
+            "misstated_field": float(self.misstated_field is not None),
         }
 
 
@@ -89,6 +91,7 @@ class Analysis:
     evidence: Evidence | None
     claims: list[Claim] = field(default_factory=list)
     repeats_reference: bool = False  # in some clause, which is then not among the claims
+    is_of_record: bool = False  # the input is a record of many fields
     settled: Grade | None = None
     reference: str = ""  # the nearest one
     gist: str = ""  # the input's statement that is most like that reference

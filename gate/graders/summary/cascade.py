@@ -18,7 +18,8 @@ _EXTREMES = (Entailment(supports=0, contradicts=1), Entailment(supports=1, contr
 class Cascade:
     models: Mapping[str, Model]  # by size
     weights: Callable[[Analysis], Mapping[str, float]]
-    unclear: tuple[float, float]  # the quick model's scores between these are read again
+    # The quick model's scores between these are read again.
+    unclear: Callable[[Analysis], tuple[float, float]]
     threshold: float
     misses_point: Callable[[Analysis], bool] = lambda analysis: False  # whatever its claims score
 
@@ -51,7 +52,7 @@ class Cascade:
         if any(score < self.threshold and not queries for score, _, queries in steps):
             return None
         if unread := [claim for claim in analysis.claims if not claim.found]:
-            claim = max(unread, key=lambda each: each.wording["new_words"])
+            claim = max(unread, key=lambda c: (bool(c.misstated_field), c.wording["new_words"]))
             return claim, [each for each in claim.premises if each.size == "quick"]
         if self.misses_point(analysis) or not (unclear := [step for step in steps if step[2]]):
             return None
@@ -66,7 +67,7 @@ class Cascade:
         order = [Query("large", "input"), Query("large", "reference")]
         order = [each for each in order[:: -1 if claim.is_copy else 1] if each in claim.premises]
         if order[0] not in claim.found:
-            low, high = self.unclear
+            low, high = self.unclear(analysis)
             return (
                 order[:1]
                 if low < score < high and self._may_change_grade(analysis, claim, order)

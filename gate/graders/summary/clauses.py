@@ -14,6 +14,7 @@ from gate.normalize.words import FUNCTION_WORDS, sentences, words
 # Shorter sentences are read whole: a model misses little in them, and each part costs a pass.
 _LONG = 24
 _SHORTEST = 6
+_FEW_SMALL_WORDS = 0.2  # as a share; whole sentences have about twice that
 _MARKUP = re.compile(r"(?m)^[ \t]*(?:[-*\u2022#]+|\d{1,2}[.)])[ \t]+|\*\*")
 _FRAMING = re.compile(
     r"(?:sure|certainly|of course|okay)[.!]?$"
@@ -80,6 +81,12 @@ def _cut(sentence: str) -> list[str]:
 
     best = max(cuts, key=shorter_side, default=("", ""))
     return [*_cut(best[0]), *_cut(best[1])] if shorter_side(best) >= _SHORTEST else [sentence]
+
+
+def is_terse(text: str) -> bool:
+    """Whether it is written as a note, with few small words: "Lid cracked, refund requested"."""
+    tokens = words(text)
+    return sum(word in FUNCTION_WORDS for word in tokens) < _FEW_SMALL_WORDS * len(tokens)
 
 
 _SEPARATOR = re.compile(r"[,;/](?!\d)|[|\n•·]|\b(?:and|or)\b")

@@ -31,6 +31,11 @@ class Statement(NamedTuple):
     is_history: bool = False  # from an earlier message that the input quotes
 
 
+def key_words(key: str) -> str:
+    """`outdoorSeating` or `outdoor_seating` as "outdoor seating"."""
+    return " ".join(_WORD_START.sub(" ", key).lower().split())
+
+
 def as_prose(value: Any, name: str = "") -> str:
     """JSON in lines that a model can read: it takes `parking: false` for a mention of parking."""
     if isinstance(value, dict):
@@ -39,7 +44,7 @@ def as_prose(value: Any, name: str = "") -> str:
         lines = [as_prose(inner, f"{name} {key}") for key, inner in value.items()]
     elif isinstance(value, list):
         lines = [as_prose(inner, name) for inner in value]
-    elif not (name := " ".join(_WORD_START.sub(" ", name).lower().split())):
+    elif not (name := key_words(name)):
         lines = [] if value is None else [as_text(value)]
     elif isinstance(value, bool):
         lines = [f"There is {'' if value else 'no '}{name}."]

@@ -174,6 +174,16 @@ def numbers_stated(text: str) -> set[Decimal]:
     return found
 
 
+def in_digits(text: str) -> str:
+    """The text with "eight seats" as "8 seats". Ordinals stay words."""
+
+    def digits(phrase: re.Match[str]) -> str:
+        parts = _parts(phrase[0])
+        return phrase[0] if parts[-1] in _ORDINALS else str(_value(parts))
+
+    return _WORDED.sub(digits, text)
+
+
 def numbers_implied(text: str) -> set[Decimal]:
     """Parts of longer numbers, and what words like "twice" and "fortnight" stand for."""
     found = {Decimal(digits) for digits in re.findall(r"\d{1,30}", text)}

@@ -27,19 +27,19 @@ class ClauseGrader(ModelGrader):
     embedding_model: str = names.EMBEDDER
     embedding_revision: str | None = None
     threshold: Share = 0.5
-    multilingual: bool = False
+    multilingual: bool | None = None  # if unset, `pinned` chooses it from the cases
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
         try:
-            is_multilingual = TypeAdapter(bool).validate_python(data.get("multilingual", False))
+            is_multilingual = TypeAdapter(bool | None).validate_python(data.get("multilingual"))
         except ValidationError:  # reported with its line when the option itself is read
             return data
         return _MULTILINGUAL | data if is_multilingual else data
 
     @property
     def version(self) -> int:
-        return 2
+        return 3
 
     @property
     def embedder(self) -> Model:
@@ -54,11 +54,23 @@ class ClauseGrader(ModelGrader):
         return {self.embedder: "embedder", **kinds}
 
     def pinned(self, context: Context) -> Self:
+        if self.multilingual is None:
+            return self._in_languages(context.is_multilingual()).pinned(context)
         revisions = {
             "quick_revision": context.models.pin(self.entailers["quick"]),
             "embedding_revision": context.models.pin(self.embedder),
         }
         return super().pinned(context).model_copy(update=revisions)
+
+    def _in_languages(self, multilingual: bool) -> Self:
+        """With the default models for them, but for one whose name or revision is set."""
+        models = {
+            key: name
+            for key, name in _MULTILINGUAL.items()
+            if multilingual
+            and self.model_fields_set.isdisjoint({key, key.replace("model", "revision")})
+        }
+        return self.model_copy(update={"multilingual": multilingual, **models})
 
 
 def literal_fault(analysis: Analysis) -> Grade | None:
@@ -76,7 +88,9 @@ def literal_fault(analysis: Analysis) -> Grade | None:
 def claim_grade(analysis: Analysis, claim: Claim, score: float, threshold: float) -> Grade:
     """The grade of one claim. A failure is an invention or a contradiction."""
     against = [premise for premise, found in claim.latest.items() if found.contradicts > 0.5]
-    if value := claim.new_name or next(iter(claim.literals.doubtful), None):
+    if claim.misstated_field:
+        detail = f"speaks of {quoted(claim.misstated_field)}, which the input has as false or empty"
+    elif value := claim.new_name or next(iter(claim.literals.doubtful), None):
         detail = f"has {quoted(value)}, which {_source(analysis)} does not bear out"
     elif against:
         detail = f"goes against {'the input' if 'input' in against else 'a reference'}"

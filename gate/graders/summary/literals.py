@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from rapidfuzz.distance import Levenshtein
 
-from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts
-from gate.graders.summary.quantities import Quantity, clock_times, derivation, quantities
+from gate.graders.summary.arithmetic import Arithmetic, is_amount
+from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts, in_digits
+from gate.graders.summary.quantities import Quantity, clock_times, quantities
 from gate.normalize import cldr
 from gate.normalize.text import plain
 from gate.normalize.words import FUNCTION_WORDS, is_foreign, stem, words
@@ -41,6 +42,8 @@ class Literals:
         self.is_foreign = multilingual or is_foreign(source)
         stated = quantities(text, is_foreign=self.is_foreign)
         self.quantities = list(dict.fromkeys(each._replace(start=0) for each in stated))
+        counted = text if self.is_foreign else in_digits(text)
+        self.operands = list(quantities(counted, is_foreign=self.is_foreign))
         self.times = list(clock_times(text))
         self.words = words(text)
         spelled = [f"{value:f}" for each in self.quantities for value in each.values]
@@ -56,7 +59,7 @@ class Literals:
             elif other := self._other_half_of_day(minutes):
                 found.clash = spelling, other
         for each in list(quantities(rest, is_foreign=self.multilingual)):
-            if self._accounts_for(each, rest[: each.start], found):
+            if self._accounts_for(each, rest, found):
                 end = each.start + len(each.spelling)
                 rest = rest[: each.start] + " " * len(each.spelling) + rest[end:]
         if self.multilingual and is_foreign(clause):  # "mars" or "ten" may be ordinary words there
@@ -95,12 +98,13 @@ class Literals:
                 if any(Levenshtein.distance(name, other) <= len(name) // 2 for other in others):
                     yield name
 
-    def _accounts_for(self, wanted: Quantity, before: str, found: ValueCheck) -> bool:
+    def _accounts_for(self, wanted: Quantity, clause: str, found: ValueCheck) -> bool:
         same = [each for each in self.quantities if each.values & wanted.values]
         equal = [q for q in same if wanted.is_comparable(q) and q.sizes & wanted.sizes]
         if equal:
             if all(each.is_negative != wanted.is_negative for each in equal):
                 # A debt of 40 may be written with a minus or without. A temperature may not.
+                before = clause[: wanted.start]
                 is_worded = _BELOW_ZERO.search(f"{before} {self.facts.text}".replace("minus ", ""))
                 if wanted.measure == "temperature" and not is_worded and wanted.unit != "below":
                     found.clash = wanted.spelling, equal[0].spelling
@@ -111,7 +115,8 @@ class Literals:
             return True
         if same and not (wanted.measure and all(each.measure for each in same)):
             return True  # one side has no unit to compare
-        if note := derivation(wanted, before, self.quantities, is_foreign=self.multilingual):
+        arithmetic = Arithmetic(wanted, self.operands if is_amount(wanted) else self.quantities)
+        if note := arithmetic.derivation(clause, is_foreign=self.multilingual):
             found.notes.append(note)
             return True
         rivals = [each for each in same if each.measure == wanted.measure]
@@ -119,6 +124,11 @@ class Literals:
             found.clash = wanted.spelling, rivals[0].spelling
         elif same:  # the source may give the other one in words
             found.doubtful.append(wanted.spelling)
+        elif (
+            wanted.measure and arithmetic.is_cut_short and any(self.facts.invented(wanted.spelling))
+        ):
+            found.doubtful.append(wanted.spelling)
+            return True
         return False
 
     def _counts_something_else(self, wanted: Quantity, equal: list[Quantity]) -> bool:

@@ -58,8 +58,12 @@ FAITHFULNESS = {
     "doubtful_value": -1.5,
     "excess_length": 1.53,
 }
+# Set on the tune split. Left free, `excess_length` rises until no invention fails a long answer.
+RECORD = FAITHFULNESS | {"excess_length": 2.2, "new_name": -0.31, "misstated_field": -4.0}
 
 # The quick model's scores between these are not trusted, and the large model reads the claim.
 UNCLEAR = (0.15, 0.75)
+UNCLEAR_TERSE = (0.0, 0.75)  # the quick model takes notes without grammar for contradictions
 UNCLEAR_FAITHFULNESS = (0.09, 0.82)
+UNCLEAR_RECORD = (0.05, 0.5)
 UNCLEAR_MULTILINGUAL = (0.0, 0.95)  # the multilingual model often rejects what is true
