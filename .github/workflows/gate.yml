@@ -8,7 +8,7 @@ permissions:
 # A new commit cancels the last one's run. A label's run is alone in its group, and cancels none.
 concurrency:
   group: gate-${{ endsWith(github.event.action, 'labeled') && github.run_id || github.ref }}
-  cancel-in-progress: ${{ !endsWith(github.event.action, 'labeled') }}
+  cancel-in-progress: true
 jobs:
   gate:
     permissions:
