@@ -12,7 +12,8 @@ def records(fields):
 @pytest.mark.parametrize(
     ("rule", "version"),
     [
-        *(({"grader": name}, 2) for name in ("semantic", "faithfulness", "fuzzy")),
+        *(({"grader": name}, 3) for name in ("semantic", "faithfulness")),
+        ({"grader": "fuzzy"}, 2),
         ({"grader": "records"}, 3),
         *(({"grader": name}, 1) for name in ("exact", "set", "rouge", "embedding", "paraphrase")),
         ({"grader": "exact", "normalize": "number"}, 2),
@@ -40,7 +41,7 @@ def test_a_threshold_for_version_1_is_refused_in_a_thresholds_file_but_not_in_a_
     for rule in (old, {"checks": [old]}, records({"a": old})):
         repo.config({"f": rule})
         repo.check().expect(2, "thresholds.yaml", "Delete `threshold` and `version`")
-    assert parse_grader(records({"a": old})).fields["a"].version == 2
+    assert parse_grader(records({"a": old})).fields["a"].version == 3
 
 
 def test_a_written_version_is_accepted(repo):
