@@ -30,7 +30,6 @@ _SHOWN = (
     "from",
     "missing_is_null",
     "unlabelled",
-    "multilingual",
 )
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 

@@ -25,7 +25,7 @@ from gate.core.options import (
     reject_unknown,
 )
 from gate.graders.base import Grader
-from gate.graders.registry import AnyGrader, grader_class
+from gate.graders.registry import RETIRED_KEYS, AnyGrader, grader_class
 from gate.runtime.endpoints import ChatModel, Limits, Url, secrets_in, values_in
 
 KINDS = ("python", "node", "command", "http", "chat")
@@ -221,7 +221,8 @@ class FieldRule(Options):
             raise invalid({"grader": "give either `grader` or `checks`, not both."})
         if "checks" in data:
             return data
-        reject_unknown(data, [*own, *grader_class(data).known_keys()])
+        in_use = [key for key in data if key not in RETIRED_KEYS]
+        reject_unknown(in_use, [*own, *grader_class(data).known_keys()])
         options = {key: value for key, value in data.items() if key not in own}
         return {key: data[key] for key in own if key in data} | {"checks": [options]}
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from gate.config.yaml import Tree
 from gate.core.cases import Case, Implied
 from gate.core.errors import GateError, Problem, count, did_you_mean, some
 from gate.core.lock import Lock, LockDiff, Signature, Signatures, outline, pin
-from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
+from gate.core.values import MISSING, as_text, digest, lookup, prefixes, to_json
 from gate.evaluate.attachments import with_files
 from gate.formats import migrate
 from gate.formats.cases import cases_for, files_named_by, key_remarks, unlabelled_cases
@@ -34,7 +34,7 @@ from gate.verdict.slices import expected_classes
 
 DEFAULT_CONFIG = Path("thresholds.yaml")
 _MOST_LABELS = 500
-_LANGUAGE_SAMPLE = 200
+_LANGUAGE_SAMPLE = 500
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,10 @@ class Gate:
         for name, rule in self.config.fields.items():
             recorded = self.lock.signatures.get(name, []) if self.lock else []
             checks = [*map(_with_recorded_revisions, rule.checks, recorded)]
+            context = replace(self.context, is_multilingual=partial(_is_multilingual, self, name))
             try:
                 checks += rule.checks[len(checks) :]
-                graders[name] = [check.pinned(self.context) for check in checks]
+                graders[name] = [check.pinned(context) for check in checks]
             except GateError as error:
                 raise self.error(f"{name}: {error}", "fields", name) from None
         return graders
@@ -197,7 +198,7 @@ class Gate:
             warnings.append(f"No field is graded in {count(len(idle), 'case')}: {some(idle)}.")
         warnings += key_remarks(cases)
         for name in self.config.fields:
-            warnings += [*_spelled_two_ways(self, name), *_foreign_text(self, name)]
+            warnings += _spelled_two_ways(self, name)
         return warnings
 
 
@@ -305,19 +306,16 @@ def _spelled_two_ways(gate: Gate, name: str) -> Iterator[str]:
             return
 
 
-def _foreign_text(gate: Gate, name: str) -> Iterator[str]:
-    if not any(traits.assumes_english(check) for check in gate.config.fields[name].checks):
-        return
+def _is_multilingual(gate: Gate, name: str) -> bool:
+    """Whether a field's inputs or labels are plainly not all English, in any order of the cases."""
     from gate.normalize.words import plainly_not_english
 
     pairs = zip(gate.cases.values(), gate.labels[name], strict=True)
-    labelled = [(case.input, label) for case, label in pairs if label is not MISSING]
-    sample = labelled[:: 1 + len(labelled) // _LANGUAGE_SAMPLE]
-    if any(plainly_not_english(map(as_text, texts)) for texts in zip(*sample, strict=True)):
-        yield (
-            f"Cases of `{name}` are not in English, which its grader assumes. Set "
-            "`multilingual: true`, and run `gate baseline`."
-        )
+    labelled = {
+        digest(case.id): (case.input, label) for case, label in pairs if label is not MISSING
+    }
+    sample = [labelled[key] for key in sorted(labelled)[:_LANGUAGE_SAMPLE]]
+    return any(plainly_not_english(map(as_text, texts)) for texts in zip(*sample, strict=True))
 
 
 def _ungradable(gate: Gate, name: str) -> Iterator[Problem]:

@@ -9,6 +9,7 @@ from gate.core.lock import Lock, Signature, pin
 from gate.core.table import FieldTable
 from gate.core.values import digest, to_json
 from gate.graders.base import is_blank
+from gate.graders.registry import RETIRED_KEYS
 
 _TEXT_GRADERS = ("semantic", "faithfulness")
 _CORRECTED_AFTER_FORMAT_1 = ("number", "date", "text", "phone")
@@ -26,7 +27,8 @@ def lock_row(row: dict[str, Any], version: int, config: Config | None) -> dict[s
             check["stated"]["fields"] = check["settings"]["fields"] = names
     for check in row.get("checks", ()):
         for stated in _graders(check["stated"]):
-            stated.pop("version", None)  # it was a setting then
+            for key in RETIRED_KEYS:
+                stated.pop(key, None)
         for settings in _graders(check["settings"]) if version == 1 else ():
             if settings.get("normalize") in _CORRECTED_AFTER_FORMAT_1:
                 settings["version"] = 0

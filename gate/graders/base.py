@@ -56,11 +56,6 @@ class Grader(Options):
     # Whether it grades each case's whole output, and needs no expected value.
     whole_output: ClassVar[bool] = False
 
-    @classmethod
-    def known_keys(cls) -> list[str]:
-        """With `version`, which `parse_grader` drops."""
-        return [*super().known_keys(), "version"]
-
     @property
     def version(self) -> int:
         """The revision of this implementation. Raise it with each change that can move a grade."""

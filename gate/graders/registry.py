@@ -25,6 +25,8 @@ GRADERS = {
     "judge": "gate.graders.judge:Judge",
     "python": "gate.graders.python:Python",
 }
+# Stored files may hold these. They have no effect.
+RETIRED_KEYS = ("version", "unsure")
 
 
 def grader_class(options: dict[str, Any]) -> type[Grader]:
@@ -59,7 +61,7 @@ def _read_block(block: Any) -> Grader:
     """The grader that a block of thresholds.yaml describes."""
     if not isinstance(block, dict):
         raise ValueError("must be a block like {grader: exact}.")
-    options = {key: value for key, value in block.items() if key != "version"}
+    options = {key: value for key, value in block.items() if key not in RETIRED_KEYS}
     grader = grader_class(options).model_validate(options | {"grader": _name(options)})
     is_version_1 = as_whole(block.get("version")) == 1
     if grader.grader in ("semantic", "faithfulness") and is_version_1 and "threshold" in block:

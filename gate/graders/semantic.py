@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gate.core.grades import Grade
-from gate.core.options import Share
 from gate.graders.base import PASS, Context
-from gate.graders.judge import JudgeSettings, question
 from gate.graders.summary import weights
 from gate.graders.summary.analysis import (
     Analysis,
@@ -33,28 +31,10 @@ _MISSES = "it misses the main point,"
 
 
 class Semantic(ClauseGrader):
-    judge: JudgeSettings | None = None
-    unsure: Share = 0.2
-
     def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
         analyses = self.analyse(answers, context)
         self.cascade.run([each for each in analyses if not each.settled], context.models)
-        grades = [each.settled or self._weakest(each) for each in analyses]
-        if self.judge:
-            unsure = [
-                n
-                for n, grade in enumerate(grades)
-                if not analyses[n].settled
-                and abs((grade.score or 0) - self.threshold) < self.unsure
-            ]
-            asked = [
-                question(answers[n].input, answers[n].references, answers[n].text) for n in unsure
-            ]
-            for n, ruling in zip(unsure, self.judge.ask(asked, context), strict=True):
-                fault = None if ruling.passed else grades[n].fault
-                kept = replace(ruling, score=grades[n].score, fault=fault)
-                grades[n] = ruling if ruling.score is None else kept
-        return grades
+        return [each.settled or self._weakest(each) for each in analyses]
 
     @property
     def cascade(self) -> Cascade:

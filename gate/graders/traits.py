@@ -52,10 +52,6 @@ def needs_models(name: str) -> bool:
     return name in _WITH_MODELS
 
 
-def assumes_english(check: Grader) -> bool:
-    return getattr(check, "multilingual", False) is None
-
-
 def classes(check: Grader, value: Any) -> dict[Hashable, Any]:
     """The classes that one answer names, by their key; none if answers are not labels."""
     return check.classes(value) if hasattr(check, "classes") else {}

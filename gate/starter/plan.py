@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Case, Place
 from gate.core.errors import GateError, some
-from gate.core.values import MISSING, as_text, lookup
+from gate.core.values import MISSING, lookup
 from gate.formats.cases import parse_cases
 from gate.formats.csv import heading
 from gate.formats.experiments import is_run
@@ -17,10 +17,8 @@ from gate.formats.mapping import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.presets import is_tools_case, output_preset
 from gate.formats.rows import raw_rows
-from gate.graders import traits
 from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured, tool_calls
-from gate.normalize.words import plainly_not_english
 from gate.runtime.secrets import redactor
 from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
 from gate.starter.from_outputs import fit_to_answers
@@ -115,7 +113,7 @@ def make_plan(
                 note = f"If your extractor returns an object with `{choice.field}`, remove `from`."
                 choice = choice._replace(note=note)
         own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
-        finished.append(with_unlabelled(_with_language(choice, every), every, own))
+        finished.append(with_unlabelled(choice, every, own))
     return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
 
 
@@ -189,18 +187,6 @@ def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[A
     usable = (each for each in samples.values() if not needs_object or _is_object(each[1]))
     pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in usable)
     return [(label, answer) for label, answer in pairs if label is not MISSING]
-
-
-def _with_language(choice: Choice, cases: Sequence[Case]) -> Choice:
-    """A grader of free text gets the models for the cases' language."""
-    if not traits.needs_models(choice.options["grader"]):
-        return choice
-    labels = [lookup(case.expected, choice.field) for case in cases]
-    texts = ([case.input for case in cases], [each for each in labels if each is not MISSING])
-    if not any(plainly_not_english(map(as_text, sample(each))) for each in texts):
-        return choice
-    why = f"{choice.why}; not all in English"
-    return choice._replace(options=choice.options | {"multilingual": True}, why=why)
 
 
 def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> dict[str, Sample]:

@@ -122,9 +122,7 @@ def _scores(gate: Gate, name: str, check: Grader, labels: Sequence[Label]) -> li
         except ValueError as error:
             raise GateError(f"the label {each.id} cannot be used: {error}.") from None
         items.append(Item(expected, each.actual, Case(each.id, each.input, {name: expected})))
-    # A judge's word on unsure cases would hide the scores that are being fitted.
-    alone = check.model_copy(update={"judge": None}) if hasattr(check, "judge") else check
-    return [grade.score or 0.0 for grade in grade_all(gate, [alone], items)]
+    return [grade.score or 0.0 for grade in grade_all(gate, [check], items)]
 
 
 def _passes(scores: Floats, thresholds: Floats) -> Bools:

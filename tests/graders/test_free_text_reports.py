@@ -15,14 +15,16 @@ def project(repo, *answers, ticket=TICKET, **rule):
     repo.rows("out.jsonl", [{"id": n, "summary": answer} for n, answer in rows])
 
 
-def test_other_languages_get_a_warning_and_init_sets_the_option(repo):
-    for ticket, warns in ((TICKET, False), (GERMAN, True)):
-        project(repo, ticket=ticket, min=0)
-        assert ("not in English" in repo.check().expect(0).text) == warns
-        repo.gate("init", "cases.jsonl", "--config", f"{warns}.yaml").expect(0)
-        assert ("multilingual: true" in repo.read(f"{warns}.yaml")) == warns
-    project(repo, ticket=GERMAN, min=0, multilingual=True)
-    assert "not in English" not in repo.check().expect(0).text
+@pytest.mark.parametrize(
+    ("ticket", "rule", "multilingual"),
+    [(TICKET, {}, False), (GERMAN, {}, True), (GERMAN, {"multilingual": False}, False)],
+)
+def test_the_cases_choose_multilingual_unless_it_is_set(repo, ticket, rule, multilingual):
+    project(repo, ticket=ticket, **rule)
+    repo.baseline().expect(0)
+    assert ('"multilingual": true' in repo.read("thresholds.lock")) == multilingual
+    assert ("mDeBERTa" in repo.read("thresholds.lock")) == multilingual
+    assert "English" not in repo.check().expect(0).text
 
 
 @pytest.mark.models

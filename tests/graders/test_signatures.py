@@ -44,6 +44,8 @@ def test_a_threshold_for_version_1_is_refused_in_a_thresholds_file_but_not_in_a_
     assert parse_grader(records({"a": old})).fields["a"].version == 3
 
 
-def test_a_written_version_is_accepted(repo):
+def test_retired_keys_are_accepted(repo):
     repo.simple(1, grader="fuzzy", threshold=0.8, version=1, min=1)
+    repo.check().expect(0)
+    repo.simple(1, grader="semantic", unsure=0.3, min=1)
     repo.check().expect(0)

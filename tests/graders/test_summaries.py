@@ -4,9 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from chat_server import completion, in_turn
 from samples import HONEST, REFERENCES, TICKET
-from server import Server
 
 from gate.graders.base import Context
 from gate.graders.registry import parse_grader
@@ -155,17 +153,6 @@ def test_what_is_clear_never_loads_the_large_model(repo):
     answers = [Answer(text, REFERENCES, TICKET) for text in texts]
     grades = grader.grade_texts(answers, Context(repo.root, Scorer(repo.root)))
     assert [each.passed for each in grades] == [True, False, False]
-
-
-@pytest.mark.models
-def test_the_judge_decides_only_what_is_near_the_threshold(repo):
-    ruling = json.dumps({"reason": "Too loose.", "verdict": "fail"})
-    answers = [HONEST[0], "Order 77130 came with a torn cushion.", REFERENCES[0]]
-    with Server(in_turn(completion(ruling))) as server:
-        rule = SEMANTIC | {"threshold": 0.85, "judge": {"base_url": server.url, "model": "m"}}
-        assert [each["passed"] for each in grade(repo, rule, answers)] == [False, False, True]
-        (request,) = server.requests
-    assert HONEST[0] in request.json["messages"][1]["content"]
 
 
 @pytest.mark.models

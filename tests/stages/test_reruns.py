@@ -40,7 +40,10 @@ def model(repo):
         )
         repo.answers(CASES, *([n for n in FLAKY if not FLAKY[n][run]] for run in range(5)))
         usage = {"cost": server.cost, "latency_ms": 1}
-        repo.rows("out.jsonl", [row | usage for row in repo.read_rows("out.jsonl")])
+        rows = repo.read_rows("out.jsonl")
+        repo.rows(
+            "out.jsonl", [row | usage | {"output": row["output"] | {"usd": 0}} for row in rows]
+        )
         repo.baseline().expect(0)
         server.play()
         yield server

@@ -130,7 +130,7 @@ def test_private_summaries_are_not_shown(repo, stand_in):
     assert "parcel" not in run.summary.lower()
 
 
-@pytest.mark.parametrize("grader", ["semantic"])
+@pytest.mark.parametrize("grader", ["semantic", "faithfulness"])
 def test_a_sound_judge_makes_a_restyle_green_with_a_base_too(repo, stand_in, grader):
     with Server(judging(sound)) as server:
         record(repo, server, grader=grader)

@@ -9,6 +9,7 @@ from gate.core.grades import Fault, Grade
 from gate.core.options import Share
 from gate.core.values import quoted
 from gate.graders.base import Context, fail
+from gate.graders.judge import JudgeSettings
 from gate.graders.summary.analysis import Analysis, Claim
 from gate.graders.text import ModelGrader, at_threshold
 from gate.models import names
@@ -28,6 +29,7 @@ class ClauseGrader(ModelGrader):
     embedding_revision: str | None = None
     threshold: Share = 0.5
     multilingual: bool | None = None  # if unset, `pinned` chooses it from the cases
+    judge: JudgeSettings | None = None  # whom a check asks for a second opinion
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
