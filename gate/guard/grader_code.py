@@ -5,7 +5,6 @@ The source is read and never run, so that the base is searched just as the chang
 
 import ast
 import contextlib
-import hashlib
 import posixpath
 import re
 import sys
@@ -16,8 +15,8 @@ from typing import Any
 
 from gate.config.schema import FieldRule
 from gate.core.values import digest
+from gate.runtime.disk import content_hash
 
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:(\w{64})")
 _FILE_NAME = re.compile(r"[./]*(\w[\w./ -]{0,200}\.\w+)")
 
 
@@ -120,6 +119,4 @@ def _texts(tree: ast.AST) -> Iterator[str]:
 
 def _content_hash(data: bytes) -> str:
     """The same for a file in git and in the checkout, where LFS or line ends make them differ."""
-    if pointer := _LFS_POINTER.match(data):
-        return pointer[1].decode()
-    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()
+    return content_hash(data if b"\0" in data else data.replace(b"\r\n", b"\n"))

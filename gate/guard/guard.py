@@ -32,6 +32,7 @@ from gate.guard.find_base import Base, Commit, Unsearchable, Unusable, read_base
 from gate.guard.shared_cases import SharedCases
 from gate.guard.weakenings import weakening
 from gate.runtime.git import GitCommit
+from gate.runtime.log import set_private
 from gate.verdict.change import Change
 
 _NO_GATE = "The base has no gate yet, so this change's own rules apply."
@@ -74,6 +75,8 @@ class Guard:
         try:
             self.base = read_base(gate, self.commit)
             self._notes = self.base.notes if self.base else [_NO_GATE]
+            if self.base and self.base.lock.is_private:  # the change may have turned that off
+                set_private(True)
         except Unsearchable:
             self._replaces_gate("not found: too many files to list", "new")
         except Unusable as error:

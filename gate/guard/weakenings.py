@@ -1,10 +1,11 @@
 """How a change to the settings, graders or cases makes the gate easier to pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from gate.config.schema import FLOORS, Config, FieldRule
-from gate.core.cases import shown_input
+from gate.config.schema import FLOORS, Config, FieldRule, System
+from gate.core.cases import Case, shown_input
 from gate.core.lock import Lock, LockDiff, Signature, pin, plain_tags, setting_changes
 from gate.core.result import Weakening
 from gate.core.table import FieldTable, mean
@@ -32,8 +33,7 @@ def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]
         yield weakening("max_errors", base.max_errors, own.max_errors)
     if base.confirm and not own.confirm:
         yield weakening("confirm", "true", "false")
-    is_on = base.control is None and base.system and base.system.shows_dependencies
-    if own.control is not False and own.control != base.control and not (base.control or is_on):
+    if own.control not in (False, base.control) and not _has_control_runs(base):
         yield weakening("control", _setting(base.control), _setting(own.control))
     if base.eval_set_sha256 and not own.eval_set_sha256:
         yield weakening("eval_set_sha256", "present", "removed")
@@ -44,16 +44,32 @@ def weakened_limits(base: Config, own: Config, runs: int) -> Iterator[Weakening]
     for name, old in base.output_keys:
         if (new := getattr(own.output_keys, name)) != old:
             yield weakening(f"output_keys.{name}", _setting(old), _setting(new))
-    # Outputs are refused as stale only if there is a system to hold them to.
-    if base.system and not own.system:
-        yield weakening("system", "present", "removed")
-    for pattern in base.system.files if base.system else ():
-        if own.system and pattern not in own.system.files:
-            yield weakening(f"system.files: {pattern}", "present", "removed")
+    yield from _weakened_system(base.system, own.system)
     for name, old in base.budgets:
         new = getattr(own.budgets, name)
         if old is not None and (new is None or new > old):
             yield weakening(f"budgets.{name}", old, new)
+
+
+def _has_control_runs(config: Config) -> bool:
+    if config.control is not None:
+        return config.control
+    return bool(config.system and config.system.shows_dependencies)
+
+
+def _weakened_system(base: System | None, own: System | None) -> Iterator[Weakening]:
+    """The fewer files a system is known to depend on, the more stale answers pass."""
+    if base is None:
+        return
+    if own is None:
+        yield weakening("system", "present", "removed")
+        return
+    for pattern in base.files:
+        if pattern not in own.files and not pattern.startswith("!"):
+            yield weakening(f"system.files: {pattern}", "present", "removed")
+    for pattern in own.files:
+        if pattern not in base.files and pattern.startswith("!"):
+            yield weakening(f"system.files: {pattern}", "absent", "added")
 
 
 def _setting(value: Any) -> str:
@@ -98,10 +114,24 @@ def moved_from(before: FieldTable, after: FieldTable) -> dict[str, float]:
 
 
 def removed_field(name: str, base: Base, gate: Gate) -> Weakening:
-    """It may have been renamed, so the records of the new fields are accepted with it."""
+    """It may have been renamed, so the new fields are accepted with it, just as they are."""
     added = gate.config.fields.keys() - base.gate.config.fields.keys()
-    records = {n: moved_from(base.lock.table(n), (gate.lock or Lock()).table(n)) for n in added}
-    return weakening(f"field {name}", "present", "removed", records)
+    extent = {each: _whole_field(each, base, gate) for each in added}
+    return weakening(f"field {name}", "present", "removed", extent)
+
+
+def _whole_field(name: str, base: Base, gate: Gate) -> list[Any]:
+    """A field's rule, its record, and its labels in the base's cases."""
+    rule, lock = gate.config.fields[name], gate.lock or Lock()
+    # A recorded baseline moves with each case that the base gains, and the record stands for it.
+    is_recorded = rule.baseline == lock.baselines.get(name)
+    settings = rule.model_dump(mode="json", exclude={"checks", "baseline"})
+    return [
+        [settings, rule.member_floors, None if is_recorded else rule.baseline],
+        [each.stated for each in gate.signatures[name]],
+        moved_from(FieldTable(), lock.table(name)),
+        gate.outline.table(name).select(sorted(base.outline.cases)).labels,
+    ]
 
 
 def weakened_field(name: str, old: FieldRule, new: FieldRule) -> Iterator[Weakening]:
@@ -134,45 +164,55 @@ def weakened_field(name: str, old: FieldRule, new: FieldRule) -> Iterator[Weaken
 def weakened_cases(base: Base, gate: Gate, diff: LockDiff) -> list[Weakening]:
     """`diff` is from the base's cases to the change's."""
     guarded_tags = {tag for rule in base.gate.config.fields.values() for tag in rule.min_by_tag}
-    new_inputs, lock = set(diff.input_edited), gate.lock or Lock()
-    new_labels = {name: set(ids) for name, ids in sorted(diff.label_edited.items())}
-    changes: list[tuple[str, str, str]] = []
-    extent = []
-    for case_id, record in diff.before.cases.items():
-        old, case = base.gate.cases.get(case_id), gate.cases.get(case_id)
-        if case is None:
-            changes.append((f"case {case_id}", "present", "removed"))
-            continue
-        if case_id in new_inputs:
-            was = shown_input(old) if old else "other"
-            changes.append((f"case {case_id}: input", show(was), show(shown_input(case))))
-            extent.append(digest([case_id, shown_input(case)]))
-        for name, ids in new_labels.items():
-            if case_id not in ids and not (
-                case_id in new_inputs and case_id in diff.before.tables[name]
-            ):
-                continue
-            label, row = lookup(case.expected, name), lock.table(name).get(case_id)
-            if case_id in ids:
-                was = lookup(old.expected, name) if old else "other"
-                changes.append((f"case {case_id}: expected {name}", show(was), show(label)))
-            # The base cannot judge this case, so its new record is accepted with the edit. The
-            # input keeps a short label from being guessed from the hash.
-            credit = float(mean(row.credits)) if row else 1.0
-            extent.append(digest([case_id, name, case.input, label is MISSING or [label], credit]))
-        if record.critical and not case.critical:
-            changes.append((f"case {case_id}: critical", "true", "false"))
-        before = plain_tags(record, case, guarded_tags)
-        lost = set(before) - set(case.tags)
-        if lost if "*" in guarded_tags else lost & guarded_tags:
-            changes.append((f"case {case_id}: tags", show(list(before)), show(list(case.tags))))
-            extent.append(digest([case_id, case.input, sorted(case.tags)]))
+    changes = [
+        *(weakening(f"case {case_id}", "present", "removed") for case_id in diff.removed),
+        *_edited_cases(base, gate, diff),
+        *_unmarked_cases(gate, diff.before, guarded_tags),
+    ]
     if guarded_tags and not changes and (pinned := _unrecorded_tags_changed(base, gate)):
-        changes.append(("the cases' tags", "unrecorded", f"changed to {pinned[:8]}"))
-        extent.append(pinned)
+        changes = [weakening("the cases' tags", "unrecorded", f"changed to {pinned[:8]}", pinned)]
     # One key for them all, or a thousand edits would need a thousand keys to be remembered.
-    key = digest([sorted(what for what, _, _ in changes), sorted(extent)])
-    return [Weakening(*change, key) for change in changes]
+    key = digest(sorted(each.key for each in changes))
+    return [replace(each, key=key) for each in changes]
+
+
+def _edited_cases(base: Base, gate: Gate, diff: LockDiff) -> Iterator[Weakening]:
+    """The base cannot judge an edited case, so its new record is accepted with the edit."""
+    lock, new_inputs = gate.lock or Lock(), set(diff.input_edited)
+    new_labels = {name: set(ids) for name, ids in sorted(diff.label_edited.items())}
+
+    def extent(case: Case, names: Iterable[str]) -> list[Any]:
+        """With the input, which keeps a short label from being guessed from the key."""
+        parts = [shown_input(case)]
+        for name in names:
+            label, row = lookup(case.expected, name), lock.table(name).get(case.id)
+            parts.append([label is MISSING or [label], float(mean(row.credits)) if row else 1.0])
+        return parts
+
+    edited = new_inputs.union(*new_labels.values())
+    for case in (gate.cases[case_id] for case_id in diff.before.cases if case_id in edited):
+        old = base.gate.cases.get(case.id)
+        if case.id in new_inputs:
+            was, now = show(shown_input(old) if old else "other"), show(shown_input(case))
+            yield weakening(f"case {case.id}: input", was, now, extent(case, new_labels))
+        for name in (name for name, ids in new_labels.items() if case.id in ids):
+            was = show(lookup(old.expected, name) if old else "other")
+            now = show(lookup(case.expected, name))
+            yield weakening(f"case {case.id}: expected {name}", was, now, extent(case, [name]))
+
+
+def _unmarked_cases(gate: Gate, before: Lock, guarded_tags: set[str]) -> Iterator[Weakening]:
+    """The cases that are no longer critical, or have lost a tag that has a floor."""
+    for case_id, record in before.cases.items():
+        if (case := gate.cases.get(case_id)) is None:
+            continue
+        if record.critical and not case.critical:
+            yield weakening(f"case {case_id}: critical", "true", "false")
+        tags = plain_tags(record, case, guarded_tags)
+        lost = set(tags) - set(case.tags)
+        if lost & guarded_tags or (lost and "*" in guarded_tags):
+            was, now = show(list(tags)), show(list(case.tags))
+            yield weakening(f"case {case_id}: tags", was, now, [case.input, sorted(case.tags)])
 
 
 def _unrecorded_tags_changed(base: Base, gate: Gate) -> str | None:

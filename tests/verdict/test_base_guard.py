@@ -6,6 +6,9 @@ import pytest
 import yaml
 from manual import blocks
 
+from gate.config.schema import Config
+from gate.guard.weakenings import weakened_limits
+
 RULES = """\
 eval_set: cases.jsonl
 max_errors: 1
@@ -556,12 +559,40 @@ def test_gitlabs_recipe_accepts_only_what_was_shown(branch, monkeypatch):
     pipeline(f"gate:accept:{shown(run)}").expect(1)
 
 
-def test_a_pattern_dropped_from_the_systems_files_is_a_weakening(repo):
-    system = {"command": "true", "files": ["out.jsonl", "cases.jsonl"]}
-    repo.simple(baseline=1, top={"system": system})
-    repo.commit()
-    repo.edit("thresholds.yaml", "  - out.jsonl\n", "")
-    assert weakenings(accept(repo).expect(1)) == [("system.files: out.jsonl", "present", "removed")]
+@pytest.mark.parametrize(
+    ("files", "listed"),
+    [
+        (["!old.py"], [("system.files: *.py", "present", "removed")]),
+        (["*.py", "!old.py", "!app.py"], [("system.files: !app.py", "absent", "added")]),
+        (["*.py", "*.txt"], []),
+    ],
+)
+def test_depending_on_fewer_files_is_a_weakening(files, listed):
+    def config(patterns):
+        system = {"command": "true", "files": patterns}
+        return Config(eval_set="cases.jsonl", system=system, fields={"f": {"grader": "exact"}})
+
+    found = weakened_limits(config(["*.py", "!old.py"]), config(files), runs=1)
+    assert [(each.what, each.old, each.new) for each in found] == listed
+
+
+@pytest.mark.parametrize("later", ["tolerance", "baseline", "labels"])
+def test_accepting_a_renamed_field_does_not_cover_loosening_it_later(hundred, later):
+    rename_field(hundred)
+    hundred.baseline().expect(0)
+    run = accept(hundred).expect(1)
+    hundred.answers(100, [*range(15), *range(90, 100)])
+    if later == "tolerance":
+        widen_tolerance(hundred)
+    elif later == "baseline":
+        hundred.edit("thresholds.yaml", "0.9", "0.5")
+    else:
+        cases = hundred.read_rows("cases.jsonl")
+        relabelled = [case | {"expected": {"kind": "no"}} for case in cases[:15]]
+        hundred.rows("cases.jsonl", relabelled + cases[15:])
+        hundred.baseline().expect(0)
+    hundred.check().expect(0)
+    accept(hundred, shown(run)).expect(1, "weakened")
 
 
 def test_an_acceptance_does_not_cover_more_answers_where_there_is_no_label(repo):
