@@ -4,13 +4,12 @@ import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from gate.core.errors import count, some
+from gate.core.errors import count
 from gate.core.lock import Lock
 from gate.core.table import Evaluation
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
-from gate.systems.dependencies import undeclared_files
 from gate.verdict.budgets import explain_errors
 
 _STEADY_RUNS = 2
@@ -33,7 +32,7 @@ def measure(
             return evaluator.evaluate(ids, 1)
         print(_spending(len(ids), fewest, most, old.usage.mean_cost), file=sys.stderr)
         runs = evaluator.evaluate(ids, 1)
-        _require_declared_files(gate, evaluator.source)
+        evaluator.source.dependencies.require_declared()
         for made in range(1, most):
             if len(runs.errors) > max_errors or (made >= fewest and not _varies(runs)):
                 break
@@ -56,16 +55,3 @@ def _spending(cases: int, fewest: int, most: int, cost: float | None) -> str:
 def _varies(runs: Evaluation) -> bool:
     rows = (row for table in runs.tables.values() for row in table)
     return any(len(row.distinct_answers) > 1 or len(set(row.credits)) > 1 for row in rows)
-
-
-def _require_declared_files(gate: Gate, calls: Calls) -> None:
-    """A check skips its calls if nothing in `files` has changed, so that must be all there is."""
-    system = calls.system
-    if (system.python or system.node) and system.files:
-        missed = undeclared_files(calls.dependencies.hashes, system, gate.root)
-        if missed:
-            message = (
-                f"the system reads {some(missed)}, which `files` does not match, so a change there "
-                "would go untested. Add a pattern, or one that starts with `!` to leave it out."
-            )
-            raise gate.error(message, "system", "files")

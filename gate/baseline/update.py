@@ -6,7 +6,7 @@ A baseline is rounded down. The ratchet records a second set of runs for a field
 the first was chosen for being high.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
@@ -23,7 +23,6 @@ from gate.core.values import (
     as_text,
     below,
     identity,
-    is_plain_name,
     quoted,
     to_json,
 )
@@ -32,6 +31,7 @@ from gate.evaluate.evaluator import as_recorded, regrade
 from gate.evaluate.gate import Gate
 from gate.formats.lock import format_lock
 from gate.graders.base import has_no_value
+from gate.reports.private import output_keys
 from gate.runtime.disk import read_text, write_in_order
 from gate.verdict.budgets import explain_errors, refuse_errors, usage_to_record
 from gate.verdict.change import Change
@@ -49,15 +49,20 @@ class Plan(NamedTuple):
     usage: Usage
     lacking: Sequence[str] = ()  # the cases that are left without a record
     eval_set: Mapping[Path, bytes] = {}  # the new content of its files, if `gate` has other cases
+    public_keys: Collection[str] = ()  # of `other_keys`, those that are known to be no private text
 
 
 def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """Every cell, from a new run."""
     old, gate = gate.lock or Lock(), replace(gate, lock=None, lock_error=None)
     evaluation = measure(gate, gate.cases, files, repeats, old)
-    usage = usage_to_record(evaluation, old.usage)
     return Plan(
-        gate, recorded_tables(gate, evaluation), gate.config.fields, evaluation.other_keys, usage
+        gate,
+        recorded_tables(gate, evaluation),
+        gate.config.fields,
+        evaluation.other_keys,
+        usage_to_record(evaluation, old.usage),
+        public_keys=output_keys(evaluation) if gate.is_private else (),
     )
 
 
@@ -212,36 +217,46 @@ def new_lock(plan: Plan) -> Lock:
 
 def record(gate: Gate, plan: Plan) -> tuple[Lock, list[str]]:
     """Write the files. Returns the lock as it was written, and warnings."""
-    lock, before = new_lock(plan), gate.lock or Lock()
+    lock = new_lock(plan)
     _refuse_failing_critical(lock)
     _refuse_unguarded(gate, lock, plan.names)
-    warnings = gate.warnings()
-    if lock.runs < before.runs:
-        warnings.append(
-            f"The lock held {before.runs} runs of each case and now holds {lock.runs}, which "
-            f"tells the gate less about noise. Use `--repeats {before.runs}` to keep that."
-        )
+    warnings = [*gate.warnings(), *_warnings(gate, lock, plan.names)]
     values: dict[KeyPath, str] = {("eval_set_sha256",): plan.gate.fresh_pin}
     for name in plan.names:
-        table, floor = lock.tables[name], gate.config.fields[name].min
-        values["fields", name, "baseline"] = _spelled(table.as_baseline)
-        if floor is not None and table.accuracy < as_fraction(floor):
-            shortfall = below(table.accuracy, "its minimum", as_fraction(floor))
-            warnings.append(f"{name} will fail `gate check`: {shortfall}.")
+        values["fields", name, "baseline"] = _spelled(lock.tables[name].as_baseline)
     text = set_values(read_text(gate.path), gate.path, values)
-
-    # Only a full recording starts keeping answers.
-    if not gate.keeps_answers or (plan.gate.lock and not before.has_answers):
-        bare = {name: replace(t, answers=[None] * len(t)) for name, t in lock.tables.items()}
-        lock = replace(lock, tables=bare)
-    if gate.is_private and not all(map(is_plain_name, lock.other_keys or ())):
-        lock = replace(lock, other_keys=None)
+    lock = _for_git(gate, plan, lock)
     # Files cannot be replaced all at once, so until they are, the lock says that it is unfinished.
     finished = format_lock(lock)
     unfinished = format_lock(Lock(is_unfinished=True)) + finished.partition("\n")[2]
     others = [*plan.eval_set.items(), (gate.path, text.encode())]
     write_in_order([(gate.lock_path, unfinished), *others, (gate.lock_path, finished)])
     return lock, warnings
+
+
+def _warnings(gate: Gate, lock: Lock, names: Collection[str]) -> Iterator[str]:
+    if gate.lock and lock.runs < gate.lock.runs:
+        yield (
+            f"The lock held {gate.lock.runs} runs of each case and now holds {lock.runs}, which "
+            f"tells the gate less about noise. Use `--repeats {gate.lock.runs}` to keep that."
+        )
+    for name in names:
+        accuracy, floor = lock.tables[name].accuracy, as_fraction(gate.config.fields[name].min or 0)
+        if accuracy < floor:
+            yield f"{name} will fail `gate check`: {below(accuracy, 'its minimum', floor)}."
+
+
+def _for_git(gate: Gate, plan: Plan, lock: Lock) -> Lock:
+    """The lock without the text that must not be committed."""
+    before = gate.lock or Lock()
+    # Only a full recording starts keeping answers.
+    if not gate.keeps_answers or (plan.gate.lock and not before.has_answers):
+        bare = {name: replace(t, answers=[None] * len(t)) for name, t in lock.tables.items()}
+        lock = replace(lock, tables=bare)
+    public = {*plan.public_keys, *(before.other_keys or () if before.is_private else ())}
+    if gate.is_private and not public.issuperset(lock.other_keys or ()):
+        lock = replace(lock, other_keys=None)
+    return lock
 
 
 def _spelled(baseline: Fraction) -> str:
@@ -264,7 +279,7 @@ def _refuse_failing_critical(lock: Lock) -> None:
 
 
 def _refuse_unguarded(gate: Gate, lock: Lock, names: Collection[str]) -> None:
-    """A field with no right answer would pass every later check."""
+    """Refuse a field with no right answer, or only a fallback's: any later check would pass."""
     problems = []
     for name in names:
         table, before = lock.tables[name], (gate.lock or Lock()).table(name)
@@ -274,6 +289,8 @@ def _refuse_unguarded(gate: Gate, lock: Lock, names: Collection[str]) -> None:
             what = f"no answer for {name} is right"
         elif not _found(gate, name, table) and _found(gate, name, before) >= _FEWEST_FOUND:
             what = f"{name} is now right only where no value is expected"
+        elif _has_one_answer(table) and _lost(gate, name, table) >= _FEWEST_FOUND:
+            what = f"{name} now gets one answer for every case"
         else:
             continue
         message = (
@@ -291,13 +308,25 @@ def _found(gate: Gate, name: str, table: FieldTable) -> int:
     return sum(map(any, table.select(i for i, label in labels if not has_no_value(label)).credits))
 
 
+def _has_one_answer(table: FieldTable) -> bool:
+    return len({identity(each) for row in table for each in row.distinct_answers}) == 1
+
+
+def _lost(gate: Gate, name: str, table: FieldTable) -> int:
+    """How many cases were always right on record, and now never are."""
+    before = gate.diff.unedited(name)
+    return sum(
+        min(before[row.id].credits) == 1 > max(row.credits) for row in table.select(before.ids)
+    )
+
+
 def _likely_cause(lock: Lock, table: FieldTable) -> str:
     answers = [each for row in table for each in row.distinct_answers]
     if table.has_answers and not answers:
         if keys := some([to_json(key) for key in sorted(lock.other_keys or ())], 10):
             return f"No output has that key. If it is one of {keys}, name it with `from`."
         return "No output is an object with that key. Is the system falling back after an error?"
-    if len(set(map(identity, answers))) == 1:
+    if _has_one_answer(table):
         return (
             f"Every answer is {quoted(as_text(answers[0]))}, as if the system were falling back. "
             "Is its API key set?"

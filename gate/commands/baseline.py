@@ -5,13 +5,15 @@ import argparse
 from gate.baseline import update
 from gate.baseline.merge import settle_conflicts
 from gate.commands import common
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, Problem, some
 from gate.core.values import percent
 from gate.evaluate.gate import load_gate
 from gate.formats.targets import require_writable
+from gate.reports.private import withheld_problems
 from gate.reports.terminal import table
 from gate.reports.view.figures import NO_FIGURE
 from gate.reports.view.remarks import label_note
+from gate.runtime.log import is_in_ci
 from gate.verdict.change import Change
 from gate.verdict.explain import suspect_labels_on_record
 
@@ -65,6 +67,9 @@ def run(arguments: argparse.Namespace) -> int:
         plan = update.anew(gate, arguments.outputs, arguments.repeats)
     lock, warnings = update.record(gate, plan)
 
+    if gate.is_private and is_in_ci():
+        said = withheld_problems(map(Problem, warnings), str(gate.path))
+        warnings = [each.message for each in said]
     rules, remarks = gate.config.fields, [f"warning: {text}" for text in warnings]
     if plan.lacking:
         lacking = some(plan.lacking)

@@ -1,34 +1,36 @@
-"""A result without its cases' text: only ids, counts and the names of classes remain."""
+"""A result without its cases' text: only ids, counts and the names of classes and keys remain.
 
+A label or a key may itself be data, such as a person's name. So it is shown only if the thresholds
+file has it, or if several cases share it and it does not read as data.
+"""
+
+import contextlib
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from gate.core.cases import Case
-from gate.core.errors import Problem
-from gate.core.grades import Grade, LeafCounts, total_leaves
-from gate.core.result import BaseCheck, Cause, FieldResult, Finding, Result, Weakening
+from gate.config.yaml import parse_yaml
+from gate.core.cases import Case, Output, file_names
+from gate.core.errors import GateError, Problem
+from gate.core.grades import Grade, RecordCounts, total_leaves
+from gate.core.result import BaseCheck, Cause, FieldResult, Finding, Result, Weakening, as_errors
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
-from gate.core.values import MISSING, as_text, is_plain_name, shorten, to_json
+from gate.core.values import MISSING, as_text, is_plain_name
+from gate.formats.lock import lock_path
 from gate.graders.apply import LACKS_FIELD
 from gate.graders.base import is_blank, mismatch
-from gate.runtime.log import is_in_ci
+from gate.normalize.replies import structured
+from gate.runtime.disk import read_text
+from gate.runtime.log import SEE_LOG, is_in_ci
 
 WITHHELD = "(private)"
-_FEWEST_IN_CLASS = 3
+_FEWEST_SHARING = 3  # cases
 _LIKE_DATA = re.compile(r"@|\d\D?\d\D?\d|^.{61}", re.DOTALL)
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
-_CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
-_CLASS_FLOOR = re.compile(r"(?<=recall of ).*(?=: )|(?<=precision of ).*(?=: )")
-_FALLEN_PATH = re.compile(r"(?<=^the path ).*(?= fell in )")
-# The start of an error, if it tells only what kind it is and where it came from.
-_KIND_OF_ERROR = re.compile(
-    r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
-    r"|the outputs have no row|timed out after [\d.]+ s|exit (?:status|code) \d+"
-)
+_WORD = re.compile(r"\w{3,}")
 
 
 def for_this_machine(result: Result) -> Result:
@@ -42,28 +44,40 @@ def is_withheld(result: Result) -> bool:
 
 
 def published(result: Result) -> Result:
-    if not result.private:
+    """The result as it may be posted or uploaded."""
+    if not _is_private(result) or (result.runs.cases and is_withheld(result)):
         return result
+    runs, settings = result.runs, _settings(result.config)
     classes = {}
     for name, field in result.fields.items():
-        table = result.runs.table(name)
-        inputs = (result.runs.cases[case_id].input for case_id in table.ids)
+        table = runs.table(name)
+        inputs = (runs.cases[case_id].input for case_id in table.ids)
         classes[name] = class_names(field.classes, zip(table.labels, inputs, strict=True))
-    # Errors are quoted in findings, in the form that `explain_errors` gives them.
-    errors = [*result.runs.errors.values(), *result.reruns.errors.values()]
-    causes = {shorten(error, 400): withheld_error(error) for error in errors}
-    known = {*result.fields, *result.runs.cases}
+        classes[name] |= settings & field.classes.keys()
+    label_keys = _shared_keys(case.expected for case in runs.cases.values())
+    names = {*settings, *result.fields, *runs.cases, *label_keys, *output_keys(runs)}
     return replace(
         result,
+        private=True,
         fields={
-            name: _field(field, classes[name], _public_paths(result.runs.table(name)))
+            name: _field(field, classes[name], _inner_keys(runs.table(name)), settings)
             for name, field in result.fields.items()
         },
-        findings=[_finding(each, result.config, causes, known) for each in result.findings],
-        runs=withheld(result.runs, classes),
+        findings=list(_findings(result.findings, result.config, names)),
+        runs=withheld(runs, classes),
         reruns=withheld(result.reruns, classes),
         controls=withheld(result.controls, classes),
     )
+
+
+def _is_private(result: Result) -> bool:
+    """What is posted cannot be taken back, so `private` stays on until its removal is accepted."""
+    base = result.base
+    unaccepted = base.weakenings if base and not base.accepted else ()
+    return result.private or any(each.what == "private" for each in unaccepted)
+
+
+# Which names are public
 
 
 def class_names(candidates: Collection[str], labelled: Iterable[tuple[Any, Any]]) -> set[str]:
@@ -74,45 +88,108 @@ def class_names(candidates: Collection[str], labelled: Iterable[tuple[Any, Any]]
     inputs: dict[str, list[Any]] = defaultdict(list)
     for label, source in labelled if candidates else ():
         for each in label if isinstance(label, list) else [label]:
-            inputs[as_text(each)].append(source)
-
-    def is_extracted(label: str) -> bool:
-        is_word = label.isascii() and label.islower() and " " not in label
-        return not is_word and all(label.lower() in as_text(i).lower() for i in inputs[label])
-
+            if not is_blank(each):
+                inputs[as_text(each)].append(source)
+    shared = {label for label, own in inputs.items() if len(own) >= _FEWEST_SHARING}
+    # Where most labels are rare, the field holds values, of which some happen to repeat.
+    if 2 * sum(len(inputs[label]) for label in shared) <= sum(map(len, inputs.values())):
+        return set()
     return {
         label
-        for label in candidates
-        if len(inputs[label]) >= _FEWEST_IN_CLASS
-        and not (_LIKE_DATA.search(label) or is_extracted(label))
+        for label in shared.intersection(candidates)
+        if not (_LIKE_DATA.search(label) or _may_be_extracted(label, inputs[label]))
     }
 
 
+def _may_be_extracted(label: str, inputs: Sequence[Any]) -> bool:
+    """Whether most of its inputs have one of its words, or are files, which cannot be searched."""
+    if label.isascii() and label.islower() and " " not in label:  # spelled as a programmer would
+        return False
+    words = _WORD.findall(label.casefold()) or [label.casefold()]
+    holding = sum(
+        any(word in as_text(source).casefold() for word in words) or any(file_names(source))
+        for source in inputs
+    )
+    return 2 * holding > len(inputs)
+
+
+def output_keys(evaluation: Evaluation) -> set[str]:
+    """Those of the outputs' `other_keys` that may be published."""
+    if not evaluation.other_keys:
+        return set()
+    replies = (structured(own[0].output) for own in evaluation.outputs.values())
+    return _shared_keys(replies) & evaluation.other_keys
+
+
+def _shared_keys(values: Iterable[Any]) -> set[str]:
+    return _shared(each for each in values if isinstance(each, dict))
+
+
+def _inner_keys(table: FieldTable) -> set[str]:
+    """The paths of a field's documents, and the subfields of its records, that may be published."""
+
+    def keys(grade: Grade) -> Iterable[str]:
+        return grade.leaves or (grade.records.expected if grade.records else ())
+
+    return _shared({key for grade in own for key in keys(grade)} for own in table.grades)
+
+
+def _shared(keys_by_case: Iterable[Iterable[str]]) -> set[str]:
+    cases = Counter(key for own in keys_by_case for key in own)
+    return {
+        key
+        for key, n in cases.items()
+        if n >= _FEWEST_SHARING and all(map(is_plain_name, key.split(".")))
+    }
+
+
+def _settings(config: str) -> set[str]:
+    """The keys and texts of the thresholds file, which is in git."""
+
+    def texts(value: Any) -> Iterator[str]:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+                yield from texts(inner)
+
+    with contextlib.suppress(GateError):
+        if os.path.isfile(config):
+            return set(texts(parse_yaml(read_text(Path(config)), Path(config)).value))
+    return set()
+
+
+# Runs and fields
+
+
 def withheld(evaluation: Evaluation, classes: Mapping[str, Collection[str]]) -> Evaluation:
+    """The runs without their text. `classes` has, by field, the values that may be shown."""
+
+    def bare(output: Output) -> Output:
+        error = output.error and _error(output.error)
+        return output._replace(output=MISSING, unmasked=MISSING, error=error)
+
     return Evaluation(
         {i: Case(i, WITHHELD, {}, (), case.critical) for i, case in evaluation.cases.items()},
-        {
-            case_id: [
-                o._replace(
-                    output=MISSING, unmasked=MISSING, error=o.error and withheld_error(o.error)
-                )
-                for o in own
-            ]
-            for case_id, own in evaluation.outputs.items()
-        },
+        {case_id: list(map(bare, own)) for case_id, own in evaluation.outputs.items()},
         {name: _table(table, classes.get(name, ())) for name, table in evaluation.tables.items()},
-        frozenset(key if is_plain_name(key) else WITHHELD for key in evaluation.other_keys),
+        frozenset(output_keys(evaluation)),
     )
 
 
-def withheld_error(error: str) -> str:
-    kind = _KIND_OF_ERROR.match(error)
-    return kind[0] if kind else "an error whose text is private"
+def _table(table: FieldTable, classes: Collection[str]) -> FieldTable:
+    keys = _inner_keys(table)
+    return FieldTable.of((_row(row, classes, keys) for row in table), table.unlabelled)
 
 
-def withheld_problem(problem: Problem, config: str) -> Problem:
-    finding = Finding("error", problem.message, file=problem.file, line=problem.line)
-    return replace(problem, message=_finding(finding, config, {}, ()).message)
+def _row(row: Row, classes: Collection[str], keys: Collection[str]) -> Row:
+    label = _value(row.label, classes)
+    answers = [x if or_missing(x) is MISSING else _value(x, classes) for x in row.answers or ()]
+    grades = [
+        _grade(grade, _reason(grade, label, or_missing(answer)), keys)
+        for grade, answer in zip(row.grades, answers, strict=True)
+    ]
+    return row._replace(label=label, answers=answers, grades=grades)
 
 
 def _value(value: Any, classes: Collection[str]) -> Any:
@@ -121,113 +198,149 @@ def _value(value: Any, classes: Collection[str]) -> Any:
     return value if is_blank(value) or as_text(value) in classes else WITHHELD
 
 
-def _public_paths(table: FieldTable) -> set[str]:
-    """The paths that are a schema's, as plain names that several cases share, and not data."""
-    cases = Counter(
-        path for own in table.grades for path in {p for grade in own for p in grade.leaves or ()}
-    )
-    return {
-        path
-        for path, n in cases.items()
-        if n >= _FEWEST_IN_CLASS and all(map(is_plain_name, path.split(".")))
-    }
-
-
-def _table(table: FieldTable, classes: Collection[str]) -> FieldTable:
-    paths = _public_paths(table)
-    return FieldTable.of((_row(row, classes, paths) for row in table), table.unlabelled)
-
-
-def _leaves(leaves: Mapping[str, LeafCounts], paths: Collection[str]) -> dict[str, LeafCounts]:
-    shown = {path: counts for path, counts in leaves.items() if path in paths}
-    hidden = [counts for path, counts in leaves.items() if path not in paths]
-    return shown | {WITHHELD: total_leaves(hidden)} if hidden else shown
-
-
-def _row(row: Row, classes: Collection[str], paths: Collection[str]) -> Row:
-    label = _value(row.label, classes)
-    answers = [x if or_missing(x) is MISSING else _value(x, classes) for x in row.answers or ()]
-    grades = [_grade(g, label, or_missing(x)) for g, x in zip(row.grades, answers, strict=True)]
-    grades = [replace(g, leaves=_leaves(g.leaves, paths)) if g.leaves else g for g in grades]
-    return row._replace(label=label, answers=answers, grades=grades)
-
-
-def _grade(grade: Grade, expected: Any, actual: Any) -> Grade:
+def _reason(grade: Grade, expected: Any, actual: Any) -> str:
+    """A grade's reason, from a label and an answer that are withheld already."""
     if grade.score is None:
-        reason = withheld_error(grade.reason)
-    elif grade.passed:
-        reason = ""
-    elif actual is MISSING:
-        reason = LACKS_FIELD if grade.reason == LACKS_FIELD else "the reply cannot be read"
-    elif WITHHELD in as_text([expected, actual]) or expected == actual:
-        reason = "the answer is wrong"
-    else:
-        reason = mismatch(actual, [expected])
-    records = grade.records and replace(
-        grade.records,
-        expected=_named(grade.records.expected),
-        correct=_named(grade.records.correct),
+        return _error(grade.reason)
+    if grade.passed:
+        return ""
+    if actual is MISSING:
+        return LACKS_FIELD if grade.reason == LACKS_FIELD else "the reply cannot be read"
+    if WITHHELD in as_text([expected, actual]) or expected == actual:
+        return "the answer is wrong"
+    return mismatch(actual, [expected])
+
+
+def _grade(grade: Grade, reason: str, keys: Collection[str]) -> Grade:
+    leaves = grade.leaves and _only(grade.leaves, keys)
+    if hidden := [counts for path, counts in (grade.leaves or {}).items() if path not in keys]:
+        leaves = {**(leaves or {}), WITHHELD: total_leaves(hidden)}
+    return replace(
+        grade,
+        reason=reason,
+        records=_records(grade.records, keys),
+        paired=None,
+        fault=grade.fault and replace(grade.fault, clause="", nearest=""),
+        leaves=leaves,
     )
-    fault = grade.fault and replace(grade.fault, clause="", nearest="")
-    return replace(grade, reason=reason, records=records, paired=None, fault=fault)
 
 
-def _named(by_subfield: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: each for key, each in by_subfield.items() if is_plain_name(key.replace(".", "_"))}
+def _records(counts: RecordCounts | None, keys: Collection[str]) -> RecordCounts | None:
+    if counts is None:
+        return None
+    expected, correct = _only(counts.expected, keys), _only(counts.correct, keys)
+    return replace(counts, expected=expected, correct=correct)
 
 
-def _field(field: FieldResult, classes: Collection[str], paths: Collection[str]) -> FieldResult:
-    def fallen(found: re.Match[str]) -> str:
-        return found[0] if found[0] in map(to_json, paths) else WITHHELD
+def _only(by_name: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
+    return {name: each for name, each in by_name.items() if name in names}
 
-    def floored(found: re.Match[str]) -> str:
-        return found[0] if found[0].strip('"') in classes else WITHHELD
 
-    records = field.records and replace(
-        field.records,
-        expected=_named(field.records.expected),
-        correct=_named(field.records.correct),
-    )
+# Where a field's reason names a tag, a class or a path.
+_SLICE = re.compile(r"(on the tag|recall of|precision of|the path) (.*)(: [\d.]+% is | fell in )")
+
+
+def _field(
+    field: FieldResult, classes: set[str], keys: set[str], settings: set[str]
+) -> FieldResult:
+    def slice_named(found: re.Match[str]) -> str:
+        is_public = found[2].strip('"') in settings | classes | keys
+        return found[0] if is_public else f"{found[1]} {WITHHELD}{found[3]}"
+
     return replace(
         field,
         before={i: replace(each, answers=None) for i, each in field.before.items()},
         answers_in_lock=False,
-        records=records,
+        records=_records(field.records, keys),
         tags={},
-        classes={label: each for label, each in field.classes.items() if label in classes},
-        paths={path: each for path, each in field.paths.items() if path in paths},
-        reasons=[
-            _CLASS_FLOOR.sub(floored, _FALLEN_PATH.sub(fallen, reason)) for reason in field.reasons
-        ],
+        classes=_only(field.classes, classes),
+        paths=_only(field.paths, keys),
+        reasons=[_SLICE.sub(slice_named, reason) for reason in field.reasons],
         pattern=None,
-        causes=[cause for cause in field.causes if _is_public(cause, classes)],
+        causes=[cause for cause in field.causes if _is_public(cause, classes, keys)],
     )
 
 
-def _is_public(cause: Cause, classes: Collection[str]) -> bool:
+def _is_public(cause: Cause, classes: set[str], keys: set[str]) -> bool:
     if cause.kind == "confusion":
-        return all(label in classes for label in cause.names)
-    return is_plain_name(cause.names[0]) if cause.kind == "subfield" else cause.kind != "reason"
+        return classes.issuperset(cause.names)
+    return keys.issuperset(cause.names) if cause.kind == "subfield" else cause.kind != "reason"
 
 
-def _finding(
-    finding: Finding, config: str, causes: Mapping[str, str], known: Collection[str]
-) -> Finding:
-    if isinstance(base := finding.detail, BaseCheck):
-        weakenings = tuple(map(_weakening, base.weakenings))
-        return replace(finding, detail=replace(base, weakenings=weakenings))
-    message = finding.message
-    is_in_own_file = os.path.splitext(finding.file or config)[0] == os.path.splitext(config)[0]
-    if not (is_in_own_file or message.startswith("cannot be ")):
-        message = "cannot be used. The cause may quote private text: run this locally to see it."
-    for cause in sorted(causes, key=len, reverse=True):
-        if message.endswith(f": {cause}"):
-            message = message.removesuffix(cause) + causes[cause]
-    message = _QUOTED.sub(lambda found: found[0] if found[1] in known else WITHHELD, message)
-    return replace(finding, message=_CHOICES.sub("", message))
+# Messages
+
+_NO_MESSAGE = "(its message is private)"
+# The part of a call's or a grader's error that tells only its kind and its place.
+_KIND_OF_ERROR = re.compile(
+    r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
+    r"|the outputs have no row|timed out after [\d.]+ s|no reply from the endpoint"
+    r"|(?:the command|its process) ended with status -?\d+"
+)
+_BEFORE_CAUSES = re.compile(r"[\d,]+ cases? could not be graded\.")  # see `explain_errors`
+# The messages about another file than the gate's own that quote nothing of what it holds.
+_ABOUT_A_WHOLE_FILE = re.compile(
+    r"cannot be \w+: |is (?:from before a change|from another system|among answers)"
+    r"|was graded |lacks or repeats |holds other repeats "
+)
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
+_CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
+_LISTED_KEYS = re.compile(r"(?<=labels that no rule grades: ).*(?=\. To grade)", re.DOTALL)
+_INNER_ERROR = re.compile(r"(Fieldgate crashed|gave no answer for .*?) \((.*)\)", re.DOTALL)
+_CRITICAL_REASON = re.compile(r"^(the critical case .*? fails .*?): .*", re.DOTALL)
+
+
+def withheld_problems(problems: Iterable[Problem], config: str) -> list[Problem]:
+    """What stopped a command, as it may be logged."""
+    findings = _findings(as_errors(problems), config, _settings(config))
+    return [Problem(each.message, each.file, each.line) for each in findings]
+
+
+def withheld_problem(problem: Problem, config: str) -> Problem:
+    return withheld_problems([problem], config)[0]
+
+
+def _findings(findings: Iterable[Finding], config: str, names: set[str]) -> Iterator[Finding]:
+    """`names` are what a message may quote."""
+    own_files = {Path(config), lock_path(Path(config))}
+    are_causes = False
+    for finding in findings:
+        message = finding.message
+        if isinstance(base := finding.detail, BaseCheck):
+            weakenings = tuple(map(_weakening, base.weakenings))
+            yield replace(finding, detail=replace(base, weakenings=weakenings))
+        elif are_causes and finding.level == "error":
+            ids, _, cause = message.partition(": ")
+            yield replace(finding, message=f"{ids}: {_error(cause)}")
+        elif Path(finding.file or config) in own_files or _ABOUT_A_WHOLE_FILE.match(message):
+            are_causes = bool(_BEFORE_CAUSES.match(message))
+            yield replace(finding, message=_message(message, names))
+        else:
+            message = (
+                "cannot be used. The cause may quote private text: run this locally to see it."
+            )
+            yield replace(finding, message=message)
+
+
+def _message(message: str, names: set[str]) -> str:
+    def listed(found: re.Match[str]) -> str:
+        keys = (key if key in names else WITHHELD for key in found[0].split(", "))
+        return ", ".join(dict.fromkeys(keys))
+
+    message = _LISTED_KEYS.sub(listed, _CHOICES.sub("", message))
+    message = _CRITICAL_REASON.sub(r"\1", message)
+    message = _INNER_ERROR.sub(lambda found: f"{found[1]} ({_error(found[2])})", message)
+    return _QUOTED.sub(lambda found: found[0] if found[1] in names else WITHHELD, message)
+
+
+def _error(error: str) -> str:
+    """An error's kind and place."""
+    if error.endswith((SEE_LOG, _NO_MESSAGE)):  # its text was kept apart, for the log
+        return error.replace(SEE_LOG, _NO_MESSAGE)
+    kind = _KIND_OF_ERROR.match(error)
+    return kind[0] if kind else "an error whose text is private"
 
 
 def _weakening(change: Weakening) -> Weakening:
-    if re.match(r"case .*: (?:input|expected |tags)", change.what):
+    if re.match(r"case .*: (?:input|expected |tags)", change.what, re.DOTALL):
         return replace(change, old=WITHHELD, new="edited")
     return change

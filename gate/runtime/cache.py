@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gate.runtime.disk import checkout_top
+from gate.runtime.log import is_text_withheld
 
 Key = TypeVar("Key", bound=str | tuple[str, ...])
 
@@ -68,6 +69,8 @@ class Cache:
         return found
 
     def put(self, scope: Any, values: Mapping[Key, Any]) -> None:
+        if is_text_withheld():  # CI uploads the cache, and a judge's reason may quote a case
+            values = {key: value for key, value in values.items() if not _has_text(value)}
         texts = {_hash(scope, key): json.dumps(value) for key, value in values.items()}
         rows = [(key, text, _checksum(key, text), _hour()) for key, text in texts.items()]
         with self._repairing(), self._open() as database:
@@ -98,6 +101,12 @@ class Cache:
             if self.path and cause.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
                 with contextlib.suppress(OSError):
                     self.path.unlink()
+
+
+def _has_text(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_has_text, value))
+    return isinstance(value, str | dict) and bool(value)
 
 
 def _hash(scope: Any, key: str | tuple[str, ...]) -> bytes:

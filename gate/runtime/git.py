@@ -1,9 +1,11 @@
-"""Reading a commit through the git command."""
+"""Asking git about the checkout and its commits."""
 
+import contextlib
 import hashlib
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -14,13 +16,22 @@ from gate.runtime.disk import checkout_top
 
 
 def git(
-    folder: Path, *arguments: str, trust: bool = False, variables: Mapping[str, str] | None = None
+    folder: Path,
+    *arguments: str,
+    trust: bool = False,
+    variables: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
 ) -> bytes:
+    """What the command prints. Raises GateError unless its status is 0."""
     # In the Action's container the workspace belongs to another user, which git distrusts.
     options = ["-c", f"safe.directory={folder.resolve()}"] if trust else []
     try:
         done = subprocess.run(
-            ["git", *options, *arguments], cwd=folder, env=variables, capture_output=True
+            ["git", *options, *arguments],
+            cwd=folder,
+            env=variables,
+            input=stdin,
+            capture_output=True,
         )
     except OSError as error:
         raise GateError(f"git cannot be run: {error.strerror}. Install it.") from None
@@ -38,40 +49,47 @@ def head_commit(folder: Path) -> str | None:
 
 
 def is_kept_out_of_git(file: Path, folder: Path, must_be_tracked: bool) -> bool:
-    """Whether the checkout that holds `folder` ignores the file, or does not contain it."""
-    top, file = checkout_top(folder), file.resolve()
-    if not (top / ".git").exists():
-        return False
-    if checkout_top(file.parent) != top:
-        return True
-    if must_be_tracked:
-        return not _succeeds(top, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", file)
-    return _succeeds(top, "check-ignore", "--quiet", "--", file)
+    return is_any_kept_out_of_git([file], folder, must_be_tracked)
 
 
 def is_any_kept_out_of_git(files: Iterable[Path], folder: Path, must_be_tracked: bool) -> bool:
-    """The same for many files, which are listed and not asked about one by one."""
+    """Whether the checkout that holds `folder` ignores one of the files, or does not contain it."""
     top, real = checkout_top(folder), {file.resolve() for file in files}
-    if not (top / ".git").exists():
-        return False
-    folders = {file.parent for file in real}
-    if any(checkout_top(each) != top for each in folders):
-        return True
-    ignored = [] if must_be_tracked else ["--ignored", "--exclude-standard"]
-    words = ["--literal-pathspecs", "ls-files", "-z", "--others", *ignored, "--"]
-    try:
-        listing = git(top, *words, *map(str, folders), trust=True)
-    except GateError:
-        return must_be_tracked
-    return not real.isdisjoint(top / os.fsdecode(name) for name in listing.split(b"\0"))
+    if is_checkout(top):
+        if any(checkout_top(each) != top for each in {file.parent for file in real}):
+            return True
+        if must_be_tracked:
+            return not are_tracked(real, top)
+    return bool(ignored_files([file for file in real if file.is_relative_to(top)], top))
 
 
-def _succeeds(top: Path, *arguments: str | Path) -> bool:
+def is_checkout(top: Path) -> bool:
+    return (top / ".git").exists()
+
+
+def are_tracked(files: Iterable[Path], top: Path) -> bool:
+    """Whether git says that it tracks all of the files."""
     try:
-        git(top, *map(str, arguments), trust=True)
+        tracked = {top / name for name in tracked_files(top)}
     except GateError:
         return False
-    return True
+    return tracked.issuperset(file.resolve() for file in files)
+
+
+def ignored_files(files: Iterable[Path], top: Path) -> set[Path]:
+    """Those of the files under `top` that git ignores, or will once `top` is a checkout."""
+    names = b"".join(os.fsencode(file) + b"\0" for file in files)
+    if not (names and (is_checkout(top) or (top / ".gitignore").exists())):
+        return set()
+    with contextlib.suppress(GateError), contextlib.ExitStack() as stack:  # status 1 means none
+        options = []
+        if not is_checkout(top):
+            empty = stack.enter_context(tempfile.TemporaryDirectory())
+            git(top, "init", "-q", "--bare", empty)
+            options = [f"--git-dir={empty}", "--work-tree=."]
+        said = git(top, *options, "check-ignore", "--stdin", "-z", trust=True, stdin=names)
+        return {Path(os.fsdecode(name)) for name in said.split(b"\0")[:-1]}
+    return set()
 
 
 def tracked_files(top: Path) -> list[str]:

@@ -33,9 +33,14 @@ def set_private(is_private: bool) -> None:
         _is_withheld.clear()
 
 
+def is_text_withheld() -> bool:
+    """Whether this is CI, and the cases are private."""
+    return _is_withheld.is_set()
+
+
 def log_text(text: str, secrets: Iterable[str] = ()) -> None:
     """Write `text` to standard error, with these secrets and all known ones masked."""
-    if _is_withheld.is_set():
+    if is_text_withheld():
         return
     masked = _COMMAND.sub("\\g<0>>", masked_for_log(text, secrets))
     with contextlib.suppress(OSError, ValueError):  # a closed log must not cost an answer

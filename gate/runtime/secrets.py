@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import re
+import sys
 import traceback
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -230,7 +231,7 @@ def _spellings(secret: str) -> set[str]:
 def explain(error: BaseException) -> list[Problem]:
     """What to tell the user about any exception, foreseen or not."""
     if os.environ.get("FIELDGATE_DEBUG"):
-        traceback.print_exception(error)
+        sys.stderr.write(masked_for_log("".join(traceback.format_exception(error))))
     if isinstance(error, MemoryError):
         error = GateError("Fieldgate ran out of memory. Use a larger machine, or --shard.")
     elif not isinstance(error, GateError):

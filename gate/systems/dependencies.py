@@ -21,10 +21,10 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gate.config.schema import System
-from gate.core.errors import GateError
+from gate.core.errors import GateError, some
 from gate.core.values import digest
 from gate.runtime.disk import checkout_top, content_hash
-from gate.runtime.git import git
+from gate.runtime.git import ignored_files
 from gate.runtime.secrets import env_file, is_env_file, secrets_of
 
 # By path from the folder of the thresholds file, with `/`. None marks a file that is no
@@ -44,7 +44,6 @@ _QUOTED = re.compile(r""""([^"\n]{1,200})"|'([^'\n]{1,200})'""")
 _WORD = re.compile(r"[\w./\\@-]{2,200}")
 _REDIRECTION = re.compile(r">\s*\S+")
 _CHUNK = 2**20
-_PATHS_PER_CALL = 100
 
 
 class Dependencies:
@@ -95,6 +94,27 @@ class Dependencies:
             if is_changed and not name.endswith(_SCRIPTS):
                 self._exclude(name)
 
+    def require_declared(self) -> None:
+        """Refuse a function's `files` if it leaves out a file that was read, and that git has.
+
+        A check makes no calls if nothing in `files` has changed, so that must be all there is.
+        """
+        system = self._system
+        if not (system.files and (system.python or system.node)):
+            return
+        read = {
+            name
+            for name, hashed in self.hashes.items()
+            if hashed
+            and not (is_env_file(Path(name)) or any(map(Path(name).match, NODE_MANIFESTS)))
+        }
+        if missed := _without_ignored(read - _declared(system, self._root), self._root):
+            raise GateError(
+                f"the system reads {some(sorted(missed))}, which `files` does not match, so a "
+                "change there would go untested. Add a pattern, or one that starts with `!` to "
+                "leave it out."
+            )
+
     def inherit(self, hashes: FileHashes) -> None:
         """Add the dependencies of an earlier run whose answers are kept."""
         for name, hashed in hashes.items():
@@ -139,15 +159,7 @@ def changed_files(
         elif now != hashed:
             edited.append(name)
     one_sided = {name for name in one_sided if not is_env_file(Path(name))}
-    return sorted([*edited, *one_sided - _ignored(sorted(one_sided), root)])
-
-
-def undeclared_files(hashes: FileHashes, system: System, root: Path) -> list[str]:
-    """The files that were read, that a change could edit, and that `files` does not match."""
-    read = {name for name, hashed in hashes.items() if hashed and not is_env_file(Path(name))}
-    read = {name for name in read if not any(map(Path(name).match, NODE_MANIFESTS))}
-    missed = sorted(read - _declared(system, root.resolve()))
-    return sorted(set(missed) - _ignored(missed, root.resolve()))
+    return sorted([*edited, *_without_ignored(one_sided, root)])
 
 
 def file_hash(path: Path) -> str | None:
@@ -240,13 +252,8 @@ def _mentioned(text: str, folder: Path, suffix: str, root: Path) -> Iterator[Pat
                 yield Path(os.path.abspath(path))
 
 
-def _ignored(names: list[str], root: Path) -> set[str]:
-    top, ignored = checkout_top(root), set()
-    by_path = {_name(root / name, top): name for name in names}
-    paths = list(by_path)
-    for start in range(0, len(paths), _PATHS_PER_CALL):
-        asked = ["check-ignore", "--", *paths[start : start + _PATHS_PER_CALL]]
-        with contextlib.suppress(GateError):  # none of them is ignored, or there is no git
-            said = os.fsdecode(git(top, "-c", "core.quotePath=false", *asked, trust=True))
-            ignored.update(said.splitlines())
-    return {name for path, name in by_path.items() if path in ignored}
+def _without_ignored(names: Iterable[str], root: Path) -> set[str]:
+    top = checkout_top(root)
+    paths = {name: Path(os.path.abspath(root / name)) for name in names}
+    ignored = ignored_files([path for path in paths.values() if path.is_relative_to(top)], top)
+    return {name for name, path in paths.items() if path not in ignored}

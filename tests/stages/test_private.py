@@ -1,10 +1,14 @@
 """Private cases: their text reaches neither git nor anything that CI publishes."""
 
 import json
+import shutil
 
 import pytest
+from chat_server import completion
+from server import Server
 
 from gate.core.values import digest
+from gate.reports.private import class_names
 
 PEOPLE = [f"Zelda Quux{letter}" for letter in "abcdefghijkl"]
 CARDS = [f"4111 1111 1111 11{n:02}" for n in range(12)]
@@ -38,7 +42,7 @@ def gate(repo):
 
 
 def leaks(*texts):
-    return [word for word in TEXT for text in texts if word in text]
+    return [word for word in TEXT for text in texts if word.lower() in text.lower()]
 
 
 def test_the_lock_of_an_ignored_eval_set_has_no_text_and_no_hash_to_guess_from(gate):
@@ -108,13 +112,21 @@ def test_shards_carry_no_text_and_give_the_same_verdict(gate):
         assert [f[key] for f in joined.values()] == [f[key] for f in whole.values()]
 
 
-def test_a_name_that_many_cases_share_is_no_class(gate):
-    for person in PEOPLE[1:]:
-        gate.edit("cases.jsonl", person, PEOPLE[0])
-        gate.edit("out.jsonl", person, PEOPLE[0])
-    gate.baseline().expect(0)
-    answers(gate, broken=(0, 2, 4))
-    assert not leaks(gate.check().expect(1).summary)
+@pytest.mark.parametrize(
+    ("labelled", "is_class"),
+    [
+        ([("billing", "a billing matter")] * 3, True),
+        ([("Very Urgent", "help")] * 3 + [(None, "hello")] * 9, True),
+        ([("billing", "help")] * 2, False),
+        ([("Zelda Quux", "from Zelda Quux")] * 3, False),
+        ([("Zelda Quux", "QUUX, Z.")] * 3, False),
+        ([("Zelda Quux", {"scan": "scans/1.png"})] * 3, False),
+        ([("zquux", "help")] * 3 + [(name, "help") for name in PEOPLE], False),
+    ],
+)
+def test_a_name_that_cases_share_is_no_class(labelled, is_class):
+    name = labelled[0][0]
+    assert class_names([name], labelled) == ({name} if is_class else set())
 
 
 def test_the_setting_overrules_git(gate):
@@ -144,3 +156,95 @@ def test_the_guard_sees_a_dropped_tag_and_an_edited_label_without_showing_them(g
     gate.baseline().expect(0)
     run = gate.check("--base", "main").expect(1, "case c0: tags", "case c1: expected name")
     assert not leaks(run.summary)
+
+
+def user(n):
+    return f"quux{'abcdefghijklm'[n]}"
+
+
+# By the place of the private text: the field's rule, a case's labels, and a wrong output.
+SHAPES = {
+    "a tag": (
+        {"grader": "exact", "min_by_tag": {"*": 1}},
+        lambda n: {"f": user(n)},
+        lambda n: {"f": user(n + 1)},
+    ),
+    "a document's keys": (
+        {"grader": "document"},
+        lambda n: {"f": {user(n): 1, "Quux Ltd": 1}},
+        lambda n: {"f": {user(n + 1): 1, "Quux Ltd": 2}},
+    ),
+    "a record's keys": (
+        {"grader": "records"},
+        lambda n: {"f": [{user(n): 1, "item": 1}]},
+        lambda n: {"f": [{user(n): 2, "item": 1}]},
+    ),
+    "keys that no field reads": (
+        {"grader": "exact"},
+        lambda n: {"f": n, user(n): 1},
+        lambda n: {"f": -n, user(n + 1): 1},
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_no_shape_of_answer_is_published_before_or_after_recording(gate, monkeypatch, shape):
+    rule, right, wrong = SHAPES[shape]
+    gate.config({"f": rule})
+    gate.rows("cases.jsonl", [c | {"expected": right(n)} for n, c in enumerate(cases(gate))])
+    gate.rows("out.jsonl", [{"id": f"c{n}", "output": right(n)} for n in range(12)])
+    gate.baseline().expect(0)
+    gate.commit()
+    monkeypatch.setenv("CI", "true")
+    gate.rows(
+        "out.jsonl", [{"id": f"c{n}", "output": (wrong if n else right)(n)} for n in range(12)]
+    )
+    texts = [gate.read("thresholds.lock")]
+    for command in (["baseline"], ["grade", "--out", "r.grades"]):
+        run = gate.check("--base", "main", "--html", "r.html", "--junit", "r.xml").expect(1)
+        texts += [run.text, gate.gate(*command, "--outputs", "out.jsonl").expect(0).text]
+        texts += [path.read_text() for path in gate.root.glob("r.*")]
+    assert not leaks(*texts, gate.read("thresholds.lock"))
+
+
+def cases(repo):
+    return repo.read_rows("cases.jsonl")
+
+
+def test_names_from_the_thresholds_file_and_shared_keys_are_shown(gate):
+    gate.edit("thresholds.yaml", "  name:\n", "  name:\n    min_by_tag: {vip-list: 1}\n")
+    answers(gate, broken=(0, 2, 4))
+    gate.edit("out.jsonl", '"card"', '"mood": 1, "card"')
+    summary = gate.check().expect(1).summary
+    assert "on the tag vip-list" in summary and '"mood"' in summary
+
+
+def test_a_critical_cases_answer_stays_out_of_the_log(gate, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    gate.edit("cases.jsonl", '"id": "c1",', '"id": "c1", "critical": true,')
+    gate.edit("out.jsonl", PEOPLE[1], "Quux")
+    assert not leaks(gate.baseline().expect(2, "the critical case c1 fails name").text)
+
+
+def test_a_change_that_turns_private_off_posts_no_text_until_that_is_accepted(gate):
+    gate.commit()
+    gate.edit("thresholds.yaml", "fields:", "private: false\nfields:")
+    answers(gate, broken=(0, 2, 4))
+    assert not leaks(gate.check("--base", "main").expect(1).summary)
+    assert leaks(gate.check("--base", "main", "--accept-changes").expect(1).summary)
+
+
+def test_an_ignore_file_counts_without_a_repository(gate):
+    shutil.rmtree(gate.root / ".git")
+    (gate.root / "thresholds.lock").unlink()
+    gate.baseline().expect(0)
+    assert not leaks(gate.read("thresholds.lock"))
+
+
+def test_a_judges_reasons_stay_out_of_the_cache_that_ci_uploads(gate, monkeypatch, tmp_path):
+    monkeypatch.setenv("CI", "true")
+    with Server(lambda request: completion({"reason": "Not Quux.", "verdict": "fail"})) as judge:
+        gate.config({"name": {"grader": "judge", "base_url": judge.url, "model": "m", "min": 1}})
+        (gate.root / "thresholds.lock").unlink()
+        gate.check().expect(1)
+    assert b"Quux" not in (tmp_path / "cache" / "scores-1.sqlite").read_bytes()

@@ -42,6 +42,16 @@ def test_a_fallback_to_null_does_not_replace_a_sparse_fields_record(repo):
     repo.baseline().expect(2, "right only where no value is expected")
 
 
+def test_a_fallback_to_one_class_does_not_replace_the_record(repo):
+    labels = [{"label": ("other", "billing")[n % 2]} for n in range(10)]
+    repo.config({"label": {"grader": "exact"}})
+    repo.rows("cases.jsonl", [{"id": n, "input": n, "expected": e} for n, e in enumerate(labels)])
+    repo.rows("out.jsonl", [{"id": n, "output": each} for n, each in enumerate(labels)])
+    repo.baseline().expect(0)
+    repo.edit("out.jsonl", "billing", "other")
+    repo.baseline().expect(2, 'Every answer is "other"', "API key")
+
+
 @pytest.mark.parametrize("mode", ["--from-lock", "--new-only", "--regrade"])
 def test_no_mode_records_a_failing_critical_case(repo, mode):
     repo.simple(wrong=[3])
