@@ -14,7 +14,7 @@ from gate.evaluate.attachments import with_files
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import own_calls
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, load_gate
-from gate.formats.cases import places_of, read_inputs
+from gate.formats.cases import places_of
 from gate.formats.sheet import LONGEST_CELL, input_cell, outputs_beside, write_label_sheet
 from gate.formats.targets import protect_inputs, require_writable
 from gate.starter import label
@@ -22,7 +22,12 @@ from gate.starter.draft import system_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", type=Path, metavar="INPUTS", help="rows with an `input`")
+    parser.add_argument(
+        "inputs",
+        type=Path,
+        metavar="INPUTS",
+        help="rows with an `input`, a .txt with one on each line, or a folder",
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="SHEET", help="a new .csv file")
     parser.add_argument(
         "--system", help="module:function or file.ts:function; default: the gate's `system`"
@@ -33,20 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     sheet, config = arguments.out, arguments.config
-    if sheet.suffix.lower() != ".csv":
-        raise GateError("would hold a sheet. Give it a name that ends in .csv.", sheet)
-    if sheet.exists():
-        raise GateError("already exists, and may hold checked rows. Choose another --out.", sheet)
-    protect_inputs(config, [arguments.inputs], [sheet, outputs_beside(sheet)])
-    require_writable(sheet)
+    _require_new_sheet(arguments)
     if not (config.exists() or arguments.system):
-        raise GateError(
-            "does not exist. Without a gate, name your extractor with --system.", config
-        )
+        message = "does not exist. Without a gate, name your extractor with --system."
+        raise GateError(message, config)
     gate = load_gate(config) if config.exists() else None
-    encoding = arguments.encoding or (gate.config.encoding if gate else "utf-8")
-    keys = gate.config.case_keys.model_dump(exclude_none=True) if gate else {}
-    inputs = read_inputs(arguments.inputs, encoding, keys)
+    inputs = _inputs(arguments, gate)
     cases = label.unseen(inputs, gate.cases if gate else {}, bool(gate and gate.has_derived_ids))
     lines = []
     if known := len(inputs) - len(cases):
@@ -78,9 +75,29 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _require_new_sheet(arguments: argparse.Namespace) -> None:
+    sheet = arguments.out
+    if sheet.suffix.lower() != ".csv":
+        raise GateError("would hold a sheet. Give it a name that ends in .csv.", sheet)
+    if sheet.exists():
+        raise GateError("already exists, and may hold checked rows. Choose another --out.", sheet)
+    protect_inputs(arguments.config, [arguments.inputs], [sheet, outputs_beside(sheet)])
+    require_writable(sheet)
+
+
+def _inputs(arguments: argparse.Namespace, gate: Gate | None) -> list[Case]:
+    """Every input, with the files that it names. A first eval set will stand beside the config."""
+    eval_set = gate.eval_set if gate else arguments.config
+    encoding = arguments.encoding or (gate.config.encoding if gate else "utf-8")
+    keys = gate.config.case_keys.model_dump(exclude_none=True) if gate else {}
+    inputs = label.inputs_in(arguments.inputs, encoding, keys, eval_set.parent)
+    # Ids may repeat, so each is looked up by itself.
+    root = arguments.config.parent
+    return [with_files({case.id: case}, eval_set, root)[case.id] for case in inputs]
+
+
 def _calls(arguments: argparse.Namespace, gate: Gate | None, cases: dict[str, Case]) -> Calls:
     root, system = arguments.config.parent, gate and gate.config.system
-    cases = with_files(cases, gate.eval_set if gate else arguments.config, root)
     if arguments.system:
         try:
             system = System.model_validate(system_for(arguments.system, root))

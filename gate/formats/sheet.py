@@ -75,7 +75,7 @@ def _unguarded(cell: str) -> str:
 
 def input_cell(value: Any) -> str:
     """A text as it is, unless only JSON would keep it so."""
-    is_kept = isinstance(value, str) and _input(value) == value.strip() == value
+    is_kept = isinstance(value, str) and _input(value) == value.lstrip() == value
     return value if is_kept and not re.search("[\r\0]", value) else to_json(value)
 
 

@@ -1,5 +1,7 @@
 """Running a system on unlabelled inputs, and turning its answers into the rows of a sheet."""
 
+import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,26 +10,55 @@ from gate.core.cases import WHOLE_OUTPUT, Case, Output, Place
 from gate.core.errors import GateError, count
 from gate.core.values import MISSING, as_text, identity, to_json
 from gate.evaluate.calls import Calls
-from gate.formats.cases import BARE_FIELD
+from gate.formats.cases import BARE_FIELD, read_inputs
+from gate.formats.csv import heading
 from gate.formats.rows import derived_id, raw_rows
 from gate.formats.sheet import SheetRow, checked_cases, outputs_beside, with_types
 from gate.normalize.replies import answer_at, structured
-from gate.runtime.disk import write_atomic
+from gate.runtime.disk import read_text, write_atomic
 from gate.runtime.secrets import redactor
 from gate.verdict.budgets import explain_errors
 
 _RUNS = 2
 
 
+def inputs_in(path: Path, encoding: str, keys: Mapping[str, str], home: Path) -> list[Case]:
+    """The rows of a file, the lines of a text, or the files of a folder.
+
+    A scan is named by its path from `home`, the folder of the eval set.
+    """
+    if path.is_dir():
+        return [_with_path_from(home, case, path) for case in read_inputs(path, encoding, keys)]
+    if path.suffix.lower() == ".txt":
+        lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
+        titles = map(heading, re.split("[\t,;|]", lines[0])) if lines else ()
+        if lines and lines[0][0] not in "[{" and heading(keys.get("input", "input")) not in titles:
+            return [Case(derived_id(line), line, {}) for line in lines]
+    return read_inputs(path, encoding, keys)
+
+
+def _with_path_from(home: Path, case: Case, folder: Path) -> Case:
+    if isinstance(case.input, str) and os.path.isfile(file := folder.parent / case.input):
+        return case._replace(input=Path(os.path.relpath(file, home)).as_posix())
+    return case
+
+
 def unseen(inputs: Iterable[Case], known: Mapping[str, Case], by_input: bool) -> dict[str, Case]:
     """Each input that is not known, once, under its own id if that is free and ids are in use."""
-    seen, new = {derived_id(case.input) for case in known.values()}, dict[str, Case]()
+    seen, new = set(map(_content, known.values())), dict[str, Case]()
     for case in inputs:
-        if (key := derived_id(case.input)) not in seen:
-            seen.add(key)
-            case_id = key if by_input or case.id in known or case.id in new else case.id
-            new[case_id] = Case(case_id, case.input, {})
+        if (content := _content(case)) not in seen:
+            seen.add(content)
+            is_free = not (by_input or case.id in known or case.id in new)
+            case_id = case.id if is_free else derived_id(case.input)
+            new[case_id] = case._replace(id=case_id, line=None)
     return new
+
+
+def _content(case: Case) -> str:
+    """Equal for the same input, and for the same scan under another name."""
+    is_scan = isinstance(case.input, str) and len(case.files) == 1
+    return case.files[0].sha256 if is_scan else derived_id(case.input)
 
 
 def answered(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
