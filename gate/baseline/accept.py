@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from gate.baseline.update import Plan, recorded_tables
-from gate.core.cases import WHOLE, Case, Implied, Output, Outputs
+from gate.core.cases import WHOLE, Case, Implied, Output, Outputs, Place
 from gate.core.errors import GateError, did_you_mean
 from gate.core.lock import Lock
 from gate.core.result import Result
-from gate.core.table import FieldTable, Row, or_missing
+from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, identity, lookup, show
 from gate.evaluate.attachments import with_files
 from gate.evaluate.evaluator import Evaluator, as_recorded, grade_answers
@@ -26,6 +26,7 @@ from gate.formats.outputs import MAX_REPEATS
 from gate.formats.relabel import Labels, relabelled
 from gate.formats.rows import derived_id
 from gate.formats.sheet import outputs_beside, with_types
+from gate.formats.spans import is_same
 from gate.graders import traits
 from gate.graders.base import is_blank
 from gate.normalize.replies import answer_at, structured
@@ -70,12 +71,12 @@ def corrections_in(
 
 
 def _is_unedited(gate: Gate, case: Case, name: str, row: Row) -> bool:
-    """Whether a result's case still has its input and this label, so that others do not matter."""
+    """Whether a result's case has the same input and label in today's eval set."""
     now = gate.cases.get(case.id)
     label = lookup(now.expected, name) if now else MISSING
     if now is None or label is MISSING or now.input != case.input:
         return False
-    return as_text(label) == as_text(row.label)
+    return is_same(label, row.label) or as_text(label) == as_text(row.label)
 
 
 def _require_field(gate: Gate, name: str, path: Path) -> None:
@@ -116,37 +117,42 @@ def _new_label(gate: Gate, correction: Correction) -> Any:
         label = with_types(read_cell(as_text(value), check.takes_list), [*correction.answers, old])
     elif traits.is_free_text(check) and check.grader != "python" and not is_blank(value):
         known = [] if old is MISSING else [x for x in check.acceptable(old) if not is_blank(x)]
-        label = old if value in known else [*known, value] if known else value
-    else:  # where a list means "any of these", an answer that is a list goes inside one
-        label = [value] if isinstance(value, list) and check.acceptable(value) != [value] else value
+        label = [*known, value] if known else value
+        if value in known:
+            label = old
+    elif isinstance(value, list) and check.acceptable(value) != [value]:
+        label = [value]  # by itself, the list would mean "any of these"
+    else:
+        label = value
     if old is not MISSING and identity(label) == identity(old):
         raise ValueError(f"the label is {show(old)} already. Leave it out.")
     return label
 
 
 def _records(gate: Gate, name: str, corrections: Sequence[Correction]) -> FieldTable:
-    """Each cell as steady and right if any of its answers is, with as many runs as it had.
+    """The corrected cells, as the lock will hold them."""
+    old = gate.diff.before.table(name)
+    checks = {field: rule.checks for field, rule in gate.config.fields.items()}
+    own_checks = [check for check in checks[name] if not check.whole_output]
+    if len(own_checks) == len(checks[name]):
+        return _as_steady(gate, name, corrections, old)
+    # The lock keeps this field's whole outputs. A result has none, so their checks are left out.
+    place = places_of(gate.config, gate.cases)[name]
+    gate = replace(gate, config=gate.config.with_checks(checks | {name: own_checks}))
+    kept = [tuple(answer_at(place, whole) for whole in wholes or ()) for wholes in old.answers]
+    table = _as_steady(gate, name, corrections, replace(old, answers=kept))
+    return replace(table, answers=[_in_outputs(row, old.get(row.id), place) for row in table])
+
+
+def _as_steady(
+    gate: Gate, name: str, corrections: Sequence[Correction], old: FieldTable
+) -> FieldTable:
+    """Each cell as right in every run if any of its answers is, with as many runs as it had.
 
     If none is right, it keeps the lock's answers, so that a case which those get right stays red.
     """
-    old, rule = gate.diff.before.table(name), gate.config.fields[name]
-    # A result holds no whole outputs, so checks of those are left to the next run.
-    own_checks = [check for check in rule.checks if not check.whole_output]
-    config = gate.config.with_checks(
-        {n: r.checks for n, r in gate.config.fields.items()} | {name: own_checks}
-    )
-    has_whole = len(own_checks) < len(rule.checks)
-    grading, place = replace(gate, config=config), places_of(gate.config, gate.cases)[name]
-
-    def graded(answers: Mapping[str, Sequence[Any]]) -> tuple[FieldTable, FieldTable]:
-        table = FieldTable.of(Row(i, None, own, (), None) for i, own in answers.items())
-        evaluation = grade_answers(grading if has_whole else gate, name, table, are_whole=False)
-        if evaluation.errors:
-            raise explain_errors(evaluation.errors, f"{_NOTHING_CHANGED} Fix the causes below.")
-        return evaluation.table(name), as_recorded(grading, evaluation, name)
-
     given = {c.id: c.answers or [MISSING if c.typed else c.accept] for c in corrections}
-    tried, chosen = graded(given)[0], {}
+    tried, chosen = _graded(gate, name, given).table(name), {}
     for each in corrections:
         row, before = tried[each.id], old.get(each.id)
         right = [x for x, credit in zip(given[each.id], row.credits, strict=True) if credit == 1]
@@ -155,23 +161,26 @@ def _records(gate: Gate, name: str, corrections: Sequence[Correction]) -> FieldT
                 f"case {show(each.id)} would fail {name} even with this answer as its label: "
                 f"{row.worst[1].reason}. {_NOTHING_CHANGED} Leave it out, or change the grader."
             )
-        kept = before.answers if before and before.answers else ()
-        kept = [answer_at(place, whole) for whole in kept] if has_whole else kept
+        answers = right or (before and before.answers) or given[each.id]
         runs = len(before.credits) if before else max(1, gate.diff.before.runs)
-        chosen[each.id] = list(islice(cycle(right or kept or given[each.id]), runs))
-    table = graded(chosen)[1]
-    if not has_whole:
-        return table
-    wholes = [(old[i].answers if i in old else None) or [{}] * len(chosen[i]) for i in table.ids]
-    return replace(
-        table,
-        answers=[
-            tuple(
-                whole if or_missing(answer) is MISSING else with_value(whole, place.path, answer)
-                for whole, answer in zip(outputs, answers or (), strict=True)
-            )
-            for outputs, answers in zip(wholes, table.answers, strict=True)
-        ],
+        chosen[each.id] = list(islice(cycle(answers), runs))
+    return as_recorded(gate, _graded(gate, name, chosen), name)
+
+
+def _graded(gate: Gate, name: str, answers: Mapping[str, Sequence[Any]]) -> Evaluation:
+    table = FieldTable.of(Row(i, None, own, (), None) for i, own in answers.items())
+    evaluation = grade_answers(gate, name, table, are_whole=False)
+    if evaluation.errors:
+        raise explain_errors(evaluation.errors, f"{_NOTHING_CHANGED} Fix the causes below.")
+    return evaluation
+
+
+def _in_outputs(row: Row, before: Row | None, place: Place) -> tuple[Any, ...]:
+    """The outputs on record, each with the row's answer in place of its own."""
+    outputs = (before and before.answers) or [{}] * len(row.credits)
+    return tuple(
+        whole if or_missing(answer) is MISSING else with_value(whole, place.path, answer)
+        for whole, answer in zip(outputs, row.answers or (), strict=True)
     )
 
 
@@ -212,7 +221,7 @@ def extended(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
 
 
 def _kept_outputs(gate: Gate, cases: Mapping[str, Case], sheet: Path) -> dict[str, list[Output]]:
-    """None if the system has changed since, whose answers these then are not."""
+    """The answers kept beside a sheet, or none if the system has changed since."""
     if not gate.config.system:
         return {}
     system = for_fields(gate.config.system, places_of(gate.config, gate.cases).values())
@@ -247,7 +256,7 @@ def _edited(gate: Gate, labels: Labels, added: Sequence[Case]) -> tuple[Gate, di
 
 
 def _plan(gate: Gate, fresh: Mapping[str, FieldTable], files: Mapping[Path, bytes]) -> Plan:
-    """A baseline that was typed stays as it is, and so does a field that the lock lacks."""
+    """The plan that records these results. A baseline that was typed stays as it is."""
     lock = gate.lock or Lock()
     if absent := [name for name in gate.config.fields if gate.lock and not lock.table(name)]:
         message = f"has no record of {absent[0]}. Run `gate baseline --new-only` first."

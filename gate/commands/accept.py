@@ -36,8 +36,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    is_from_result = arguments.result or arguments.case or arguments.field
-    if is_from_result if arguments.sheet else not (arguments.result and arguments.case):
+    has_result = arguments.result and arguments.case and not arguments.sheet
+    has_sheet = arguments.sheet and not (arguments.result or arguments.case or arguments.field)
+    if not (has_result or has_sheet):
         raise GateError("give either a sheet or file of corrections, or --result FILE --case ID.")
     gate = load_gate(arguments.config)
     if arguments.sheet and arguments.sheet.suffix.lower() in sheet.SUFFIXES:
@@ -63,7 +64,7 @@ def _correct_labels(gate: Gate, arguments: argparse.Namespace) -> tuple[update.P
     if path := arguments.sheet:
         corrections = read_corrections(path, gate.pin)
     else:
-        result = read_result(path := arguments.result)
+        path, result = arguments.result, read_result(arguments.result)
         corrections = accept.corrections_in(gate, result, path, arguments.case, arguments.field)
     plan, lines = accept.corrected(gate, corrections, path), []
     for each in corrections:

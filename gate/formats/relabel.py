@@ -8,22 +8,24 @@ import codecs
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import webencodings
-import yaml
 
 from gate.config.schema import Config
 from gate.core.cases import Case
-from gate.core.cells import typed_like
+from gate.core.cells import Cell
 from gate.core.errors import GateError, Problem
-from gate.core.values import MISSING, as_text, identity, lookup, to_json
+from gate.core.strict_json import parse_json
+from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.formats import label_studio, promptfoo, spans
 from gate.formats.cases import cases_for, layout_of
-from gate.formats.csv import csv_layout, embedded, heading, label_cell, unquoted_tsv
+from gate.formats.csv import Cells, csv_layout, embedded, heading, label_cell, unquoted_tsv
 from gate.formats.folders import Folder
 from gate.formats.keys import CASE_KEYS, Record, find, with_value
+from gate.formats.mapping import Layout
 from gate.formats.presets import case_preset
 from gate.formats.rows import (
     PARQUET,
@@ -57,6 +59,9 @@ def relabelled(
     config: Config, path: Path, cases: Mapping[str, Case], labels: Labels, added: Sequence[Case]
 ) -> tuple[dict[Path, bytes], dict[str, Case]]:
     """The new content of each file that changes, and the cases that the eval set then holds."""
+    if path.suffix.lower() in _TABLES:
+        labels = {case_id: _for_table(config, cases, own) for case_id, own in labels.items()}
+        added = [c._replace(expected=_for_table(config, cases, c.expected)) for c in added]
     writer = _Writer(config, path, cases, labels, added)
     try:
         files = writer.folder() if path.is_dir() else {path: writer.file()}
@@ -71,6 +76,20 @@ def relabelled(
     except GateError as error:
         cause = f"it could no longer be read ({error.problems[0].message})"
     raise GateError.of(writer.by_hand(cause))
+
+
+def _for_table(config: Config, cases: Mapping[str, Case], labels: Mapping[str, Any]) -> Record:
+    """Labels with the decimal mark of their field, and bools spelled as in their column."""
+    spelled = dict(labels)
+    for name, label in labels.items():
+        check = config.fields[name].main_check
+        if isinstance(label, float) and getattr(check, "decimal", ".") == ",":
+            spelled[name] = Cell(to_json(label).replace(".", ","))
+        elif isinstance(label, bool):
+            column = (lookup(case.expected, name) for case in cases.values())
+            if like := next((x for x in column if x in ("TRUE", "FALSE", "True", "False")), None):
+                spelled[name] = Cell(str(label).upper() if like.isupper() else label)
+    return spelled
 
 
 def _with_changes(path: Path, files: Mapping[Path, bytes]) -> Folder:
@@ -90,6 +109,10 @@ class _Writer:
     labels: Labels
     added: Sequence[Case]
 
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.config)
+
     def has_written(self, now: Mapping[str, Case]) -> bool:
         """Whether these are the old cases with the new labels, and the added ones."""
         meant = {**self.cases, **{case.id: case for case in self.added}}
@@ -100,21 +123,16 @@ class _Writer:
             if (new.input, new.tags, new.critical) != (case.input, case.tags, case.critical):
                 return False
             for name in self.config.fields:
-                label, read = (
-                    labels.get(name, lookup(case.expected, name)),
-                    lookup(new.expected, name),
-                )
+                label = labels.get(name, lookup(case.expected, name))
+                read = lookup(new.expected, name)
                 is_left_out = label is MISSING and case.id not in self.cases
                 if not (is_left_out or self._reads_as(name, label, read)):
                     return False
         return True
 
     def _reads_as(self, name: str, label: Any, read: Any) -> bool:
-        if identity(label) == identity(read):
-            return True
         acceptable = self.config.fields[name].main_check.acceptable
-        ours, theirs = acceptable(label), acceptable(read)
-        return identity(typed_like(ours, theirs)) == identity(typed_like(theirs, ours))
+        return spans.is_same(label, read) or spans.is_same(acceptable(label), acceptable(read))
 
     def by_hand(self, cause: str) -> Iterator[Problem]:
         file = str(self.path)
@@ -134,13 +152,13 @@ class _Writer:
             raise _CannotWrite(f"Fieldgate does not write {suffix} files")
         encoding = self.config.encoding if suffix in _TABLES else "utf-8"
         text = decode(data, self.path, encoding)
-        headers = headers_for(layout_of(self.config).case_keys, "id", "input")
+        headers = headers_for(self.layout.case_keys, "id", "input")
         rows = self._rows(
             [row for _, row in read_rows(data, self.path, self.config.encoding, headers)]
         )
         start = text.lstrip()[:1]
         if suffix in _TABLES or (suffix == ".txt" and start not in "[{"):
-            edits = self._table(text, rows, *csv_layout(text, self.path, headers))
+            edits = self._table(_Table(text, *csv_layout(text, self.path, headers)), rows)
         elif suffix in _YAML:
             key = list_path(yaml_tree(text, self.path).value)
             edits = self._list(text, rows, spans.yaml_span(text), key)
@@ -163,19 +181,22 @@ class _Writer:
 
     def folder(self) -> dict[Path, bytes]:
         files, changed = Folder.on_disk(self.path).files, {}
+        is_of_texts = next(iter(files.values())).suffix.lower() not in (".json", *_YAML)
         for case_id, labels in self.labels.items():
-            file = files[case_id]
+            file, case = files[case_id], self.cases[case_id]
             text = decode(data := read_bytes(file), file)
-            if file.suffix.lower() in (".json", *_YAML):
-                span = (
-                    spans.yaml_span(text) if file.suffix.lower() in _YAML else spans.json_span(text)
-                )
-                edits = list(self._in_row(text, span, {}, self.cases[case_id]))
-            else:
+            if is_of_texts:
                 edits = [Edit(0, len(text.rstrip()), as_text(next(iter(labels.values()))))]
+            elif file.suffix.lower() in _YAML:
+                row = yaml_tree(text, file).value
+                edits = self._in_row(text, spans.yaml_span(text), row, case)
+            else:
+                edits = self._in_row(text, spans.json_span(text), parse_json(text), case)
             changed[file] = _encoded_like(data, spans.edited(text, edits), "utf-8")
         for case in self.added:
             file = self.path / f"{case.id}.json"
+            if is_of_texts:
+                raise _CannotWrite("a label in plain text has no place for its input")
             if not re.fullmatch(r"\w[\w .-]*", case.id) or file.exists():
                 raise _CannotWrite(f"the id {to_json(case.id)} cannot name a new file")
             row = _nested(self._new_row(case, {"input": "", "expected": {}}))
@@ -186,6 +207,8 @@ class _Writer:
         """The path under which a row like this holds one of our keys."""
         if stated := getattr(self.config.case_keys, ours):
             return str(stated)
+        if self.path.is_dir():
+            return ours
         if ours == "expected" and promptfoo.is_test(row):
             if not (path := promptfoo.label_path(row)):
                 raise _CannotWrite("a label is not spelled out in its test's own `assert`")
@@ -201,7 +224,11 @@ class _Writer:
         body = self._key("expected", row)
         if body.endswith("*"):
             return [body[:-1] + name]
-        return [f"{body}.{name}", *([body, name, ""] if name in case.bare_fields else [name])]
+        if name not in case.bare_fields:
+            return [f"{body}.{name}", name]
+        if name in self.layout.free_names:
+            return [body, ""]
+        return [f"{body}.{name}", name, body, *([""] if self.path.is_dir() else [])]
 
     def _new_row(self, case: Case, like: Record) -> Record:
         """A case's values by their paths, laid out like another row."""
@@ -223,27 +250,35 @@ class _Writer:
                 row[body if is_whole else paths[0]] = label
         return row
 
-    def _in_row(self, text: str, span: Span, row: Record, case: Case) -> Iterator[Edit]:
-        key = self._key("expected", row)
-        body, held = span.at(key), find(row, key)[1]
-        if body and isinstance(held, str) and isinstance(embedded(held), dict):  # JSON in a text
-            inner = Span(0, len(held), {key: _json_cell(held)}, is_object=True)
-            new = spans.edited(held, self._in_object(held, inner, row, case))
-            return spans.replacing(body, held, new)
-        return self._in_object(text, span, row, case)
+    def _in_row(self, text: str, span: Span, row: Any, case: Case) -> list[Edit]:
+        return list(spans.replacing(text, span, row, self._with_labels(row, case)))
 
-    def _in_object(self, text: str, span: Span, row: Record, case: Case) -> Iterator[Edit]:
-        body, absent = span.at(self._key("expected", row)), []
+    def _with_labels(self, row: Any, case: Case) -> Any:
+        """A row as it is written, with its case's new labels."""
+        body, new = self._key("expected", row), row
         for name, label in self.labels[case.id].items():
-            paths = self._paths(name, row, case)
-            if body and name in paths:  # beside the labels, a key of this name is something else
-                paths.remove(name)
-            if found := next(filter(None, (span.at(p) if p else span for p in paths)), None):
-                yield from spans.replacing(found, lookup(case.expected, name), label)
-            else:
-                absent.append(f"{to_json(name)}: {to_json(label)}")
-        if absent:
-            yield spans.appending(text, body or span, absent)
+            paths, old = self._paths(name, row, case), lookup(case.expected, name)
+            if _holds(row, body) and name in paths:
+                paths.remove(name)  # beside the labels, a key of this name is something else
+            path = next((each for each in paths if _holds(row, each)), paths[-1])
+            if path or not (isinstance(old, dict) and isinstance(label, dict)):
+                new = self._with_label(new, path, label, self.layout.fields.get(name, False))
+                continue
+            # The keys of this label stand among the row's own.
+            for key in old | label:
+                if not spans.is_same(old.get(key, MISSING), value := label.get(key, MISSING)):
+                    new = self._with_label(new, key, value, isinstance(value, list))
+        return new
+
+    def _with_label(self, row: Any, path: str, label: Any, is_list: bool) -> Any:
+        if not isinstance(row, Cells):
+            return _with_value(row, path, label)
+        column, inside = _column_of(row, path)
+        if not inside:
+            label = "" if label is MISSING else label_cell(label, is_list)
+        elif not isinstance(embedded(row[column]), dict):
+            raise _CannotWrite(f"a cell under {column} holds no JSON object")
+        return Cells(_with_value(row, path, label))
 
     def _new_rows(self, rows: Mapping[str, Record]) -> list[Record]:
         like = [*rows.values()][-1]
@@ -259,90 +294,111 @@ class _Writer:
     def _list(
         self, text: str, rows: Mapping[str, Record], whole: Span, key: str | None
     ) -> Iterator[Edit]:
-        whole = (key and whole.at(key)) or whole
+        for step in () if not key else [key] if key in whole.members else key.split("."):
+            whole = whole.members[step]
         for case, span in zip(self.cases.values(), whole.members.values(), strict=False):
             if case.id in self.labels:
                 yield from self._in_row(text, span, rows[case.id], case)
-        if self.added and whole.indent is None:
-            yield spans.appending(text, whole, list(map(to_json, self._new_rows(rows))))
-        elif self.added:
-            block = yaml.safe_dump(self._new_rows(rows), allow_unicode=True, sort_keys=False)
-            yield spans.appending(text, whole, block.rstrip("\n").split("\n"))
+        if self.added:
+            yield spans.inserting(text, whole, len(whole.members), self._new_rows(rows))
 
-    def _table(
-        self, text: str, rows: Mapping[str, Record], delimiter: str, top: tuple[int, Sequence[str]]
-    ) -> Iterator[Edit]:
-        starts, header = spans.line_starts(text), top[1]
-        has_quoting = not (delimiter == "\t" and unquoted_tsv(text))
-        lists, headings = layout_of(self.config).fields, list(map(heading, header))
-
-        def cells_of(line: int | None) -> list[tuple[int, int]]:
-            return spans.cell_spans(text, starts[(line or 1) - 1], delimiter, has_quoting)
-
-        def quoted(cell: str, like: int) -> str:
-            is_needed = re.search(rf'["\r\n{re.escape(delimiter)}]|^ ', cell)
-            return (
-                '"' + cell.replace('"', '""') + '"'
-                if is_needed or text[like : like + 1] == '"'
-                else cell
-            )
-
-        def column_of(paths: Sequence[str], name: str) -> tuple[int, str]:
-            """The column that holds one of the paths, and the rest of that path inside its cell."""
-            for path in filter(None, paths):
-                if heading(path) in headings:
-                    return headings.index(heading(path)), ""
-            for path in filter(None, paths):
-                for column, title in enumerate(headings):
-                    if title and heading(path).startswith(f"{title}."):
-                        return column, path[len(title) + 1 :]
-            raise _CannotWrite(f"it has no column for {name}")
-
+    def _table(self, table: "_Table", rows: Mapping[str, Record]) -> Iterator[Edit]:
         for case in map(self.cases.__getitem__, self.labels):
-            row, cells, new = rows[case.id], cells_of(case.line), dict[int, str]()
-            for name, label in self.labels[case.id].items():
-                paths = self._paths(name, row, case)
-                column, inside = column_of(paths, name)
-                old = new.get(column, str(row[header[column]]))
-                if not inside:
-                    new[column] = label_cell(label, lists.get(name, False))
-                elif old.lstrip().startswith("{") and (span := _json_cell(old).at(inside)):
-                    edits = spans.replacing(span, lookup(case.expected, name), label)
-                    new[column] = spans.edited(old, edits)
-                else:
-                    raise _CannotWrite(f"no cell of case {case.id} holds {name} as JSON")
-            for column, cell in new.items():
-                yield Edit(*cells[column], quoted(cell, cells[column][0]))
+            old, places = rows[case.id], table.cells_on(case.line)
+            for title, cell in self._with_labels(old, case).items():
+                if cell != old[title]:
+                    start, end = places[table.titles.index(title)]
+                    yield Edit(start, end, table.quoted(cell, start))
+        last = [*self.cases.values()][-1]
+        lines = [table.line(self._new_cells(c, rows[last.id], last), last.line) for c in self.added]
+        yield _last_lines(table.text, lines, table.line_end)
 
-        last, lines = [*self.cases.values()][-1], []
-        like = cells_of(last.line)
-        for case in self.added:
-            values: dict[int, Any] = {}
-            is_list = {
-                path: lists.get(n, False)
-                for n in lists
-                for path in self._paths(n, rows[last.id], last)
-            }
-            for path, value in self._new_row(case, rows[last.id]).items():
-                column, inside = column_of([path], path)
-                if inside:
-                    values[column] = with_value(values.get(column), inside, value)
-                else:
-                    values[column] = label_cell(value, is_list[path]) if path in is_list else value
-            lines.append(
-                delimiter.join(
-                    quoted(as_text(values.get(n, "")), at[0]) for n, at in enumerate(like)
-                )
-            )
-        end = cells_of(top[0])[-1][1]
-        yield _last_lines(text, lines, spans.line_end(text[end:]))
+    def _new_cells(self, case: Case, like: Record, like_case: Case) -> Record:
+        """A case's values by their columns, laid out like another row of a table."""
+        holds_list = {
+            path: is_list
+            for name, is_list in self.layout.fields.items()
+            for path in self._paths(name, like, like_case)
+        }
+        cells: Record = {}
+        for path, value in self._new_row(case, like).items():
+            column, inside = _column_of(like, path)
+            if inside:
+                cells[column] = with_value(cells.get(column), inside, value)
+            else:
+                cells[column] = label_cell(value, holds_list[path]) if path in holds_list else value
+        return cells
 
 
-def _json_cell(cell: str) -> Span:
-    try:
-        return spans.json_span(cell)
-    except ValueError:
-        raise _CannotWrite("a cell holds an object that is not JSON") from None
+class _Table:
+    """The text of a CSV or TSV file."""
+
+    def __init__(self, text: str, delimiter: str, header: tuple[int, Sequence[str]]) -> None:
+        self.text, self.delimiter, self.titles = text, delimiter, header[1]
+        self._line_starts = spans.line_starts(text)
+        self._has_quoting = not (delimiter == "\t" and unquoted_tsv(text))
+        self.line_end = spans.line_end(text[self.cells_on(header[0])[-1][1] :])
+
+    def cells_on(self, line: int | None) -> list[tuple[int, int]]:
+        """Where each cell starts and ends, in the row that starts on this line."""
+        start = self._line_starts[(line or 1) - 1]
+        return spans.cell_spans(self.text, start, self.delimiter, self._has_quoting)
+
+    def quoted(self, cell: str, like: int) -> str:
+        """A cell in quotes, if it needs them or the one that starts at `like` has them."""
+        is_needed = re.search(rf'["\r\n{re.escape(self.delimiter)}]|^ ', cell)
+        if is_needed or self.text.startswith('"', like):
+            return '"' + cell.replace('"', '""') + '"'
+        return cell
+
+    def line(self, cells: Record, like: int | None) -> str:
+        """A new row, as wide as the one on the line `like` and quoted as that is."""
+        titles = dict(enumerate(self.titles))
+        return self.delimiter.join(
+            self.quoted(as_text(cells.get(titles.get(column, ""), "")), start)
+            for column, (start, _) in enumerate(self.cells_on(like))
+        )
+
+
+def _first_step(members: Record, path: str) -> tuple[str, str] | None:
+    """The key at which a dotted path starts, in any case and spacing, and the rest of the path."""
+    for head in reversed(prefixes(path)):
+        for key in [head] if head in members else members:
+            if heading(key) == heading(head):
+                return key, path[len(head) + 1 :]
+    return None
+
+
+def _column_of(row: Record, path: str) -> tuple[str, str]:
+    """The column that holds a path, and the rest of that path inside its cell."""
+    if not (step := _first_step(row, path)):
+        raise _CannotWrite(f"it has no column for {path or 'the label'}")
+    return step
+
+
+def _holds(node: Any, path: str) -> bool:
+    """Whether there is a value at a dotted path, which may lead into a text of JSON."""
+    if not path:
+        return True
+    step = _first_step(members := spans.members_of(embedded(node)), path)
+    return step is not None and _holds(members[step[0]], step[1])
+
+
+def _with_value(node: Any, path: str, value: Any) -> Any:
+    """A copy with this value at a path such as `_holds` takes, or with none if it is MISSING."""
+    if not path:
+        return value
+    if isinstance(node, str) and isinstance(old := embedded(node), dict | list):
+        try:
+            span = spans.json_span(node)
+        except ValueError:
+            raise _CannotWrite("a cell holds an object that is not JSON") from None
+        return spans.edited(node, spans.replacing(node, span, old, _with_value(old, path, value)))
+    members = spans.members_of(node)
+    key, rest = _first_step(members, path) or path.partition(".")[::2]
+    members = {**members, key: _with_value(members.get(key), rest, value)}
+    members = {key: inner for key, inner in members.items() if inner is not MISSING}
+    return list(members.values()) if isinstance(node, list) else members
 
 
 def _nested(by_path: Record) -> Record:

@@ -1,18 +1,25 @@
 """Where the values of a JSON, YAML or CSV text stand, so that one can be replaced alone."""
 
+import json
+import math
 import re
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import yaml
 
+from gate.core.cells import typed_like
 from gate.core.strict_json import decoder
-from gate.core.values import identity, prefixes, to_json
-from gate.formats.csv import heading
+from gate.core.values import MISSING, identity, to_json
 
-_BETWEEN_VALUES = re.compile(r"[\s,:\ufeff]*")
-_PLAIN_WORD = re.compile(r"(?!(?:null|true|false|yes|no|on|off|y|n)$)[a-z][a-z0-9_]*", re.I)
+_BETWEEN_VALUES = re.compile(r"(?:[\s,:\ufeff]|#[^\r\n]*)*")
+_SPACE = re.compile(r"\s*")
+_REST_OF_LINE = re.compile(r"[^\r\n]*")
 _LINE_END = re.compile(r"\r\n|\r|\n")
+_COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
+_PLAIN_WORDS = re.compile(r"(?!(?:null|true|false|yes|no|on|off|y|n)$)[a-z]\w*(?: \w+)*", re.I)
 
 
 class Edit(NamedTuple):
@@ -32,20 +39,10 @@ class Span(NamedTuple):
     lead: str = ""  # what must precede a value that takes its place
     is_plain: bool = False  # YAML without quotes
 
-    def at(self, path: str) -> "Span | None":
-        """The value at a dotted path, whose keys may differ in case and spacing."""
-        for head in reversed(prefixes(path)):
-            alike = (span for key, span in self.members.items() if heading(key) == heading(head))
-            if inner := self.members.get(head) or next(alike, None):
-                rest = path[len(head) + 1 :]
-                if found := inner.at(rest) if rest else inner:
-                    return found
-        return None
-
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
     pieces, done = [], 0
-    for edit in sorted(edits, key=lambda edit: edit.start):
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         pieces += [text[done : edit.start], edit.text]
         done = edit.end
     return "".join([*pieces, text[done:]])
@@ -61,20 +58,19 @@ def line_end(text: str) -> str:
     return found[0] if found else "\n"
 
 
-def _next_value(text: str, index: int) -> int:
-    gap = _BETWEEN_VALUES.match(text, index)
-    assert gap
-    return gap.end()
+def _skip(pattern: re.Pattern[str], text: str, index: int) -> int:
+    found = pattern.match(text, index)
+    return found.end() if found else index
 
 
 def json_span(text: str, index: int = 0) -> Span:
     """The first value from `index` on, in valid JSON."""
-    start = _next_value(text, index)
+    start = _skip(_BETWEEN_VALUES, text, index)
     if text[start] not in "[{":
         return Span(start, decoder.raw_decode(text, start)[1], {})
     members: dict[str, Span] = {}
     index, is_object = start + 1, text[start] == "{"
-    while text[index := _next_value(text, index)] not in "]}":
+    while text[index := _skip(_BETWEEN_VALUES, text, index)] not in "]}":
         key, index = decoder.raw_decode(text, index) if is_object else (str(len(members)), index)
         members[key] = json_span(text, index)
         index = members[key].end
@@ -82,58 +78,172 @@ def json_span(text: str, index: int = 0) -> Span:
 
 
 def yaml_span(text: str) -> Span:
-    def span(node: Any, key: Any = None) -> Span:
-        start, end = node.start_mark.index, node.end_mark.index
-        if isinstance(node, yaml.ScalarNode):
-            end = start + len(text[start:end].rstrip())
-            return Span(start, end, {}, lead=" " * (start == end), is_plain=not node.style)
-        is_object = isinstance(node, yaml.MappingNode)
-        if is_object:
-            members = {name.value: span(inner, name) for name, inner in node.value}
-        else:
-            members = {str(n): span(inner) for n, inner in enumerate(node.value)}
-        if node.flow_style or not members:
-            return Span(start, end, members, is_object)
-        end, indent = max(each.end for each in members.values()), node.start_mark.column
+    """The value that valid YAML holds. An alias has a span of its own, without members."""
+    events = (e for e in yaml.parse(text, Loader=yaml.BaseLoader) if not _is_opening(e))
+
+    def span(event: Any, key: Any = None) -> Span:
+        start = event.start_mark.index
+        if not isinstance(event, yaml.CollectionStartEvent):
+            end = start + len(text[start : event.end_mark.index].rstrip())
+            is_plain = not getattr(event, "style", None)
+            return Span(start, end, {}, lead=" " * (start == end), is_plain=is_plain)
+        members: dict[str, Span] = {}
+        is_object = isinstance(event, yaml.MappingStartEvent)
+        while not isinstance(inner := next(events), yaml.CollectionEndEvent):
+            if is_object:
+                members[getattr(inner, "value", "")] = span(next(events), inner)
+            else:
+                members[str(len(members))] = span(inner)
+        if event.flow_style:
+            return Span(start, inner.end_mark.index, members, is_object)
+        end, indent = max(each.end for each in members.values()), event.start_mark.column
         if key is None:
             return Span(start, end, members, is_object, indent)
         return Span(key.end_mark.index, end, members, is_object, indent, ": ")
 
-    return span(yaml.compose(text, Loader=yaml.BaseLoader))
+    return span(next(events))
 
 
-def replacing(span: Span, old: Any, new: Any) -> Iterator[Edit]:
-    """The edits that turn one value into another. Members that stay the same are not touched."""
-    if identity(old) == identity(new):
-        return
-    olds, news = _members(old), _members(new)
-    is_alike = isinstance(old, dict) == isinstance(new, dict) == span.is_object
-    if olds and is_alike and olds.keys() == news.keys() == span.members.keys():
-        for key, inner in span.members.items():
-            yield from replacing(inner, olds[key], news[key])
-        return
-    is_word = span.is_plain and isinstance(new, str) and _PLAIN_WORD.fullmatch(new)
-    yield Edit(span.start, span.end, span.lead + (new if is_word else to_json(new)))
+def _is_opening(event: yaml.Event) -> bool:
+    return isinstance(event, yaml.StreamStartEvent | yaml.DocumentStartEvent)
 
 
-def _members(value: Any) -> dict[str, Any]:
+def members_of(value: Any) -> dict[str, Any]:
+    """A value's members, under the keys that its span has for them."""
     if isinstance(value, list):
         return {str(n): inner for n, inner in enumerate(value)}
     return value if isinstance(value, dict) else {}
 
 
-def appending(text: str, span: Span, entries: list[str]) -> Edit:
-    """Adds members to an object or a list. In a block of YAML, a list's start with `- `."""
+def is_same(old: Any, new: Any) -> bool:
+    """Whether two values are equal, or one spells the other, as the cell `1.50` does 1.5."""
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(is_same, old, new))
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(is_same(old[key], new[key]) for key in old)
+    if isinstance(old, list | dict) or isinstance(new, list | dict):
+        return False
+    return identity(typed_like(old, new)) == identity(typed_like(new, old))
+
+
+def replacing(text: str, span: Span, old: Any, new: Any) -> Iterator[Edit]:
+    """The edits that turn one value into another. Members that stay the same are not touched."""
+    if is_same(old, new):
+        return
+    if span.is_object and isinstance(new, dict) and not span.members.keys().isdisjoint(new):
+        yield from _in_object(text, span, old, new)
+    elif span.members and not span.is_object and isinstance(new, list) and new:
+        yield from _in_list(text, span, old, new)
+    else:
+        is_plain = span.is_plain and isinstance(new, str) and _PLAIN_WORDS.fullmatch(new)
+        value = span.lead + (new if is_plain else to_json(new))
+        yield Edit(span.start, span.end, "  ".join([value, *_comments(text, span)]))
+
+
+def _in_object(text: str, span: Span, old: dict[str, Any], new: dict[str, Any]) -> Iterator[Edit]:
+    keys = list(span.members)
+    gone = [n for n, key in enumerate(keys) if key in old and key not in new]
+    yield from _removing(text, span, gone)
+    added = {}
+    for key, value in new.items():
+        if key in span.members:
+            yield from replacing(text, span.members[key], old.get(key, MISSING), value)
+        elif not is_same(old.get(key, MISSING), value):  # YAML may have merged it in
+            added[key] = value
+    if added:
+        last_kept = max(n for n in range(len(keys)) if n not in gone)
+        yield inserting(text, span, last_kept + 1, added)
+
+
+def _in_list(text: str, span: Span, old: list[Any], new: list[Any]) -> Iterator[Edit]:
+    members, gone = list(span.members.values()), list[int]()
+    matcher = SequenceMatcher(None, [*map(identity, old)], [*map(identity, new)], autojunk=False)
+    for _, start, end, new_start, new_end in matcher.get_opcodes():
+        values = new[new_start:new_end]
+        for place, value in zip(range(start, end), values, strict=False):
+            yield from replacing(text, members[place], old[place], value)
+        gone += range(start + len(values), end)
+        if added := values[end - start :]:
+            yield inserting(text, span, end, added)
+    yield from _removing(text, span, gone)
+
+
+def _comments(text: str, span: Span) -> Iterator[str]:
+    """The comments inside a block of YAML."""
+    if text.startswith(("|", ">"), span.start):
+        yield from _COMMENT.findall(text, span.start, _skip(_REST_OF_LINE, text, span.start))
     if span.indent is not None:
-        found = _LINE_END.search(text, span.end)
-        index, joint = found.start() if found else len(text), line_end(text) + " " * span.indent
-        return Edit(index, index, joint + joint.join(entries))
-    if not span.members:
-        return Edit(span.start + 1, span.start + 1, ", ".join(entries))
-    index = max(each.end for each in span.members.values())
-    inside = text[span.start + 1 : index]
-    joint = "," + (inside[: len(inside) - len(inside.lstrip())] or " ")
-    return Edit(index, index, joint + joint.join(entries))
+        index = span.start
+        for member in span.members.values():
+            yield from _COMMENT.findall(text, index, member.start)
+            yield from _comments(text, member)
+            index = member.end
+
+
+def _entry_start(text: str, span: Span, place: int) -> int:
+    """Where a member starts, with its key or its dash."""
+    opening = span.start + 1 if span.indent is None else span.start
+    index = list(span.members.values())[place - 1].end if place else opening
+    return _skip(_BETWEEN_VALUES, text, index)
+
+
+def _entry_end(text: str, span: Span, place: int) -> int:
+    """Where a member ends. In a block of YAML, it has the rest of its line too."""
+    end = list(span.members.values())[place].end
+    return end if span.indent is None else _skip(_REST_OF_LINE, text, end)
+
+
+def _removing(text: str, span: Span, places: Sequence[int]) -> Iterator[Edit]:
+    """The edits that take out some members, but not all."""
+    last_kept = max(set(range(len(span.members))).difference(places))
+    for place in places:
+        start, end = _entry_start(text, span, place), _entry_end(text, span, place)
+        if place < last_kept:
+            end = _skip(_BETWEEN_VALUES if span.indent is None else _SPACE, text, end)
+        elif span.indent is None:
+            start = _entry_end(text, span, place - 1)
+        else:
+            start = len(text[:start].rstrip(" ").rstrip("\r\n"))
+        yield Edit(start, end, "")
+
+
+def inserting(text: str, span: Span, place: int, added: list[Any] | dict[str, Any]) -> Edit:
+    """The edit that adds members after the first `place`, laid out like those that are there."""
+    if span.indent is None:
+        gap = _inner_space(text, span)
+        joint = "," + (gap or " ")
+        step = _inner_space(text, list(span.members.values())[-1])[len(gap) :] if gap else ""
+        entries = joint.join(
+            (f"{to_json(key)}: " if span.is_object else "")
+            + json.dumps(value, ensure_ascii=False, indent=step or None).replace("\n", gap)
+            for key, value in members_of(added).items()
+        )
+    else:
+        margin = " " * span.indent
+        joint = line_end(text) + margin
+        entries = textwrap.indent(_yaml_block(added), margin).strip().replace("\n", line_end(text))
+    if place:
+        index = _entry_end(text, span, place - 1)
+        return Edit(index, index, joint + entries)
+    index = _entry_start(text, span, 0)
+    return Edit(index, index, entries + joint)
+
+
+class _Dumper(yaml.SafeDumper):
+    """Writes a text of several lines as a literal block."""
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def _yaml_block(value: Any) -> str:
+    plain = json.loads(to_json(value))  # PyYAML does not write subclasses of str and list
+    return yaml.dump(plain, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=math.inf)
+
+
+def _inner_space(text: str, span: Span) -> str:
+    """The space between an opening bracket and the first member."""
+    return text[span.start + 1 : _skip(_SPACE, text, span.start + 1)] if span.members else ""
 
 
 def cell_spans(text: str, index: int, delimiter: str, has_quoting: bool) -> list[tuple[int, int]]:

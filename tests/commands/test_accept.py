@@ -47,6 +47,17 @@ def test_one_result_serves_until_the_case_itself_changes(repo):
     accept(repo, "c3").expect(2, "fails no field")
 
 
+def test_a_result_knows_a_label_that_a_table_spells_in_its_own_way(repo):
+    repo.config({"f": {"grader": "exact"}}, eval_set="c.csv")
+    repo.write("c.csv", "id,input,f\na,a,TRUE\nb,b,TRUE\n")
+    repo.rows("out.jsonl", [{"id": i, "output": {"f": True}} for i in "ab"])
+    repo.baseline().expect(0)
+    repo.edit("out.jsonl", "true", "false")
+    repo.check().expect(1)
+    accept(repo, "a").expect(0)
+    accept(repo, "b").expect(0)
+
+
 def test_a_withheld_result_is_refused(repo, monkeypatch):
     red(repo, private=True)
     monkeypatch.setenv("CI", "true")

@@ -1,18 +1,26 @@
+import json
+import random
+from functools import partial
 from pathlib import Path
 
 import pytest
+import yaml
 
 from gate.config.load import parse_thresholds
 from gate.core.cases import Case
+from gate.core.cells import Cell
 from gate.core.errors import GateError
+from gate.evaluate.attachments import with_files
+from gate.formats import spans
 from gate.formats.cases import cases_for
 from gate.formats.folders import read_source
 from gate.formats.relabel import relabelled
 from gate.formats.sheet import SheetRow, checked_cases, write_label_sheet
+from gate.starter.label import inputs_in, unseen
 
 
-def rewritten(path, field, label, added=(), settings=""):
-    text = f"eval_set: x\n{settings}\nfields:\n  {field}: {{grader: exact}}\n"
+def rewritten(path, field, label, added=(), settings="", rule="exact"):
+    text = f"eval_set: x\n{settings}\nfields:\n  {field}: {{grader: {rule}}}\n"
     config = parse_thresholds(text, Path("t.yaml"))[0]
     cases = cases_for(config, read_source(path), path)
     return relabelled(config, path, cases, {"a": {field: label}}, added)[0]
@@ -44,9 +52,57 @@ def test_only_the_label_changes_and_a_case_can_be_added(tmp_path, name, field, s
     path.write_bytes(text.encode(encoding))
     wanted = text.replace("OLD", "new").encode(encoding)
     assert rewritten(path, field, "new", (), settings) == {path: wanted}
+    source = "y" if name == "c.tsv" else "y\nz"  # that one has no quoting
     for label in ("=1+1", "null", "a || b", None, ["one", "other, too"], 12):
-        added = [Case("z", 'say "no"; 1', {field: label}), Case("y", "y", {field: "v"})]
+        added = [Case("z", 'say "no"; 1', {field: label}), Case("y", source, {field: Cell("v")})]
         assert b"OLD" not in rewritten(path, field, label, added, settings)[path]
+
+
+ROW = "- id: a\n  input: x\n  k:"
+COMMA = 'exact, normalize: number, decimal: ","'
+
+
+@pytest.mark.parametrize(
+    ("name", "rule", "text", "label", "old", "new"),
+    [
+        ("c.yaml", "set", ROW + " # a\n  - p # b\n", ["p", "q"], "# b\n", "# b\n  - q\n"),
+        ("c.yaml", "set", ROW + "\n  - p # b\n  - q # c\n", ["p"], "  - q # c\n", ""),
+        ("c.yaml", "exact", ROW + " >- # a\n    p\n", "q", ">- # a\n    p", '"q"  # a'),
+        ("c.yaml", "document", ROW + "\n    p: 1.50\n", {"p": 1.5, "q": 2}, "0\n", "0\n    q: 2\n"),
+        ("c.yaml", "exact", "- {id: b, input: y, k: &v p}\n" + ROW + " *v\n", "q", "*v", "q"),
+        ("c.csv", COMMA, "id;input;k\na;x;1,5\n", 2.125, "1,5", "2,125"),
+        ("c.csv", "exact", "id,input,k\na,x,TRUE\n", False, "TRUE", "FALSE"),
+        ("c.csv", "document", "id,input,p,q\na,x,m,n\n", {"p": "m", "q": "o"}, ",n\n", ",o\n"),
+        ("c.jsonl", "document", '{"id":"a","input":"x","p":1.50,"q":2}', {"p": 1.5}, ',"q":2', ""),
+    ],
+)  # fmt: skip
+def test_a_label_is_spelled_as_its_file_spells_others(tmp_path, name, rule, text, label, old, new):
+    (path := tmp_path / name).write_text(text)
+    assert rewritten(path, "k", label, rule=rule)[path].decode() == text.replace(old, new)
+
+
+def test_any_value_can_be_edited_into_any_other():
+    chance = random.Random(0)
+
+    def value(depth):
+        kind, size = chance.choice("lds" if depth else "s"), chance.randrange(4)
+        if kind == "s":
+            return chance.choice(["p", "q", "a: b", "two\nlines", 1, None])
+        members = {key: value(depth - 1) for key in chance.sample("abcd", size)}
+        return members if kind == "d" else list(members.values())
+
+    layouts = [
+        (json.dumps, spans.json_span),
+        (partial(json.dumps, indent=2), spans.json_span),
+        (yaml.safe_dump, spans.yaml_span),
+        (partial(yaml.safe_dump, default_flow_style=True), spans.yaml_span),
+    ]
+    for _ in range(100):
+        old, new = ({"k": [value(2), value(2)], "z": 1} for _ in range(2))
+        for dump, span_of in layouts:
+            text = dump(old)
+            edits = spans.replacing(text, span_of(text), old, new)
+            assert yaml.safe_load(spans.edited(text, edits)) == new, text
 
 
 def test_a_folder_has_only_its_file_changed(tmp_path):
@@ -77,3 +133,21 @@ def test_a_sheet_guards_what_a_spreadsheet_would_change(tmp_path):
     path.write_bytes(written.replace('\r\n"",', '\r\n"x",').encode())
     read, _ = checked_cases(path, "utf-8", {"k": False})
     assert [case[:3] for case in read] == [case[:3] for case in cases]
+
+
+def test_each_line_of_a_text_is_an_input_unless_it_has_a_header(tmp_path):
+    for text in ("one, two\r\n\r\nthree\r\n", "id\tInput\n1\tone, two\n2\tthree\n"):
+        (path := tmp_path / "in.txt").write_bytes(text.encode())
+        assert [case.input for case in inputs_in(path, "utf-8", {}, tmp_path)] == [
+            "one, two",
+            "three",
+        ]
+
+
+def test_a_scan_is_named_from_the_eval_set_and_known_by_its_content(tmp_path):
+    (folder := tmp_path / "data/new").mkdir(parents=True)
+    for name, content in {"a": "1", "b": "2", "copy": "1"}.items():
+        (folder / f"{name}.pdf").write_text(content)
+    inputs = {case.id: case for case in inputs_in(folder, "utf-8", {}, tmp_path)}
+    new = unseen(with_files(inputs, tmp_path / "c.csv", tmp_path).values(), {}, by_input=False)
+    assert [case.input for case in new.values()] == ["data/new/a.pdf", "data/new/b.pdf"]
