@@ -31,7 +31,7 @@ from gate.graders import traits
 from gate.graders.base import is_blank
 from gate.normalize.replies import answer_at, structured
 from gate.reports.private import WITHHELD
-from gate.systems.http import for_fields
+from gate.systems.prompt import for_fields
 from gate.systems.stamps import Origin
 from gate.verdict.budgets import explain_errors
 

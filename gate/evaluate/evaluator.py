@@ -22,7 +22,7 @@ from gate.graders.registry import GRADERS, grader_class
 from gate.normalize.replies import answer_at, structured
 from gate.runtime.log import is_in_ci
 from gate.runtime.secrets import note_env_files, redactor, without_keys
-from gate.systems.http import for_fields
+from gate.systems.prompt import for_fields
 from gate.systems.stamps import Origin
 
 

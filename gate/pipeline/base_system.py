@@ -20,8 +20,8 @@ from gate.guard.guard import Guard
 from gate.runtime.environment import without_github
 from gate.runtime.git import tracked_files
 from gate.systems.dependencies import NODE_MANIFESTS, Dependencies
-from gate.systems.http import for_fields
 from gate.systems.node_control import lend_packages
+from gate.systems.prompt import for_fields
 
 _SHARED = (
     "requirements*", "constraints*.txt", "pyproject.toml", "setup.py", "setup.cfg", "uv.lock",

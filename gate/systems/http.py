@@ -1,16 +1,14 @@
 """Calling a system that is an HTTP endpoint or a chat model."""
 
-from collections.abc import Iterable
-
-from gate.config.schema import PLACEHOLDER, Endpoint, Prompted, System
-from gate.core.cases import Case, Place
+from gate.config.schema import PLACEHOLDER, Endpoint, Prompted
+from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
 from gate.models.chat import Chat
 from gate.normalize.replies import output_with_calls
 from gate.runtime.endpoints import Limits, expand
 from gate.runtime.http import Connection, Pace, Refused
 from gate.systems.callers import Caller, Reply
-from gate.systems.prompt import Prompt, filled, placeholders
+from gate.systems.prompt import Prompt, ToolCalling, filled, placeholders
 
 
 class HttpCaller(Caller):
@@ -36,25 +34,13 @@ class HttpCaller(Caller):
         await self.connection.close()
 
 
-class _ToolCalling(Prompted):
-    """A chat model whose tool calls are graded, and so are kept in its outputs."""
-
-
-def for_fields(system: System, places: Iterable[Place]) -> System:
-    """The system, set to give outputs that hold these places."""
-    if not (system.chat and any(place.in_tool_calls for place in places)):
-        return system
-    chat = _ToolCalling.model_construct(system.chat.model_fields_set, **dict(system.chat))
-    return system.model_copy(update={"chat": chat})
-
-
 class ChatCaller(Caller):
     applies_timeout = True
 
     def __init__(self, model: Prompted, prompt: Prompt, limits: Limits, pace: Pace) -> None:
         self.prompt = prompt
         self.price = model.price
-        self.keeps_calls = isinstance(model, _ToolCalling)
+        self.keeps_calls = isinstance(model, ToolCalling)
         self.chat = Chat(model, limits, pace)
 
     async def call(self, case: Case) -> Reply:

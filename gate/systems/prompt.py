@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.config.schema import PLACEHOLDER, Prompted
-from gate.core.cases import Attachment, Case, file_names
+from gate.config.schema import PLACEHOLDER, Prompted, System
+from gate.core.cases import Attachment, Case, Place, file_names
 from gate.core.errors import GateError, count, some
 from gate.core.values import MISSING, as_text, lookup, show
 from gate.runtime.disk import content, data_url, read_text
@@ -155,3 +155,15 @@ def _part(file: Attachment) -> dict[str, Any]:
         # Its own name may give the answer away.
         return {"type": "file", "file": {"filename": "document.pdf", "file_data": data_url(file)}}
     return {"type": "image_url", "image_url": {"url": data_url(file)}}
+
+
+class ToolCalling(Prompted):
+    """A chat model whose tool calls are graded, and so are kept in its outputs."""
+
+
+def for_fields(system: System, places: Iterable[Place]) -> System:
+    """The system, set to give outputs that hold these places."""
+    if not (system.chat and any(place.in_tool_calls for place in places)):
+        return system
+    chat = ToolCalling.model_construct(system.chat.model_fields_set, **dict(system.chat))
+    return system.model_copy(update={"chat": chat})
