@@ -17,11 +17,11 @@ from gate.core.values import MISSING, as_text, identity, lookup, show
 from gate.evaluate.attachments import with_files
 from gate.evaluate.evaluator import Evaluator, as_recorded, grade_answers
 from gate.evaluate.gate import Gate, require_gradable
-from gate.formats.cases import layout_of, places_of
 from gate.formats.corrections import Correction
 from gate.formats.csv import answers as read_cell
 from gate.formats.journal import finished_calls
 from gate.formats.keys import with_value
+from gate.formats.layout import layout_of, places_of
 from gate.formats.outputs import MAX_REPEATS
 from gate.formats.relabel import Labels, relabelled
 from gate.formats.rows import derived_id

@@ -14,7 +14,7 @@ from gate.evaluate.attachments import with_files
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import own_calls
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, load_gate
-from gate.formats.cases import places_of
+from gate.formats.layout import places_of
 from gate.formats.sheet import LONGEST_CELL, input_cell, outputs_beside, write_label_sheet
 from gate.formats.targets import protect_inputs, require_writable
 from gate.starter import label

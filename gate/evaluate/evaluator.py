@@ -16,7 +16,7 @@ from gate.evaluate.attachments import require_files
 from gate.evaluate.calls import Calls, Spending, unfinished_calls
 from gate.evaluate.gate import Gate
 from gate.evaluate.grade import grade
-from gate.formats.cases import layout_of, places_of
+from gate.formats.layout import layout_of, places_of
 from gate.formats.outputs import read_outputs
 from gate.graders.registry import GRADERS, grader_class
 from gate.normalize.replies import answer_at, structured

@@ -9,17 +9,14 @@ from gate.core.values import MISSING, as_text
 from gate.formats.csv import embedded
 from gate.formats.keys import Record, find
 
-_MARKS = (
-    {"reference_example_id"},
-    {"run_type", "inputs"},
-    {"root_span_id", "span_id"},
-    {"name", "inputs", "task_duration"},
+_CASE_IDS = (
+    "reference_example_id",  # LangSmith
+    "example_id",
+    "origin.id",  # Braintrust
+    "dataset_record_id",
+    "source_case_name",  # pydantic-evals
+    "id",
 )
-_CASE_IDS = ("reference_example_id", "origin.id", "dataset_record_id", "source_case_name", "id")
-
-
-def is_run(row: Record) -> bool:
-    return any(keys <= row.keys() for keys in _MARKS)
 
 
 def top_runs(rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[tuple[int, Record]]:
@@ -35,7 +32,7 @@ def top_runs(rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[tuple[i
             raise GateError(message, path, line)
         has_answer = "output" in row or row.get("outputs") not in (None, "")
         if "inputs" in row and not has_answer and not row.get("error"):
-            row = type(row)(row | {"error": "the run has no outputs"})
+            row = type(row)(row | {"error": row.get("error_message") or "the run has no outputs"})
         yield line, row
 
 
@@ -44,7 +41,8 @@ def as_output(written: Record, row: Record, ids: Collection[str], keys: Collecti
 
     `keys` are those under which an answer may hold a graded field.
     """
-    paths = (*_CASE_IDS, "name") if "task_duration" in written else _CASE_IDS
+    is_pydantic = "task_duration" in written or "error_message" in written
+    paths = (*_CASE_IDS, "name") if is_pydantic else _CASE_IDS
     named: list[Any] = [row.get("id"), *(find(written, path)[1] for path in paths)]
     own = [each for each in named if each is not MISSING and each and as_text(each) in ids]
     row = ({"input": written["inputs"]} if "inputs" in written else {}) | row
@@ -53,7 +51,8 @@ def as_output(written: Record, row: Record, ids: Collection[str], keys: Collecti
     elif "input" in row:
         row.pop("id", None)
     # LangSmith keeps an answer that is no object under `output`.
-    answer = embedded(row.get("output")) if "outputs" in written and "output" not in keys else None
-    if isinstance(answer, dict) and answer.keys() == {"output"}:
-        row["output"] = answer["output"]
+    if ("outputs" in written or "outputs.output" in written) and "output" not in keys:
+        answer = embedded(row.get("output"))
+        if isinstance(answer, dict) and answer.keys() == {"output"}:
+            row["output"] = answer["output"]
     return row

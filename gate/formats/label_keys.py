@@ -7,18 +7,20 @@ This covers each step of a dotted path, the subfields of records, and slips for 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.config.schema import Config
 from gate.core.cases import Case
 from gate.core.errors import Problem, some
-from gate.core.values import MISSING, lookup, prefixes, quoted
+from gate.core.values import MISSING, as_text, lookup, prefixes, quoted
 from gate.formats.csv import heading
-from gate.formats.keys import CASE_KEYS, Record, letters
-from gate.formats.mapping import Layout
+from gate.formats.keys import CASE_KEYS, YES_NO, Record, letters
+from gate.formats.layout import Layout
+from gate.formats.mapping import Row
+from gate.formats.rows import PARQUET
 
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 # The columns in which a sheet keeps notes on a case, or a system's answers to it.
@@ -30,31 +32,76 @@ _NOT_A_LABEL = re.compile(
 )
 
 
-@dataclass(slots=True)
-class RowLabels:
+class _Labels(NamedTuple):
     """The labels of a row, or of one record in it."""
 
     line: int
     labels: Record
-    beside: Record  # what a nested row holds beside `expected`
 
 
-def mistyped_labels(rows: Sequence[RowLabels], layout: Layout, path: Path) -> Iterator[Problem]:
-    """A problem for each label that is under a mistyped key, or beside `expected`."""
-    fields = [name for name in layout.fields if name not in layout.label_free]
-    yield from _mistyped_in(rows, fields, layout.fields, path)
-    with_other_keys = [row for row in rows if row.beside]
-    for name in fields:
+def mistyped_keys(rows: Sequence[Row], layout: Layout, path: Path) -> Iterator[Problem]:
+    """A problem for each mistyped or misplaced key that holds a label, tags or `critical`."""
+    if not layout.fields:
+        return
+    if path.suffix.lower() in PARQUET:  # it holds null for each key that a row lacks
+        rows = [replace(r, body=_no_nulls(r.body), others=_no_nulls(r.others)) for r in rows]
+    yield from _mistyped_keys_of_ours(rows, layout, path)
+    rows = [row for row in rows if isinstance(row.body, dict)]
+    needed = set(layout.labelled)
+    if not all(row.body.keys() >= needed for row in rows):
+        yield from _mistyped_in(_labels_of(rows), layout.labelled, layout.fields, path)
+    with_other_keys = [row for row in rows if row.others and not row.is_flat]
+    for name in layout.labelled:
         yield from _misplaced(with_other_keys, name, path)
         if subfields := layout.subfields.get(name):
             records = [
-                RowLabels(row.line, record, {})
-                for row in rows
-                for record in _records(lookup(row.labels, name))
+                _Labels(line, record)
+                for line, labels in _labels_of(rows)
+                for record in _records(lookup(labels, name))
             ]
             # A subfield that no record has is the rule's mistake, which its grader reports.
             known = [s for s in subfields if any(_has(each.labels, s) for each in records)]
             yield from _mistyped_in(records, known, subfields, path)
+
+
+def _no_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _no_nulls(inner) for key, inner in value.items() if inner is not None}
+    return list(map(_no_nulls, value)) if isinstance(value, list) else value
+
+
+def _labels_of(rows: Iterable[Row]) -> list[_Labels]:
+    """In a flat row, any key that is not ours may be meant as a label."""
+    return [_Labels(row.line, row.body | row.others if row.is_flat else row.body) for row in rows]
+
+
+def _mistyped_keys_of_ours(rows: Sequence[Row], layout: Layout, path: Path) -> Iterator[Problem]:
+    has_tags = any(row.own.get("tags") for row in rows)
+    reported = set(CASE_KEYS)  # one of these is among the others only if `case_keys` replaces it
+    for row in rows:
+        for key in row.others:
+            if key not in reported and (ours := _meant_key(key, row, layout, has_tags)):
+                reported.add(key)
+                yield Problem(
+                    f"this row has {quoted(key)}, which would be ignored. If it means `{ours}`, "
+                    f"rename it, or set `case_keys: {{{ours}: {key}}}`. If not, give it a name "
+                    "that is less alike.",
+                    str(path),
+                    row.line,
+                )
+
+
+def _meant_key(key: str, row: Row, layout: Layout, has_tags: bool) -> str | None:
+    """The key of ours that the row lacks, and that `key` is a typo for."""
+    if is_typo(key, "critical") or letters(key) == "iscritical":
+        is_taken = "critical" in layout.case_keys or "critical" in layout.fields
+        says_yes = YES_NO.get(as_text(row.others[key]).strip().lower())
+        if says_yes and not is_taken and row.own.get("critical") in (None, ""):
+            return "critical"
+    if has_tags and "tags" not in row.own and is_typo(key, "tags"):
+        return "tags"
+    has_no_labels = row.is_flat and not row.body and not row.is_in_table
+    return "expected" if has_no_labels and is_typo(key, "expected") else None
 
 
 def _has(labels: Record, name: str) -> bool:
@@ -70,7 +117,7 @@ def _records(label: Any) -> Iterator[Record]:
 
 
 def _mistyped_in(
-    rows: Sequence[RowLabels], names: Sequence[str], graded: Collection[str], path: Path
+    rows: Sequence[_Labels], names: Sequence[str], graded: Collection[str], path: Path
 ) -> Iterator[Problem]:
     heads = {prefix for name in graded for prefix in prefixes(name)}
     lines_by_typo: dict[tuple[str, str], dict[int, None]] = defaultdict(dict)
@@ -120,9 +167,9 @@ def _lookalikes(value: Any, name: str) -> Iterator[tuple[str, str]]:
             yield from ((key, head) for key in value if is_typo(key, head))
 
 
-def _misplaced(rows: Sequence[RowLabels], name: str, path: Path) -> Iterator[Problem]:
-    outside = [row for row in rows if _has(row.beside, name)]
-    if outside and not any(_has(row.labels, name) for row in outside):
+def _misplaced(rows: Sequence[Row], name: str, path: Path) -> Iterator[Problem]:
+    outside = [row for row in rows if _has(row.others, name)]
+    if outside and not any(_has(row.body, name) for row in outside):
         message = f"this row has {quoted(name)} beside `expected`, so it is not graded. Move it in."
         yield _problem(message, [row.line for row in outside], path)
 

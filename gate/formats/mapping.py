@@ -1,395 +1,394 @@
-"""Mapping a file's rows, flat or nested, to the keys that a case or an output has."""
+"""Sorting the keys of a row into ours, graded fields and others.
 
+A row is *nested* if it holds its fields under `expected` or `output`, and *flat* if they stand at
+its top. A key as the file spells it is called a *title*. Each title gets the first role that fits:
+
+1. In a flat file, a graded field that is named like a key of ours, such as `tags`, is that field.
+2. A title that `case_keys`, `output_keys` or a tool's preset names is that key of ours.
+3. So is one that differs from our key only in case or punctuation.
+4. What remains is a graded field, or else one of the others.
+
+The roles are worked out once for each set of titles, as a `_Plan`.
+"""
+
+import difflib
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, NamedTuple
 
-from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import CallFailed, GateError, did_you_mean
-from gate.core.values import MISSING, prefixes
-from gate.formats.csv import Cells, answers, cell_value, embedded, heading
-from gate.formats.keys import (
-    CASE_KEYS,
-    FIELD,
-    OUTPUT_KEYS,
-    REMARKS,
-    Record,
-    Source,
-    find,
-    how_to_map,
-    letters,
-    renamed,
-    spelling_of,
-)
-from gate.formats.presets import Preset, case_preset, output_preset
-from gate.formats.promptfoo import is_test, is_tests_key
+from gate.core.values import MISSING, prefixes, quoted
+from gate.formats.csv import Cells, embedded, heading
+from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find, how_to_map, letters
+from gate.formats.layout import Layout
+from gate.formats.presets import Preset, Source, case_preset, output_preset
+from gate.formats.seals import SEAL
 from gate.normalize.replies import failure_in, structured
 
-FLAT = "\0flat"  # on a row whose fields stood at the top: whether it held any that is graded
-OTHERS = "\0others"  # on a case's row: what, if anything, is at its top but not ours or graded
-IN_TABLE = "\0table"  # on a case's row whose labels stood in columns
-_INDEX = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # pandas' row numbers
-_CHAT_KEYS = ("messages", "message", "choices", "role")
-_OUTPUT_ROW_KEYS = (*OUTPUT_KEYS, "input", "url_hashes", "file_hashes", "shard", "inputs_hash")
+_ROW_NUMBER = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # a column that pandas adds
+_MARKS = ("expected.", "output.")  # before a title, they say that it is a field
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The settings for reading rows. If `fields` is empty, each key that is not ours is a field."""
+@dataclass(slots=True)
+class Row:
+    """A row of cases or of outputs, with its keys sorted. A table's values are still its cells."""
 
-    encoding: str = "utf-8"
-    fields: Mapping[str, bool] = field(default_factory=dict)  # whether each holds a list
-    case_keys: Mapping[str, str] = field(default_factory=dict)
-    output_keys: Mapping[str, str] = field(default_factory=dict)
-    sources: Mapping[str, str] = field(default_factory=dict)  # each field's `from`
-    needs_no_field: bool = False  # every check is on the whole output
-    checks_whole_output: bool = False  # some check is
-    label_free: Collection[str] = ()  # the fields that are graded without a label
-    allows_unlabelled: bool = False  # the rules say what a case with no label at all means
-    subfields: Mapping[str, Collection[str]] = field(default_factory=dict)  # graded in records
-    free_names: Collection[str] = ()  # the fields whose label may be a whole object of labels
-    reads_tool_calls: bool = False
+    line: int
+    written: Record  # as the file has it
+    own: Record  # the values of our keys
+    body: Any  # `expected` or `output`; in a flat row, the graded fields by their names
+    others: Record
+    is_flat: bool
+    remarks: tuple[str, ...]  # on titles that are nearly ours
 
     @property
-    def labelled(self) -> list[str]:
-        """The fields that are graded against labels."""
-        return [name for name in self.fields if name not in self.label_free]
-
-    def cases(
-        self, rows: Iterable[tuple[int, Record]], path: Path
-    ) -> Iterator[tuple[int, Record, Record]]:
-        """Each row's line, the row as written, and the row in our shape."""
-        return _CaseShape(self, self.fields, self.case_keys, self.fields).of(rows, path)
-
-    def outputs(
-        self, rows: Iterable[tuple[int, Record]], path: Path, labelled: Iterable[str]
-    ) -> Iterator[tuple[int, Record, Record]]:
-        """Like `cases`, for outputs. Without rules, the `labelled` names count as graded."""
-        fields = {self.sources.get(name, name): is_list for name, is_list in self.fields.items()}
-        has_rules = bool(fields) or self.needs_no_field
-        graded = fields.keys() if has_rules else set(labelled) - {"id", "input"}
-        return _OutputShape(self, fields, self.output_keys, graded).of(rows, path)
-
-    def how_to_map(self, body: str, row: Record, key: str | None = None) -> str:
-        """The remedy for a missing `key`, in a row that should hold `body`."""
-        if body == "output":
-            return how_to_map(key or body, "output_keys", row, self.output_keys)
-        return how_to_map(key or body, "case_keys", row, self.case_keys)
+    def is_in_table(self) -> bool:
+        return isinstance(self.written, Cells)
 
 
-@dataclass
-class _Shape(ABC):
-    """What is common to reading a file of cases and a file of outputs."""
+class _Kind(NamedTuple):
+    """What differs between a file of cases and a file of outputs."""
 
-    layout: Layout
-    fields: Mapping[str, bool]
-    keys: Mapping[str, str]
-    graded: Collection[str]
+    body: str
+    setting: str  # the one that maps their titles to our keys
+    typed_keys: tuple[str, ...]  # those of ours that users write, and may mistype
+    keys: tuple[str, ...]  # all of ours
+    vital_keys: tuple[str, ...]  # those that a row cannot give up to a field
 
-    body: ClassVar[str]  # the key under which a nested row holds its fields
-    block: ClassVar[str]  # the setting that gives `keys`
-    own_keys: ClassVar[tuple[str, ...]]
-    reserved_keys: ClassVar[tuple[str, ...]]  # the keys that no field can take from a row
 
-    def of(
-        self, rows: Iterable[tuple[int, Record]], path: Path
-    ) -> Iterator[tuple[int, Record, Record]]:
-        """Each row's line, the row as written, and the row in our shape."""
-        has_clash, is_nested = bool(self._clashing), False
-        if has_clash:  # a row with an error or a bare reply does not show how the file is laid out
+_CASES = _Kind("expected", "case_keys", CASE_KEYS, CASE_KEYS, ("id", "input"))
+_RUN_KEYS = ("input", "url_hashes", "file_hashes", "shard", "inputs_hash", SEAL)
+_OUTPUTS = _Kind("output", "output_keys", OUTPUT_KEYS, (*OUTPUT_KEYS, *_RUN_KEYS), ("id",))
+
+
+def map_cases(rows: Iterable[tuple[int, Record]], path: Path, layout: Layout) -> Iterator[Row]:
+    return _Planner(_CASES, layout, layout.fields, layout.fields, case_preset).rows(rows, path)
+
+
+def map_outputs(
+    rows: Iterable[tuple[int, Record]], path: Path, layout: Layout, labelled: Iterable[str]
+) -> Iterator[Row]:
+    """Without rules, the `labelled` names tell a field from a key of ours with the same name."""
+    paths = [layout.sources.get(name, name) for name in layout.fields]
+    known = paths if paths or layout.needs_no_field else set(labelled) - {"id", "input"}
+    preset = partial(output_preset, keeps_calls=layout.reads_tool_calls)
+    return _Planner(_OUTPUTS, layout, paths, known, preset).rows(rows, path)
+
+
+def missing_column(row: Row, fields: Iterable[str]) -> str | None:
+    """A message if a table's flat row has no column for one of the fields."""
+    for name in fields:
+        if row.body.keys().isdisjoint(prefixes(name)):
+            hint = did_you_mean(name, [heading(title) for title in row.written])
+            return f'the table has no column for the field "{name}". {hint}'
+    return None
+
+
+class _Plan:
+    """How to read every row that has one set of titles."""
+
+    def __init__(self, kind: _Kind, stated: Mapping[str, str]) -> None:
+        self.kind = kind
+        self.stated = stated  # what the thresholds file gives for our keys
+        self.required: list[str] = []  # those of them that a row must have
+        self.own: dict[str, str] = {}  # the title of each key of ours
+        self.computed: dict[str, Callable[[Record], Any]] = {}  # keys of ours that no title holds
+        self.fields: dict[str, str] = {}  # the title of each field
+        self.others: dict[str, str] = {}
+        self.remarks: tuple[str, ...] = ()
+
+    def row(self, line: int, written: Record) -> Row:
+        own = self._own_values(written)
+        fields = {name: written[title] for name, title in self.fields.items()}
+        others = {name: written[title] for name, title in self.others.items()}
+        if self.kind.body in own:
+            body = own[self.kind.body]
+            return Row(line, written, own, body, others | fields, False, self.remarks)
+        if not isinstance(written, Cells):
+            own, fields, others = map(_with_nan_as_null, (own, fields, others))
+        return Row(line, written, own, fields, others, True, self.remarks)
+
+    def _own_values(self, written: Record) -> Record:
+        own = {key: written[title] for key, title in self.own.items()}
+        for key, compute in self.computed.items():
+            try:
+                if (value := compute(written)) is not MISSING:
+                    own[key] = value
+            except CallFailed as error:
+                own["error"] = str(error)
+        if "output" in self.stated and (cause := failure_in(written, self.stated["output"])):
+            own["error"] = cause
+        for key in self.required:
+            if key not in own and not (key == "output" and own.get("error")):
+                hint = how_to_map(key, self.kind.setting, written, self.stated)
+                raise ValueError(f"this row has no `{key}`. {hint}")
+        return own
+
+
+class _Planner:
+    """Makes the plans for one file.
+
+    `graded` are the paths that rules read, and `known` all that are known to be fields.
+    """
+
+    def __init__(
+        self,
+        kind: _Kind,
+        layout: Layout,
+        graded: Collection[str],
+        known: Collection[str],
+        fitting_preset: Callable[[Record], Preset | None],
+    ) -> None:
+        self.kind, self.layout, self.graded, self.known = kind, layout, graded, known
+        self.fitting_preset = fitting_preset
+        self.stated = layout.case_keys if kind is _CASES else layout.output_keys
+        # The field `a.b` may stand under `a` or under `a.b`.
+        self.names = {prefix for name in known for prefix in prefixes(name)}
+        self.by_heading = {heading(p): p for name in known for p in prefixes(name)}
+        ours = set(map(letters, (*kind.keys, *self.stated.values())))
+        self.clashing = {name for name in self.by_heading if letters(name) in ours}
+        self.plain = self.by_heading.keys() - self.clashing
+
+    def rows(self, rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[Row]:
+        is_nested_file = False
+        if self.clashing:  # one row may not show it, if it holds only an error
             rows = list(rows)
-            is_nested = any(self._is_nested(row) for _, row in rows)
+            is_nested_file = any(self._is_nested(written) for _, written in rows)
+        body = self.kind.body
+        plans: dict[tuple[str, ...], _Plan | None] = {}
         for line, written in rows:
             try:
-                fields_win = has_clash and (not is_nested or self._is_plainly_flat(written))
-                yield line, written, self._shape(written, fields_win)
+                if (titles := tuple(written)) not in plans:
+                    plans[titles] = self._plan(written, is_nested_file)
+                if plan := plans[titles]:
+                    yield plan.row(line, written)
+                else:
+                    yield Row(line, written, written, written[body], {}, False, ())
             except ValueError as error:
                 raise GateError(str(error), path, line) from None
 
-    @abstractmethod
-    def _shape(self, written: Record, fields_win: bool) -> Record:
-        """The row in our shape.
+    def _plan(self, row: Record, is_nested_file: bool) -> _Plan | None:
+        """The plan for rows like this one, or None if they are in our own shape already."""
+        kind = self.kind
+        fields_win = bool(self.clashing) and (not is_nested_file or self._is_plainly_flat(row))
+        stated = self._stated_for(row, fields_win)
+        if not (fields_win or stated) and kind.body in row and row.keys() <= set(kind.keys):
+            return None
+        preset = None if fields_win or kind.body in stated else self._preset(row)
+        sources: dict[str, Source] = {**(preset.keys_for(row) if preset else {}), **stated}
 
-        `fields_win` is set for a flat row in which a key such as `cost` means the graded field of
-        that name, and not our key.
-        """
+        plan = _Plan(kind, stated)
+        sure = self._fields_named_like_ours(row, stated) if fields_win else {}
+        rest = [title for title in row if title not in sure]
+        rest = self._take_sources(plan, row, rest, sources)
+        rest = self._take_our_keys(plan, row, rest, sources)
+        gathered = _gathered(row, sources.get(kind.body))
+        if gathered and kind.body in stated:  # beside `gold_total`, `total` is no label
+            rest = [title for title in rest if heading(title) not in self.plain]
+        # Without rules any title may be a field, but not what a tool keeps beside a missing label.
+        any_may_be_field = not self.graded and (not preset or bool(gathered))
+        self._take_fields(plan, row, rest, sure | gathered, any_may_be_field)
 
-    @abstractmethod
-    def _fitting_preset(self, row: Record) -> Preset | None:
-        """The preset of the first tool whose rows have these keys, or None."""
+        needs_body = not gathered and not (kind is _CASES and self.layout.allows_unlabelled)
+        needed = ("id", "input", kind.body) if needs_body else ("id", "input")
+        plan.required = [key for key in needed if key in stated]
+        return plan
 
-    @cached_property
-    def _by_heading(self) -> dict[str, str]:
-        """The keys under which a graded field may start, by their headings."""
-        return {heading(prefix): prefix for name in self.graded for prefix in prefixes(name)}
+    def _stated_for(self, row: Record, fields_win: bool) -> Mapping[str, str]:
+        """The user's titles for our keys. Outputs may name `id` and `input` as the cases do."""
+        if self.kind is _CASES:
+            return self.stated
+        is_from_gate_run = "system_hash" in row and "input_hash" in row
+        stated = {} if is_from_gate_run else dict(self.stated)
+        for key, title in self.layout.case_keys.items():
+            is_free = key not in row or (fields_win and key in self.clashing)
+            if key in ("id", "input") and is_free and find(row, title)[1] is not MISSING:
+                stated.setdefault(key, title)
+        return stated
 
-    @cached_property
-    def _names(self) -> set[str]:
-        return {prefix for name in self.graded for prefix in prefixes(name)}
-
-    @cached_property
-    def _clashing(self) -> set[str]:
-        """The headings of fields that are also keys of ours."""
-        ours = set(map(letters, (*self.own_keys, *self.keys.values())))
-        return {name for name in self._by_heading if letters(name) in ours}
-
-    @cached_property
-    def _other_headings(self) -> frozenset[str]:
-        """The headings of all other fields."""
-        return frozenset(self._by_heading.keys() - self._clashing)
-
-    def _holds_fields(self, value: Any) -> bool:
-        value = structured(embedded(value))
-        return isinstance(value, dict) and not self._names.isdisjoint(value)
+    # Step 1: fields that are named like our keys
 
     def _is_nested(self, row: Record) -> bool:
-        if self.body in self.keys or "system_hash" in row or self._preset(row):
+        body = self.kind.body
+        if body in self.stated or "system_hash" in row or self._preset(row):
             return True
-        value = next((row[title] for title in row if letters(title) == self.body), MISSING)
-        if value is MISSING or self.body not in self._clashing:
+        value = next((row[title] for title in row if letters(title) == body), MISSING)
+        if value is MISSING or body not in self.clashing:
             return value is not MISSING
+        # A field is itself named `expected` or `output`, so only the value can tell.
         if not self._holds_fields(value):
             return False
-        return self._by_heading[self.body] in structured(embedded(value)) or not self._has_field(
-            row
-        )
-
-    def _has_field(self, row: Record) -> bool:
-        return any(heading(title) in self._other_headings for title in row)
+        holds_itself = self.by_heading[body] in structured(embedded(value))
+        return holds_itself or self.plain.isdisjoint(map(heading, row))
 
     def _is_plainly_flat(self, row: Record) -> bool:
         """Whether the row has a graded field at its top, and nothing to nest fields under."""
-        has_body = self.body in map(letters, row)
-        return not has_body and self._has_field(row) and not self._is_nested(row)
+        has_field = not self.plain.isdisjoint(map(heading, row))
+        return has_field and self.kind.body not in map(letters, row) and not self._is_nested(row)
 
-    def _set_apart(self, row: Record, keys: Mapping[str, str]) -> Record:
-        """A flat row, with each field that is named like a key of ours marked as a field."""
-        marked = type(row)(row)
+    def _holds_fields(self, value: Any) -> bool:
+        value = structured(embedded(value))
+        return isinstance(value, dict) and not self.names.isdisjoint(value)
+
+    def _fields_named_like_ours(self, row: Record, stated: Mapping[str, str]) -> dict[str, str]:
+        """The title of each such field."""
+        fields = {}
         for title in row:
-            if heading(title) not in self._clashing or self._is_given_elsewhere(title, row):
+            if heading(title) not in self.clashing or self._has_better_title(title, row):
                 continue
-            mapped = [key for key, theirs in keys.items() if find(row, theirs)[0] == title]
-            unmapped = [k for k in self.reserved_keys if k == letters(title) and k not in keys]
-            for key in (*mapped, *unmapped):
+            mapped = [key for key, theirs in stated.items() if find(row, theirs)[0] == title]
+            vital = [k for k in self.kind.vital_keys if k == letters(title) and k not in stated]
+            for key in (*mapped, *vital):
                 if key in ("id", "input"):
                     raise ValueError(
                         f'"{title}" is both a graded field and the row\'s `{key}`. Rename the '
-                        f'field\'s key to "{self.body}.{title}", or keep the `{key}` under another '
-                        f"key and name that, as in `{self.block}: {{{key}: case_{key}}}`."
+                        f'field\'s key to "{self.kind.body}.{title}", or keep the `{key}` under '
+                        f"another key and name that, as in `{self.kind.setting}: "
+                        f"{{{key}: case_{key}}}`."
                     )
-            marked[FIELD + title] = row[title] if mapped else marked.pop(title)
-        return marked
+            fields[title] = title
+        return fields
 
-    def _is_given_elsewhere(self, title: str, row: Record) -> bool:
-        """Whether the fields that might start at this key have keys that say so more exactly."""
-        head = self._by_heading[own := heading(title)]
+    def _has_better_title(self, title: str, row: Record) -> bool:
+        """Whether the field is under another title, as `tags` is under `expected.tags`."""
+        head = self.by_heading[heading(title)]
         if title != head and head in row:
             return True
-        others = {heading(self._unmarked(other)) for other in row if heading(other) != own}
-        inside = (name for name in self.graded if head in prefixes(name))
+        others = {heading(self._unmarked(t)) for t in row if heading(t) != heading(title)}
+        inside = (name for name in self.known if head in prefixes(name))
         return all(not others.isdisjoint(map(heading, prefixes(name))) for name in inside)
 
-    def _unmarked(self, title: str) -> str:
-        """A key without the mark that says that it is a field, as in `expected.total`."""
-        if title.startswith(FIELD):
-            return title[1:]
-        is_marked = (
-            title.lower().startswith(f"{self.body}.") and heading(title) not in self._by_heading
-        )
-        return title[len(self.body) + 1 :] if is_marked else title
+    # Step 2: the user's and the tools' titles for our keys
 
     def _preset(self, row: Record) -> Preset | None:
         """The tool that wrote the row, unless only graded fields make it look like a tool's."""
-        if not (preset := self._fitting_preset(row)):
+        if not (preset := self.fitting_preset(row)):
             return None
-        if "custom_id" in row and not isinstance(row, Cells):  # a batch's result
+        is_table = isinstance(row, Cells)
+        if "custom_id" in row and not is_table:  # a batch's result
             return preset
         names = {heading(self._unmarked(title)) for title in row}
         if self.layout.needs_no_field:
-            is_ours = isinstance(row, Cells) and "id" in names and "inputs" not in names
-            return None if is_ours else preset
-        starts = [{heading(prefix) for prefix in prefixes(name)} for name in self.fields]
-        if starts and "id" in names and all(names & s for s in starts) and self._other_headings:
+            return None if is_table and "id" in names and "inputs" not in names else preset
+        if "id" in names and self.plain and has_every_field(names, self.graded):
             return None
-        rest = {
-            title: value for title, value in row.items() if heading(title) not in self._by_heading
-        }
-        is_tools = self._fitting_preset(rest) or any(map(self._holds_fields, row.values()))
+        rest = {title: row[title] for title in row if heading(title) not in self.by_heading}
+        is_tools = self.fitting_preset(rest) or any(map(self._holds_fields, row.values()))
         return preset if is_tools else None
 
-    def _mapped(self, written: Record, keys: Mapping[str, str], fields_win: bool) -> Record:
-        """The row with its keys renamed, by the user's `keys` and by a preset that fits."""
-        body = self.body
-        row = self._set_apart(written, keys) if fields_win else written
-        if not keys and body in row:
-            return row
-        implied: dict[str, Source] = {}
-        if body not in keys and not fields_win and (preset := self._preset(row)):
-            implied = dict(preset.keys)
-            if find(row, "input")[0] and isinstance(implied.get("input"), str):
-                del implied["input"]
-        if not keys and not implied:
-            return row
-        try:
-            mapped = renamed(row, implied | dict(keys))
-        except CallFailed as error:
-            del implied[body]
-            mapped = renamed(row, implied | dict(keys)) | {"error": str(error)}
-        if body == "output" and body in keys and (cause := failure_in(row, keys[body])):
-            mapped["error"] = cause
-        if keys.get(body, "").endswith("*"):  # beside `gold_total`, `total` is the other side's
-            for title in [title for title in mapped if heading(title) in self._other_headings]:
-                del mapped[title]
-        held = {name.partition(".")[0] for name in mapped}
-        held |= {"output"} if mapped.get("error") else set()
-        held |= {"expected"} if self.layout.allows_unlabelled else set()
-        for key in ("id", "input", body):
-            if key in keys and key not in held:
-                hint = how_to_map(key, self.block, written, keys)
-                raise ValueError(f"this row has no `{key}`. {hint}")
-        return mapped
+    def _take_sources(
+        self, plan: _Plan, row: Record, titles: list[str], sources: Mapping[str, Source]
+    ) -> list[str]:
+        """Plan where each key in `sources` comes from. Returns the titles that remain."""
+        taken: set[str] = set()
+        for key, source in sources.items():
+            if callable(source):
+                plan.computed[key] = source
+            elif gathered := _gathered(row, source):
+                taken.update(gathered.values())
+                if key != self.kind.body:  # else they are fields
+                    plan.computed[key] = partial(_values_of, gathered)
+            elif title := find(row, source)[0]:
+                taken.add(title)
+                plan.own[key] = title
+            else:
+                plan.computed[key] = partial(_value_at, source)
+        return [title for title in titles if title not in taken]
 
-    def _split(self, row: Record) -> tuple[Record, Record, Record]:
-        """Our keys, the graded fields by their names, and all else that stands at a row's top."""
-        is_table = isinstance(row, Cells)
-        if is_table:
-            row = {heading(t) if heading(t) in self.own_keys else t: c for t, c in row.items()}
-        own: Record = {}
-        bare: Record = {}
-        marked: Record = {}
-        others: Record = {}
-        spelling = spelling_of(tuple(row), self.own_keys, self._other_headings)
-        for title, value in spelling.apply(row).items():
-            if value == "NaN" and title != "input" and not is_table:
-                value = None
-            if title == REMARKS or title in self.own_keys:
-                is_empty = title in ("critical", "error") and value in NOT_A_NUMBER
-                own[title] = "" if is_empty else value
+    # Step 3: our own keys, however they are spelled
+
+    def _take_our_keys(
+        self, plan: _Plan, row: Record, titles: list[str], sources: Collection[str]
+    ) -> list[str]:
+        """Plan the titles that are keys of ours, and remark on near misses. Returns the rest."""
+        free = [key for key in self.kind.keys if key not in sources]
+        plan.own |= {title: title for title in titles if title in free}
+        rest = []
+        for title in titles:
+            if title in free:
                 continue
-            name = self._unmarked(title)
-            values = bare if name == title else marked
-            meant = name if name in self._names else self._by_heading.get(heading(name))
-            if self.fields and meant and (meant == name or name != title or meant not in row):
-                values[meant] = value
-            elif not _INDEX.fullmatch(name):
-                name = _column_name(name) if is_table else name
-                (others if self.fields else values)[name] = value
-        return own, bare | marked, others
+            key = _key_like(title, self.kind.keys, self.kind.typed_keys)
+            if not key or heading(title) in self.plain or title.lower().startswith(_MARKS):
+                rest.append(title)
+                continue
+            is_same, is_open = letters(key) == letters(title), key in free and key not in plan.own
+            is_unremarkable = key == (heading(title) if isinstance(row, Cells) else title)
+            if is_same and is_open:
+                plan.own[key], remark = title, f"is read as `{key}`."
+            else:
+                rest.append(title)
+                remark = f"is ignored. If it means `{key}`, rename it."
+            if (is_same or is_open) and not is_unremarkable:
+                plan.remarks += (f"{quoted(title)} {remark}",)
+        return rest
 
-    def _require_columns(
-        self, fields: Iterable[str], columns: Collection[str], row: Record
+    # Step 4: fields and others
+
+    def _take_fields(
+        self,
+        plan: _Plan,
+        row: Record,
+        titles: list[str],
+        sure: Mapping[str, str],
+        any_may_be_field: bool,
     ) -> None:
-        """Raise ValueError if a table has no column for one of the fields."""
-        for name in fields:
-            if not any(prefix in columns for prefix in prefixes(name)):
-                hint = did_you_mean(name, [heading(title) for title in row])
-                if not columns:
-                    remedy = self.layout.how_to_map(self.body, row)
-                    hint += f" Or the row lacks `{self.body}`. {remedy}"
-                elif self.body == "output":
-                    hint += " If it has another name there, give that as the field's `from`."
-                raise ValueError(f'the table has no column for the field "{name}". {hint}')
+        """Plan the other titles. `sure` are those that are known to be fields, by their names."""
+        marked = {self._unmarked(t): t for t in titles if self._unmarked(t) != t} | dict(sure)
+        unmarked = [(title, title) for title in titles if self._unmarked(title) == title]
+        for name, title in (*unmarked, *marked.items()):  # a marked one wins
+            is_marked = marked.get(name) == title
+            meant = name if name in self.names else self.by_heading.get(heading(name))
+            if self.graded and meant and (meant == name or is_marked or meant not in row):
+                plan.fields[meant] = title
+            elif not _ROW_NUMBER.fullmatch(name):
+                is_field = any_may_be_field or (is_marked and not self.graded)
+                column = _column_name(name) if isinstance(row, Cells) else name
+                (plan.fields if is_field else plan.others)[column] = title
+
+    def _unmarked(self, title: str) -> str:
+        """A title without the mark that says that it is a field, as in `expected.total`."""
+        mark = f"{self.kind.body}."
+        is_marked = title.lower().startswith(mark) and heading(title) not in self.by_heading
+        return title[len(mark) :] if is_marked else title
 
 
-class _CaseShape(_Shape):
-    body = "expected"
-    block = "case_keys"
-    own_keys = CASE_KEYS
-    reserved_keys = ("id", "input")
-
-    def _fitting_preset(self, row: Record) -> Preset | None:
-        return case_preset(row)
-
-    def _shape(self, written: Record, fields_win: bool) -> Record:
-        row = self._mapped(written, self.keys, fields_win)
-        if not self.fields and "expected" not in row and is_test(written):
-            kept = (key for key in row if key in CASE_KEYS or not is_tests_key(written, key))
-            row = type(row)({key: row[key] for key in kept})
-        if isinstance(row, Cells):
-            return self._from_cells(row, written)
-        spelling = spelling_of(tuple(row), CASE_KEYS, self._other_headings)
-        nested = spelling.apply(row)
-        if "expected" in nested:
-            if isinstance(nested["expected"], str):
-                nested = nested | {"expected": embedded(nested["expected"])}
-            if spelling.others:
-                nested = nested | {OTHERS: {key: row[key] for key in spelling.others}}
-            return nested
-        own, labels, others = self._split(row)
-        return own | {"expected": labels, OTHERS: others, FLAT: bool(labels) or not self.fields}
-
-    def _from_cells(self, row: Record, written: Record) -> Record:
-        own, columns, others = self._split(row)
-        if isinstance(tags := own.get("tags", ""), str):
-            own["tags"] = cell_value(tags, is_list=True)
-        if "expected" in own:
-            if isinstance(own["expected"], str):
-                lists = [self.fields[name] for name in self.layout.labelled]
-                cell = own["expected"]
-                own["expected"] = answers(cell, lists == [True]) if cell.strip() else {}
-            return own | {OTHERS: _filled(others | columns)}
-        if "input" in own:
-            needed = (name for name in self.layout.labelled if name not in self.layout.free_names)
-            self._require_columns(needed, columns, written)
-        labels = {n: answers(c, self.fields.get(n, False)) for n, c in _filled(columns).items()}
-        return own | {"expected": labels, OTHERS: _filled(others), FLAT: True, IN_TABLE: True}
+def has_every_field(headings: Collection[str], fields: Collection[str]) -> bool:
+    """Whether there are fields, and each of them is under one of these headings."""
+    return bool(fields) and all(any(heading(p) in headings for p in prefixes(n)) for n in fields)
 
 
-class _OutputShape(_Shape):
-    body = "output"
-    block = "output_keys"
-    own_keys = _OUTPUT_ROW_KEYS
-    reserved_keys = ("id",)
-
-    def _fitting_preset(self, row: Record) -> Preset | None:
-        return output_preset(row, self.layout.reads_tool_calls)
-
-    def _shape(self, written: Record, fields_win: bool) -> Record:
-        keys, case_keys = self.keys, self.layout.case_keys
-        if "system_hash" in written and "input_hash" in written:  # `gate run` wrote it
-            keys = {}
-        for key in case_keys:
-            if key not in ("id", "input") or key in keys:
-                continue
-            is_free = key not in written or (fields_win and key in self._clashing)
-            if is_free and find(written, case_keys[key])[1] is not MISSING:
-                keys = {**keys, key: case_keys[key]}  # named as in the cases
-        row = self._mapped(written, keys, fields_win)
-        if isinstance(row, Cells):
-            return self._from_cells(row, written)
-        nested = spelling_of(tuple(row), OUTPUT_KEYS, self._other_headings).apply(row)
-        if "output" in nested or nested.get("error") not in (None, "", False, "NaN"):
-            return nested
-        own, values, others = self._split(row)
-        if values:
-            own.pop("error", None)
-        elif nested.get("error") not in (None, "NaN"):
-            return nested
-        is_whole = (
-            any(isinstance(value, dict | list) for value in others.values()) or len(others) > 1
-        )
-        is_chat = self.layout.reads_tool_calls and not others.keys().isdisjoint(_CHAT_KEYS)
-        is_answer = bool(values or (self.layout.free_names and is_whole) or is_chat)
-        return own | {"output": values | others, FLAT: is_answer}
-
-    def _from_cells(self, row: Record, written: Record) -> Record:
-        own, columns, others = self._split(row)
-        if "output" in own:
-            return own
-        needed = (name for name in self.fields if name not in self.layout.free_names)
-        self._require_columns(needed, columns, written)
-        if not self.layout.checks_whole_output:  # a schema would take notes for the answer's keys
-            columns |= others
-        values = {n: cell_value(c, self.fields.get(n, False), False) for n, c in columns.items()}
-        return own | {"output": values}
+@lru_cache(maxsize=4096)
+def _key_like(title: str, keys: tuple[str, ...], typed_keys: tuple[str, ...]) -> str | None:
+    """The key with the title's letters, or else one of the `typed_keys` that it is close to."""
+    ours = {letters(key): key for key in keys}
+    if letters(title) in ours:
+        return ours[letters(title)]
+    close = difflib.get_close_matches(letters(title), map(letters, typed_keys), n=1, cutoff=0.8)
+    return ours[close[0]] if close else None
 
 
-def _filled(cells: Record) -> Record:
-    return {name: cell for name, cell in cells.items() if cell.strip()}
+def _gathered(row: Record, source: Source | None) -> dict[str, str]:
+    """The titles that a source such as `gold_*` gathers, by what follows the prefix."""
+    if not isinstance(source, str) or not source.endswith("*"):
+        return {}
+    prefix = source[:-1]
+    return {t[len(prefix) :]: t for t in row if heading(t).startswith(heading(prefix))}
+
+
+def _values_of(titles: Mapping[str, str], row: Record) -> Record:
+    return {name: row[title] for name, title in titles.items()}
+
+
+def _value_at(path: str, row: Record) -> Any:
+    return find(row, path)[1]
+
+
+def _with_nan_as_null(values: Record) -> Record:
+    """pandas writes `NaN` where a flat row has no value. An input stays as it is."""
+    return {k: None if v == "NaN" and k != "input" else v for k, v in values.items()}
 
 
 def _column_name(title: str) -> str:

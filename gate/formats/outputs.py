@@ -1,22 +1,29 @@
-"""Reading a system's recorded outputs."""
+"""Reading a system's recorded outputs.
+
+Each file's rows are put in our shape and given their case's id. Then the files are joined, or if
+each answers every case, taken for repeats.
+"""
 
 import math
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.core.cases import Case, Output, Outputs, has_input, parse_shard, require_all
+from gate.core.cases import Case, Output, Outputs, Shard, has_input, parse_shard, require_all
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError
 from gate.core.options import as_number, as_whole
 from gate.core.values import MISSING, as_text, digest, show
-from gate.formats.experiments import as_output, is_run, top_runs
+from gate.formats import presets
+from gate.formats.csv import cell_value
 from gate.formats.folders import Folder, read_source
-from gate.formats.keys import REMARKS, Record
-from gate.formats.mapping import FLAT, Layout
+from gate.formats.keys import Record, how_to_map
+from gate.formats.layout import Layout
+from gate.formats.mapping import Row, map_outputs, missing_column
 from gate.formats.rows import DERIVED_ID, derived_id, first_and_all, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, first_runs_of, require_intact
 from gate.normalize.replies import failure_in, structured
@@ -26,13 +33,26 @@ MAX_REPEATS = 1000
 # Ends the file of a run that failed. It has no line end, so resuming drops it as a torn line.
 UNFINISHED = b'{"unfinished": "a later `gate run` did not finish"}'
 _MOST_ABSENT = 1_000_000
+_STAMPS = {"system_hash", "input_hash", "inputs_hash", SEAL}  # which `gate run` writes
+_CHAT_KEYS = ("messages", "message", "choices", "role")
+
+
+@dataclass(slots=True)
+class _Entry:
+    """An output, the row in our shape that holds it, and where that stands."""
+
+    output: Output
+    row: Record
+    path: Path
+    line: int
 
 
 class _File(NamedTuple):
-    """A file or a folder of outputs, and its rows, each after its file and line."""
+    """A file or a folder of outputs."""
 
     path: Path
-    rows: Iterable[tuple[Path, int, Record]]
+    entries: list[_Entry]
+    remarks: Collection[str] = ()  # on keys that are nearly ours
 
 
 def inputs_hash(cases: Mapping[str, Case]) -> str:
@@ -54,17 +74,136 @@ def read_outputs(
     for path, target in zip(paths, real, strict=True):
         if real.count(target) > 1:
             raise GateError("is given twice. Give each run once.", path)
-    files: Iterable[_File] = (_File(path, _rows_of(path, layout, cases)) for path in paths)
-    if len(paths) > 1:
-        files = [_File(path, list(rows)) for path, rows in files]
-        if _are_repeats(files, wanted):
-            return _as_repeats([_joined([each], cases, wanted, layout, origin) for each in files])
-    return _joined(list(files), cases, wanted, layout, origin)
+    files = [_read(path, layout, cases) for path in paths]
+    if len(files) > 1 and _are_repeats(files, wanted):
+        return _as_repeats([_joined([each], cases, wanted, layout, origin) for each in files])
+    return _joined(files, cases, wanted, layout, origin)
+
+
+def _read(path: Path, layout: Layout, cases: Mapping[str, Case]) -> _File:
+    if isinstance(source := read_source(path), Folder):
+        rows = source.output_rows(layout.output_keys)
+        return _File(path, [_Entry(parse_output(row, at, 1), row, at, 1) for at, row in rows])
+    if source.rstrip().endswith(UNFINISHED):
+        message = "is left from before a `gate run` that failed. Run it again, or --resume it."
+        raise GateError(message, path)
+    headers = headers_for(layout.output_keys, "id")
+    first, written = first_and_all(read_rows(source, path, layout.encoding, headers))
+    if "metricsData" in first:  # a test run of DeepEval, whose conversations answer no case
+        written = (each for each in written if not presets.is_deepeval_conversation(each[1]))
+    if is_experiment := presets.is_run(first):
+        from gate.formats.experiments import top_runs
+
+        written = top_runs(written, path)
+    labelled = (name for case in cases.values() for name in case.expected)
+    mapped = list(map_outputs(written, path, layout, labelled))
+    if is_experiment:
+        _nest_flat_rows(mapped, path, layout)
+        _join_runs(mapped, path, layout, cases)
+    else:
+        _join_by_input(mapped, path, layout, cases)
+        _nest_flat_rows(mapped, path, layout)
+    entries = [_Entry(parse_output(r.own, path, r.line), r.own, path, r.line) for r in mapped]
+    return _File(path, entries, dict.fromkeys(each for row in mapped for each in row.remarks))
+
+
+def _nest_flat_rows(rows: Sequence[Row], path: Path, layout: Layout) -> None:
+    """Give each flat row an `output` that holds its fields, unless it holds an error."""
+    answered = []
+    for row in rows:
+        if not row.is_flat:
+            continue
+        error = row.own.get("error")
+        if row.is_in_table:
+            row.own["output"] = _output_in_cells(row, path, layout)
+        elif error is None or (row.body and not error):
+            row.own["output"] = row.body | row.others
+            answered.append(row)
+    # Among flat rows, one with no field is an answer that leaves every field out.
+    if answered and not any(_holds_answer(row, layout) for row in answered):
+        raise GateError(
+            "this row has neither `output` nor `error`, and none of the fields (a field's `from` "
+            f"gives its name there). {_how_to_map('output', answered[0], layout)}",
+            path,
+            answered[0].line,
+        )
+
+
+def _holds_answer(row: Row, layout: Layout) -> bool:
+    """Whether a flat row has a field, or looks like the document or the chat that a rule reads."""
+    others = row.others
+    is_document = len(others) > 1 or any(isinstance(v, dict | list) for v in others.values())
+    is_chat = not others.keys().isdisjoint(_CHAT_KEYS)
+    return bool(
+        row.body or (layout.free_names and is_document) or (layout.reads_tool_calls and is_chat)
+    )
+
+
+def _output_in_cells(row: Row, path: Path, layout: Layout) -> Record:
+    lists = {layout.sources.get(name, name): is_list for name, is_list in layout.fields.items()}
+    if message := missing_column(row, [name for name in lists if name not in layout.free_names]):
+        if row.body:
+            message += " If it has another name there, give that as the field's `from`."
+        else:
+            message += f" Or the row lacks `output`. {_how_to_map('output', row, layout)}"
+        raise GateError(message, path, row.line)
+    # A schema would take a column of notes for one of the answer's keys.
+    cells = row.body if layout.checks_whole_output else row.body | row.others
+    return {name: cell_value(cell, lists.get(name, False), False) for name, cell in cells.items()}
+
+
+def _join_runs(rows: Sequence[Row], path: Path, layout: Layout, cases: Mapping[str, Case]) -> None:
+    """Give each run of another tool's experiment its case's id, and number the runs of a case."""
+    from gate.formats.experiments import as_output
+
+    paths = layout.sources.values() or [name for case in cases.values() for name in case.expected]
+    keys = {each.partition(".")[0] for each in paths}
+    for row in rows:
+        row.own = as_output(row.written, row.own, cases, keys)
+    _join_by_input(rows, path, layout, cases)
+    runs: Counter[str] = Counter()
+    for row in rows:
+        if "repeat" not in row.own:
+            case_id = row_id(row.own, path, row.line)
+            row.own["repeat"] = runs[case_id]
+            runs[case_id] += 1
+
+
+def _join_by_input(
+    rows: Sequence[Row], path: Path, layout: Layout, cases: Mapping[str, Case]
+) -> None:
+    """Give each row that names no case the id of the case with its input."""
+    ids_by_input: dict[str, list[str]] = {}
+    for row in rows:
+        own = row.own
+        if "input" in own and (own.get("id") is None or row_id(own, path, row.line) not in cases):
+            derived = derived_id(own["input"])
+            if derived in cases:
+                own["id"] = derived
+            elif "id" not in own:
+                ids_by_input = ids_by_input or _ids_by_input(cases)
+                if len(ids := ids_by_input.get(derived, [derived])) == 1:
+                    own["id"] = ids[0]
+        if "id" not in own:
+            hint = _how_to_map("id", row, layout)
+            message = f"this row has no `id`, nor an `input` that tells its case. {hint}"
+            raise GateError(message, path, row.line)
+
+
+def _ids_by_input(cases: Mapping[str, Case]) -> dict[str, list[str]]:
+    ids: dict[str, list[str]] = {}
+    for case in cases.values():
+        ids.setdefault(derived_id(case.input), []).append(case.id)
+    return ids
+
+
+def _how_to_map(key: str, row: Row, layout: Layout) -> str:
+    return how_to_map(key, "output_keys", row.written, layout.output_keys)
 
 
 def _are_repeats(files: Sequence[_File], wanted: Collection[str]) -> bool:
     """Whether each answers every case, and they do not number their runs apart themselves."""
-    runs = [[parse_output(row, at, line)[:2] for at, line, row in file.rows] for file in files]
+    runs = [[(each.output.id, each.output.repeat) for each in file.entries] for file in files]
     are_whole = all({case_id for case_id, _ in own}.issuperset(wanted) for own in runs)
     return are_whole and len(set().union(*runs)) < sum(map(len, runs))
 
@@ -92,149 +231,109 @@ def _joined(
     origin: Origin,
 ) -> Outputs:
     """The outputs of files that together hold each run once."""
-    paths = [file.path for file in files]
-    inputs = None
-    warnings: dict[str, None] = {}
-    found: dict[tuple[str, int], Output] = {}
-    places: dict[tuple[str, int], tuple[Path, int]] = {}
-    shards, unknown_ids = set(), []
-    sealed: dict[str, list[Output]] = {}
-    unseen = layout.output_keys.keys() & {"repeat", "latency_ms", "cost"}
-    for file in files:
-        for path, line, row in file.rows:
-            if unseen:
-                unseen -= row.keys()
-            for remark in row.get(REMARKS, ()):
-                warnings[f"In the outputs, {remark}"] = None
-            if stamp := stamp_of(row):
-                origin.admit(stamp, path, line)
-            output = parse_output(row, path, line)
-            key = (output.id, output.repeat)
-            if key in places:
-                raise GateError(
-                    f"the id {show(output.id)} is repeated (see {places[key][0]}:{places[key][1]})."
-                    " Remove one row, or give each run its own `repeat` number. Several files are "
-                    "repeats only if each answers every case.",
-                    path,
-                    line,
-                )
-            places[key] = (path, line)
-            if SEAL in row:
-                sealed.setdefault(as_text(row[SEAL]), []).append(output)
-            if "inputs_hash" in row:  # only `gate run --shard` writes it
-                inputs = inputs or inputs_hash(cases)
-                if row["inputs_hash"] != inputs:
-                    raise GateError("is a shard of another eval set. Run it again.", path, line)
-                shards.add(parse_shard(str(row.get("shard"))))
-            if (case := cases.get(output.id)) is None:
-                unknown_ids.append(output.id)
-            elif row.get("input_hash") and not has_input(case, row["input_hash"]):
-                message = f"case {show(case.id)} has another input now. Produce the outputs again."
-                raise GateError(message, path, line)
-            else:
-                found[key] = output
-    for name in sorted(unseen) if origin.admitted is None else ():
-        theirs = show(layout.output_keys[name])
-        warnings[f"No output has {theirs}, which `output_keys` gives as `{name}`."] = None
-    if unknown_ids and not found and all(_has_no_id(case) for case in cases.values()):
-        raise GateError(
-            f"has ids, such as {show(unknown_ids[0])}, but the cases have none. Name their key, "
-            "as in `case_keys: {id: doc_id}`, or give each output its case's `input`.",
-            paths[0],
-        )
+    path, entries = files[0].path, [entry for file in files for entry in file.entries]
+    stamped = [entry for entry in entries if not _STAMPS.isdisjoint(entry.row)]
+    _require_fresh(stamped, cases, origin)
+    found = _by_run(entries)
+    shards = _shards(stamped, cases)
+    unknown_ids = [case_id for case_id, _ in found if case_id not in cases]
+    if unknown_ids:
+        found = {run: output for run, output in found.items() if output.id in cases}
+        if not found and all(map(DERIVED_ID.fullmatch, cases)):
+            raise GateError(
+                f"has ids, such as {show(unknown_ids[0])}, but the cases have none. Name their "
+                "key, as in `case_keys: {id: doc_id}`, or give each output its case's `input`.",
+                path,
+            )
     if len(wanted) == len(cases):
         require_all(list(shards))
-    require_intact(sealed, paths[0])
     reruns: dict[str, list[Output]] = {}
-    later = (
-        each for seal, own in sealed.items() for each in own if each.repeat >= first_runs_of(seal)
-    )
-    for output in sorted(later, key=attrgetter("repeat")):
+    for output in _reruns(stamped, path):
         if output.id in cases:
-            del found[output.id, output.repeat]
-            reruns.setdefault(output.id, []).append(output)
-    is_sealed = sum(map(len, sealed.values())) == len(places)
-    repeats = sorted({repeat for _, repeat in found}) or [0]
-    if len(repeats) > 1:
-        _require_runs(found, len(repeats), len(wanted), paths[0])
-    runs = (
-        [found.get((case_id, n)) or _absent(case_id, n, len(repeats)) for case_id in wanted]
-        for n in repeats
-    )
-    by_case = dict(zip(wanted, map(list, zip(*runs, strict=True)), strict=True))
+            reruns.setdefault(output.id, []).append(found.pop((output.id, output.repeat)))
+    warnings = dict.fromkeys(f"In the outputs, {each}" for file in files for each in file.remarks)
     return Outputs(
-        by_case,
+        _by_case(found, wanted, path),
         unknown_ids,
         origin.admitted,
-        list(warnings),
-        reruns if is_sealed else None,
+        [*warnings, *(() if origin.admitted else _unused_keys(entries, layout))],
+        reruns if all(SEAL in entry.row for entry in entries) else None,
         max(1, len(shards)),
     )
 
 
-def _has_no_id(case: Case) -> bool:
-    return DERIVED_ID.fullmatch(case.id) is not None
+def _require_fresh(entries: Iterable[_Entry], cases: Mapping[str, Case], origin: Origin) -> None:
+    """Refuse an output of another system, or one for an input that has changed."""
+    for entry in entries:
+        if stamp := stamp_of(entry.row):
+            origin.admit(stamp, entry.path, entry.line)
+        case, recorded = cases.get(entry.output.id), entry.row.get("input_hash")
+        if case and recorded and not has_input(case, recorded):
+            message = f"case {show(case.id)} has another input now. Produce the outputs again."
+            raise GateError(message, entry.path, entry.line)
 
 
-def _rows_of(
-    path: Path, layout: Layout, cases: Mapping[str, Case]
-) -> Iterator[tuple[Path, int, Record]]:
-    if isinstance(source := read_source(path), Folder):
-        yield from ((file, 1, row) for file, row in source.output_rows(layout.output_keys))
-        return
-    if source.rstrip().endswith(UNFINISHED):
-        message = "is left from before a `gate run` that failed. Run it again, or --resume it."
-        raise GateError(message, path)
-    yield from ((path, line, row) for line, row in _rows(source, path, layout, cases))
+def _by_run(entries: Sequence[_Entry]) -> dict[tuple[str, int], Output]:
+    """Each output by its case's id and its `repeat`."""
+    found: dict[tuple[str, int], Output] = {}
+    for entry in entries:
+        output = entry.output
+        if (first := found.setdefault((output.id, output.repeat), output)) is not output:
+            other = next(each for each in entries if each.output is first)
+            raise GateError(
+                f"the id {show(output.id)} is repeated (see {other.path}:{other.line}). Remove one "
+                "row, or give each run its own `repeat` number. Several files are repeats only if "
+                "each answers every case.",
+                entry.path,
+                entry.line,
+            )
+    return found
 
 
-def _rows(
-    data: bytes, path: Path, layout: Layout, cases: Mapping[str, Case]
-) -> Iterator[tuple[int, Record]]:
-    """Rows in our shape. One that names no case is joined to the case with its input."""
-    rows = read_rows(data, path, layout.encoding, headers_for(layout.output_keys, "id"))
-    first, rows = first_and_all(rows)
-    runs: Counter[str] | None = None  # of each case so far, in another tool's experiment
-    if is_run(first):
-        rows, runs = top_runs(rows, path), Counter()
-        paths = layout.sources.values() or [n for case in cases.values() for n in case.expected]
-        keys = {each.partition(".")[0] for each in paths}
-    ids_by_input: dict[str, list[str]] = {}
-    is_flat, fieldless = False, None
-    labelled = (name for case in cases.values() for name in case.expected)
-    for line, written, row in layout.outputs(rows, path, labelled):
-        if runs is not None:
-            row = as_output(written, row, cases, keys)
-        if FLAT in row:
-            is_flat = is_flat or row[FLAT]
-            fieldless = fieldless or (None if row[FLAT] else (line, written))
-        own = derived_id(row["input"]) if "input" in row else None
-        if own in cases:
-            if row.get("id") is None or row_id(row, path, line) not in cases:
-                row = row | {"id": own}
-        elif own and "id" not in row:
-            if not ids_by_input:
-                for case in cases.values():
-                    ids_by_input.setdefault(derived_id(case.input), []).append(case.id)
-            if len(ids := ids_by_input.get(own, [own])) == 1:
-                row = row | {"id": ids[0]}
-        if "id" not in row:
-            hint = layout.how_to_map("output", written, "id")
-            message = f"this row has no `id`, nor an `input` that tells its case. {hint}"
-            raise GateError(message, path, line)
-        if runs is not None and "repeat" not in row:
-            case_id = row_id(row, path, line)
-            row["repeat"] = runs[case_id]
-            runs[case_id] += 1
-        yield line, row
-    if fieldless and not is_flat:  # among flat rows, it is an answer with every field left out
-        hint = layout.how_to_map("output", fieldless[1])
-        raise GateError(
-            "this row has neither `output` nor `error`, and none of the fields (a field's `from` "
-            f"gives its name there). {hint}",
-            path,
-            fieldless[0],
-        )
+def _shards(entries: Iterable[_Entry], cases: Mapping[str, Case]) -> set[Shard]:
+    """The shards that the rows are of. Only `gate run --shard` writes `inputs_hash`."""
+    shards, inputs = set(), None
+    for entry in entries:
+        if "inputs_hash" in entry.row:
+            inputs = inputs or inputs_hash(cases)
+            if entry.row["inputs_hash"] != inputs:
+                message = "is a shard of another eval set. Run it again."
+                raise GateError(message, entry.path, entry.line)
+            shards.add(parse_shard(str(entry.row.get("shard"))))
+    return shards
+
+
+def _reruns(entries: Iterable[_Entry], path: Path) -> list[Output]:
+    """The reruns that `gate run` made, in order, once their seals are checked."""
+    sealed: dict[str, list[Output]] = {}
+    for entry in entries:
+        if SEAL in entry.row:
+            sealed.setdefault(as_text(entry.row[SEAL]), []).append(entry.output)
+    require_intact(sealed, path)
+    later = (o for seal, own in sealed.items() for o in own if o.repeat >= first_runs_of(seal))
+    return sorted(later, key=attrgetter("repeat"))
+
+
+def _unused_keys(entries: Sequence[_Entry], layout: Layout) -> Iterator[str]:
+    """A warning for each optional key that `output_keys` names, and that no row has."""
+    for key in ("cost", "latency_ms", "repeat"):
+        if key in layout.output_keys and not any(key in entry.row for entry in entries):
+            theirs = show(layout.output_keys[key])
+            yield f"No output has {theirs}, which `output_keys` gives as `{key}`."
+
+
+def _by_case(
+    found: Mapping[tuple[str, int], Output], wanted: Collection[str], path: Path
+) -> dict[str, list[Output]]:
+    """Each case's output in every run, with an error in place of one that is absent."""
+    repeats = sorted({repeat for _, repeat in found}) or [0]
+    if len(repeats) > 1:
+        _require_runs(found, len(repeats), len(wanted), path)
+    runs = (
+        [found.get((case_id, n)) or _absent(case_id, n, len(repeats)) for case_id in wanted]
+        for n in repeats
+    )
+    return dict(zip(wanted, map(list, zip(*runs, strict=True)), strict=True))
 
 
 def _require_runs(found: Collection[tuple[str, int]], repeats: int, cases: int, path: Path) -> None:
@@ -259,7 +358,7 @@ def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
     case_id = row_id(row, path, line)
     repeat = _repeat(row["repeat"], path, line) if "repeat" in row else 0
     answer, error = row.get("output", MISSING), row.get("error")
-    if error == "NaN" and answer is not MISSING:  # pandas' empty value
+    if error and error in NOT_A_NUMBER and answer is not MISSING:  # pandas' empty value
         error = None
     # `"error": ""` beside an output is how many writers say "no error".
     if error or (error is not None and answer is MISSING):

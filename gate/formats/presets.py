@@ -1,26 +1,87 @@
-"""The rows that other tools write, each known by its shape."""
+"""The rows that other tools write, each known by its shape.
+
+Most need only a preset, which says where they hold our keys. The rows of promptfoo and Label Studio
+are converted by modules of their own, and `experiments.py` joins a tool's runs to their cases.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
-from gate.formats import label_studio, promptfoo
-from gate.formats.csv import heading
-from gate.formats.keys import Record, Source, find
-from gate.formats.rows import derived_id
+from gate.formats.csv import Cells, cell_value, embedded, heading
+from gate.formats.keys import Record, find
+from gate.formats.rows import Suite, derived_id
 from gate.normalize.replies import answer_of, output_with_calls
 
+# Their key, a dotted path, a prefix with `*`, or a function of the row.
+Source: TypeAlias = str | Callable[[Record], Any]
 
-@dataclass(frozen=True)
-class Preset:
+PROMPTFOO_KEYS = {"description", "vars", "assert", "options", "metadata", "threshold", "prompts"}
+PROMPTFOO_KEYS |= {"provider", "providers", "providerOutput", "assertScoringFunction"}
+_MARKS_OF_RUNS = (
+    {"reference_example_id"},  # LangSmith
+    {"run_type", "inputs"},
+    {"example_id", "execution_time"},  # its data frames
+    {"inputs", "reference_outputs", "outputs"},  # its CSV of an experiment
+    {"root_span_id", "span_id"},  # Braintrust
+    {"name", "inputs", "task_duration"},  # pydantic-evals
+    {"name", "inputs", "error_message"},
+)
+
+
+class Preset(NamedTuple):
     """How to recognize one tool's rows, and where they hold our keys."""
 
     name: str
     fits: Callable[[Record], bool]
     keys: Mapping[str, Source]
+
+    def keys_for(self, row: Record) -> dict[str, Source]:
+        """The keys, but a row that has an `input` keeps it."""
+        has_input = bool(find(row, "input")[0])
+        return {key: own for key, own in self.keys.items() if key != "input" or not has_input}
+
+
+def is_promptfoo_test(row: Record) -> bool:
+    """Whether a row is a promptfoo test, or a configuration that lists some."""
+    if isinstance(row, Cells):
+        return any(title.startswith("__expected") for title in map(heading, row))
+    if "input" in row or "expected" in row:
+        return False
+    has_parts = isinstance(row.get("vars"), dict) or isinstance(row.get("assert"), list)
+    return has_parts or isinstance(row, Suite) or ("vars" in row and row.keys() <= PROMPTFOO_KEYS)
+
+
+def is_label_studio_task(row: Record) -> bool:
+    """Whether a row is of Label Studio's JSON export."""
+    annotations = row.get("annotations")
+    return (
+        isinstance(row.get("data"), dict)
+        and isinstance(annotations, list)
+        and all(isinstance(each, dict) and "result" in each for each in annotations)
+        and row.keys().isdisjoint(("input", "expected"))
+    )
+
+
+def is_label_studio_annotation(row: Record) -> bool:
+    """Whether a row is of Label Studio's CSV, TSV or JSON-MIN export."""
+    return row.keys() >= {"id", "annotation_id", "annotator", "lead_time"}
+
+
+def is_deepeval_conversation(row: Record) -> bool:
+    return "turns" in row and ("scenario" in row or "metricsData" in row) and "input" not in row
+
+
+def is_run(row: Record) -> bool:
+    """Whether a row is a run of an experiment in LangSmith, Braintrust or pydantic-evals."""
+    return any(keys <= row.keys() for keys in _MARKS_OF_RUNS)
+
+
+def is_tools_case(row: Record) -> bool:
+    """Whether another tool wrote this row of an eval set, in a way that needs no `case_keys`."""
+    return is_promptfoo_test(row) or case_preset(row) is not None
 
 
 def _has(*paths: str) -> Callable[[Record], bool]:
@@ -36,12 +97,29 @@ def _is_pydantic_case(row: Record) -> bool:
     return "inputs" in row and "input" not in row and ("expected_output" in row or is_unlabelled)
 
 
-def _is_named_pydantic_case(row: Record) -> bool:
-    return _is_pydantic_case(row) and "id" not in row and bool(row.get("name"))
+def _pydantic_id(row: Record) -> Any:
+    return row["id"] if "id" in row else row.get("name") or derived_id(row["inputs"])
 
 
-def _id_or_derived(row: Record) -> Any:
-    return row["id"] if "id" in row else derived_id(row["inputs"])
+def _is_data_frame(row: Record) -> bool:
+    """Whether a row is of an experiment that LangSmith's client gave as a data frame."""
+    return "example_id" in row and "execution_time" in row
+
+
+def _under(prefixes: tuple[str, ...], row: Record) -> Record:
+    """The object that a data frame spreads over columns such as `inputs.text`."""
+    return {name.partition(".")[2]: row[name] for name in row if name.startswith(prefixes)}
+
+
+def _frame_values(prefix: str, row: Record) -> Record:
+    values = _under((prefix,), row)
+    if isinstance(row, Cells):
+        return {name: cell_value(cell, False, strict=False) for name, cell in values.items()}
+    return values
+
+
+def _parsed_inputs(row: Record) -> Any:
+    return embedded(find(row, "inputs")[1])
 
 
 def _failure(error: Any) -> CallFailed:
@@ -94,26 +172,32 @@ def _is_anthropic_batch(row: Record) -> bool:
     )
 
 
+_frame_input = partial(_under, ("inputs.", "input."))
 # Braintrust's rows have our own keys, and need no preset.
-CASE_PRESETS = (
-    Preset("promptfoo", _has("vars"), {"input": "vars", "expected": promptfoo.label_of}),
-    Preset(
-        "promptfoo",
-        _has_prefixes("__expected"),
-        {"input": promptfoo.variables_of, "expected": promptfoo.label_of},
-    ),
-    Preset(
-        "pydantic-evals",
-        _is_named_pydantic_case,
-        {"id": "name", "input": "inputs", "expected": "expected_output"},
-    ),
+_CASE_PRESETS = (
+    Preset("Label Studio", is_label_studio_task, {"input": "data"}),
     Preset(
         "pydantic-evals",
         _is_pydantic_case,
-        {"id": _id_or_derived, "input": "inputs", "expected": "expected_output"},
+        {"id": _pydantic_id, "input": "inputs", "expected": "expected_output"},
     ),
     Preset("DeepEval", _has("expectedOutput"), {"expected": "expectedOutput"}),
     Preset("DeepEval", _has("expected_output"), {"expected": "expected_output"}),
+    Preset("DeepEval", _has("input", "metricsData"), {}),  # a test case with no label
+    Preset(  # an experiment, whose `outputs` are a system's answers
+        "LangSmith",
+        _has("inputs", "reference_outputs"),
+        {"input": _parsed_inputs, "expected": "reference_outputs"},
+    ),
+    Preset(
+        "LangSmith",
+        _is_data_frame,
+        {
+            "id": "example_id",
+            "input": _frame_input,
+            "expected": partial(_frame_values, "reference."),
+        },
+    ),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}),
     Preset(
         "LangSmith",
@@ -125,33 +209,33 @@ _BATCHES = (
     ("OpenAI batch", _is_openai_batch, _openai_reply),
     ("Anthropic batch", _is_anthropic_batch, _anthropic_reply),
 )
-OUTPUT_PRESETS = (
+_OUTPUT_PRESETS = (
     Preset("DeepEval", _has("actualOutput"), {"output": "actualOutput"}),
     Preset("DeepEval", _has("actual_output"), {"output": "actual_output"}),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
+    Preset(
+        "LangSmith",
+        _is_data_frame,
+        {"input": _frame_input, "output": partial(_frame_values, "outputs.")},
+    ),
 )
 
 
-def is_tools_case(row: Record) -> bool:
-    """Whether another tool wrote this row of an eval set."""
-    return promptfoo.is_test(row) or label_studio.is_task(row) or case_preset(row) is not None
-
-
 def case_preset(row: Record) -> Preset | None:
-    return _first(CASE_PRESETS, row, "expected")
+    return None if "expected" in map(heading, row) else _first(_CASE_PRESETS, row)
 
 
 def output_preset(row: Record, keeps_calls: bool = False) -> Preset | None:
     """With `keeps_calls`, a batch's outputs hold its replies' tool calls."""
+    if "output" in map(heading, row):
+        return None
     read = output_with_calls if keeps_calls else answer_of
     for name, fits, reply_of in _BATCHES:
-        if fits(row) and "output" not in map(heading, row):
+        if fits(row):
             output = partial(_batch_output, reply_of, read)
             return Preset(name, fits, {"id": "custom_id", "output": output})
-    return _first(OUTPUT_PRESETS, row, "output")
+    return _first(_OUTPUT_PRESETS, row)
 
 
-def _first(presets: Iterable[Preset], row: Record, ours: str) -> Preset | None:
-    if ours in map(heading, row):
-        return None
+def _first(presets: Iterable[Preset], row: Record) -> Preset | None:
     return next((preset for preset in presets if preset.fits(row)), None)

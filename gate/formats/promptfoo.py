@@ -12,55 +12,33 @@ from typing import Any
 
 from gate.core.cases import MEDIA_TYPES
 from gate.core.errors import GateError
-from gate.core.values import MISSING, as_text, lookup, show, to_json
+from gate.core.values import MISSING, as_text, lookup, quoted, show, to_json
 from gate.formats.csv import Cells, embedded, heading
 from gate.formats.folders import Folder
-from gate.formats.keys import Record
+from gate.formats.keys import CASE_KEYS, Record
+from gate.formats.label_keys import is_typo
+from gate.formats.layout import Layout
+from gate.formats.presets import PROMPTFOO_KEYS
 from gate.formats.rows import Suite, read_rows, yaml_tree
 from gate.runtime.disk import MAX_BYTES, decode
 
 FILE = "file://"
-_TEST_KEYS = {"description", "vars", "assert", "options", "metadata", "threshold"}
-_TEST_KEYS |= {"provider", "providers", "providerOutput", "prompts", "assertScoringFunction"}
-_EXPECTED_COLUMN = re.compile(r"__expected\d*")
-_EQUALS = re.compile(r"equals\s*:\s*")
-_OTHER_ASSERTION = re.compile(
-    r"[a-z][a-z0-9-]*(?::|\([\d.]+\))|(?:not-)?(?:is|contains|context|answer|perplexity)-[a-z-]+$"
-    r"|(?:not-)?(?:moderation|guardrails|perplexity)$"
+# In a table, an `__expected` cell is the value to equal, unless it starts with one of these types.
+_ASSERTION_TYPES = (
+    "(?:agent|llm|search)-rubric|(?:answer|conversation)-relevance|[bg]leu|classifier|cost|equals"
+    "|contains(?:-(?:all|any|html|json|sql|xml))?|icontains(?:-all|-any)?|factuality|finish-reason"
+    "|context-(?:faithfulness|recall|relevance)|g-eval|guardrails|is-(?:html|json|refusal|sql|xml)"
+    "|is-valid-(?:function|openai-function|openai-tools)-call|javascript|latency|levenshtein|meteor"
+    "|model-graded-(?:closedqa|factuality)|moderation|perplexity(?:-score)?|pi|python|regex|rouge-n"
+    "|ruby|similar(?::(?:cosine|dot|euclidean))?|skill-used|starts-with|tool-call-f1|webhook"
+    "|trace-(?:error-spans|span-count|span-duration)|trajectory:[a-z-]+|word-count"
 )
+_ASSERTION = re.compile(rf"((?:not-)?(?:{_ASSERTION_TYPES}))(?:\([\d.]+\))?(?::(.*))?", re.DOTALL)
+_OLD_PREFIXES = ("fn:", "eval:", "grade:")  # of a script or a rubric
 _SCRIPT = re.compile(r"\.(?:py|rb|[cm]?[jt]s)(?::[\w.]+)?$", re.IGNORECASE)
 _TAG = re.compile(r"\{\{\s*(.*?)\s*\}\}|\{%.*?%\}", re.DOTALL)
 _MOST_CASES = 100_000  # from one test
 _MOST_NESTING = 5
-
-
-def is_test(row: Record) -> bool:
-    """Whether a row is a promptfoo test, or a configuration that lists some."""
-    if isinstance(row, Cells):
-        return any(_EXPECTED_COLUMN.fullmatch(heading(name)) for name in row)
-    if "input" in row or "expected" in row:
-        return False
-    has_parts = isinstance(row.get("vars"), dict) or isinstance(row.get("assert"), list)
-    return has_parts or isinstance(row, Suite) or ("vars" in row and row.keys() <= _TEST_KEYS)
-
-
-def may_name_files(data: bytes) -> bool:
-    """Whether a file has any of the words that lead to another file."""
-    plain = data.replace(b"\0", b"")  # as UTF-16 spells them
-    return any(word in plain for word in (FILE.encode(), b"tests", b"vars"))
-
-
-def is_tests_key(test: Record, key: str) -> bool:
-    """Whether promptfoo gives this key of a test a meaning, so that it is no label."""
-    return isinstance(test, Cells) or key in _TEST_KEYS
-
-
-def label_of(test: Record) -> Any:
-    """The value of a test's `equals` assertion, or MISSING. Other kinds hold no label."""
-    labels = {to_json(value): value for value in _equal_to(test).values()}
-    if len(labels) > 1:
-        raise ValueError("this test has `equals` assertions that differ. Keep the right one.")
-    return next(iter(labels.values()), MISSING)
 
 
 def label_path(test: Record) -> str | None:
@@ -69,10 +47,6 @@ def label_path(test: Record) -> str | None:
         return None
     ((index, value),) = values.items()
     return None if _refers(value) else f"assert.{index}.value"
-
-
-def variables_of(row: Record) -> Record:
-    return {name: value for name, value in row.items() if not name.startswith("__")}
 
 
 def _equal_to(test: Record) -> dict[int, Any]:
@@ -86,14 +60,25 @@ def _equal_to(test: Record) -> dict[int, Any]:
 
 
 def _assertions(test: Record) -> list[Any]:
-    if not isinstance(test, Cells):
-        return test["assert"] if isinstance(test.get("assert"), list) else []
-    cells = (as_text(test[n]).strip() for n in test if _EXPECTED_COLUMN.fullmatch(heading(n)))
-    return [
-        {"type": "equals", "value": cell[prefix.end() :] if prefix else cell}
-        for cell in cells
-        if (prefix := _EQUALS.match(cell)) or (cell and not _OTHER_ASSERTION.match(cell))
-    ]
+    return test["assert"] if isinstance(test.get("assert"), list) else []
+
+
+def _as_test(row: Cells) -> Record:
+    """A table's row as a test, with only those assertions that hold a label."""
+    cells = (row[name].strip() for name in row if heading(name).startswith("__expected"))
+    return {
+        "vars": {name: value for name, value in row.items() if not name.startswith("__")},
+        "assert": [{"type": "equals", "value": each} for each in map(_label_in, cells) if each],
+    }
+
+
+def _label_in(cell: str) -> str | None:
+    """The value that an `__expected` cell is to equal, unless it asserts something else."""
+    if cell.startswith(_OLD_PREFIXES) or (cell.startswith(FILE) and _SCRIPT.search(cell)):
+        return None
+    if assertion := _ASSERTION.fullmatch(cell):
+        return (assertion[2] or "").strip() if assertion[1] == "equals" else None
+    return cell
 
 
 def _refers(value: Any) -> bool:
@@ -106,11 +91,11 @@ class Tests:
 
     path: Path
     folder: Folder
-    encoding: str
+    layout: Layout
     _size: int = 0
 
     def rows(self, written: Iterable[tuple[int, Record]]) -> Iterator[tuple[int, Record]]:
-        """One row for each case, at the line of the test that makes it."""
+        """One row in our shape for each case, at the line of the test that makes it."""
         for line, row in written:
             try:
                 default, listed = self._suite(row) if isinstance(row, Suite) else ({}, [row])
@@ -128,33 +113,31 @@ class Tests:
 
     def _included(self, entry: Any, depth: int) -> Iterator[Record]:
         """The test itself, or the tests in the files that it names."""
-        if isinstance(entry, dict) and not entry.keys() & {"path", "$ref"}:
+        names_file = not isinstance(entry, dict) or entry.keys() & {"path", "$ref"}
+        if isinstance(entry, Cells) or not names_file:
             yield entry
             return
         if not isinstance(entry, str) or depth >= _MOST_NESTING:
             raise ValueError(f"the tests at {show(entry)} are not read. List them, or their file.")
         for name in self._matching(entry):
-            file = self.folder.path / name
-            data = self._bytes(name)
-            rows = read_rows(data, file, self.encoding, [[]])
-            if file.suffix.lower() in (".yaml", ".yml") and isinstance(
-                one := self._value(name), dict
-            ):
-                rows = iter([(1, one)])
-            for _, row in rows:
+            for row in self._rows_in(name):
                 is_flat = not isinstance(row, Cells) and not row.keys() & {"vars", "assert"}
                 if isinstance(row, Suite) or "tests" in row or is_flat:
                     raise ValueError(f"{name} holds a row that is no test. Give each its `vars`.")
-                yield from (
-                    [_as_test(row)] if isinstance(row, Cells) else self._included(row, depth + 1)
-                )
+                yield from self._included(row, depth + 1)
 
-    def _cases(self, test: Record, default: Record) -> Iterator[Record]:
-        if isinstance(test, Cells):
-            if not any(map(_refers, [*test.values(), *_equal_to(test).values()])):
-                yield test
-                return
-            test = _as_test(test)
+    def _rows_in(self, name: str) -> Iterable[Record]:
+        """The rows of a file of tests. One of YAML may hold a single test."""
+        if _is_yaml(name) and isinstance(one := self._value(name), dict):
+            return [one]
+        rows = read_rows(self._bytes(name), self.folder.path / name, self.layout.encoding, [[]])
+        return (row for _, row in rows)
+
+    def _cases(self, row: Record, default: Record) -> Iterator[Record]:
+        """The cases that a test makes: one for each choice among its variables' values."""
+        test = _as_test(row) if isinstance(row, Cells) else row
+        if typos := [key for key in test if key != "assert" and is_typo(key, "assert")]:
+            raise ValueError(f"this test has {quoted(typos[0])}. Did you mean `assert`?")
         options = self._object(default.get("options"), "options")
         options = options | self._object(test.get("options"), "options")
         if options.get("transformVars"):
@@ -174,9 +157,9 @@ class Tests:
                 "{disableVarExpansion: true}`."
             )
         for number, values in enumerate(product(*choices), 1):
-            case = self._case(test, dict(zip(written, values, strict=True)))
-            if total > 1 and "id" in test:
-                case["id"] = f"{test['id']}-{number}"
+            case = self._case(row, test, dict(zip(written, values, strict=True)))
+            if total > 1 and "id" in row:
+                case["id"] = f"{row['id']}-{number}"
             yield case
 
     def _choices(self, value: Any) -> list[Any]:
@@ -185,7 +168,30 @@ class Tests:
             return [FILE + name for name in self._matching(value)]
         return value if isinstance(value, list) and value and type(value[0]) is str else [value]
 
-    def _case(self, test: Record, written: Record) -> Record:
+    def _case(self, row: Record, test: Record, written: Record) -> Record:
+        """The row with an `input` and an `expected`, where `case_keys` does not name others."""
+        variables = self._variables(written)
+        labels, in_label = {}, set[str]()
+        for value in _equal_to(test).values():
+            if isinstance(value, str) and value.startswith(FILE):
+                value = self._value(value.removeprefix(FILE))
+            elif isinstance(value, str):
+                in_label.update(_used(value, variables))
+                value = _rendered(value, variables)
+            labels[to_json(value)] = value
+        given = {name: value for name, value in variables.items() if name not in in_label}
+        if not given:
+            raise ValueError("this test has no variable beside its label. Add the input to `vars`.")
+        if len(labels) > 1 and "expected" not in self.layout.case_keys:
+            raise ValueError("this test has `equals` assertions that differ. Keep the right one.")
+        ours = {"input": given, "expected": next(iter(labels.values()), _labels_beside(row))}
+        ours = {key: value for key, value in ours.items() if key not in self.layout.case_keys}
+        if isinstance(row, Cells):
+            return Cells(row | variables | ours)
+        return test | {"vars": variables} | ours
+
+    def _variables(self, written: Record) -> Record:
+        """The variables, with their files read and the others that they name filled in."""
         loaded = {name: self._loaded(value) for name, value in written.items()}
 
         def variable(name: str, depth: int = 0) -> Any:
@@ -198,19 +204,7 @@ class Tests:
                 return value
             return _rendered(value, {n: variable(n, depth + 1) for n in _used(value, loaded)})
 
-        variables = {name: variable(name) for name in loaded}
-        checks, in_label = list(test["assert"]), set[str]()
-        for index, value in _equal_to(test).items():
-            if isinstance(value, str) and value.startswith(FILE):
-                value = self._value(value.removeprefix(FILE))
-            elif isinstance(value, str):
-                in_label.update(_used(value, variables))
-                value = _rendered(value, variables)
-            checks[index] = checks[index] | {"value": value}
-        given = {name: value for name, value in variables.items() if name not in in_label}
-        if not given:
-            raise ValueError("this test has no variable beside its label. Add the input to `vars`.")
-        return test | {"vars": variables, "assert": checks} | ({"input": given} if in_label else {})
+        return {name: variable(name) for name in loaded}
 
     def _loaded(self, value: Any) -> Any:
         """A variable's value. An image or a PDF stays a path, as in any other eval set."""
@@ -226,8 +220,7 @@ class Tests:
         if name.rpartition(".")[2].lower() in MEDIA_TYPES:
             self._bytes(name)
             return name
-        is_yaml = name.lower().endswith((".yaml", ".yml"))
-        return to_json(self._value(name)) if is_yaml else self._text(name)
+        return to_json(self._value(name)) if _is_yaml(name) else self._text(name)
 
     def _object(self, value: Any, key: str) -> Record:
         """A block of settings, written out or in the file that `value` names."""
@@ -271,12 +264,18 @@ class Tests:
 
     def _value(self, name: str) -> Any:
         text = self._text(name)
-        is_yaml = name.lower().endswith((".yaml", ".yml"))
-        return yaml_tree(text, self._file(name)).value if is_yaml else text
+        return yaml_tree(text, self._file(name)).value if _is_yaml(name) else text
 
 
-def _as_test(row: Cells) -> Record:
-    return {"vars": variables_of(row), "assert": _assertions(row)}
+def _is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def _labels_beside(row: Record) -> Any:
+    """What a test with no `equals` expects: what it holds under keys that are not promptfoo's."""
+    if isinstance(row, Cells):
+        return row.get("expected", MISSING)
+    return {k: v for k, v in row.items() if k not in (*PROMPTFOO_KEYS, *CASE_KEYS)} or MISSING
 
 
 def _used(template: str, variables: Record) -> list[str]:

@@ -20,13 +20,13 @@ from gate.core.cells import Cell
 from gate.core.errors import GateError, Problem
 from gate.core.strict_json import parse_json
 from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
-from gate.formats import label_studio, promptfoo, spans
-from gate.formats.cases import cases_for, layout_of
+from gate.formats import promptfoo, spans
+from gate.formats.cases import cases_for
 from gate.formats.csv import Cells, csv_layout, embedded, heading, label_cell, unquoted_tsv
 from gate.formats.folders import Folder
 from gate.formats.keys import CASE_KEYS, Record, find, with_value
-from gate.formats.mapping import Layout
-from gate.formats.presets import case_preset
+from gate.formats.layout import Layout, layout_of
+from gate.formats.presets import case_preset, is_label_studio_task, is_promptfoo_test
 from gate.formats.rows import (
     PARQUET,
     Suite,
@@ -170,9 +170,9 @@ class _Writer:
 
     def _rows(self, rows: Sequence[Any]) -> dict[str, Record]:
         """Each case's row as it is written."""
-        if label_studio.is_task(rows[0]):
+        if is_label_studio_task(rows[0]):
             raise _CannotWrite("its labels are Label Studio's, and its next export would undo this")
-        if self.added and promptfoo.is_test(rows[0]):
+        if self.added and is_promptfoo_test(rows[0]):
             raise _CannotWrite("Fieldgate does not write new promptfoo tests")
         rows = rows[0].tests if isinstance(rows[0], Suite) else rows
         if len(rows) != len(self.cases) or not all(isinstance(row, dict) for row in rows):
@@ -209,7 +209,7 @@ class _Writer:
             return str(stated)
         if self.path.is_dir():
             return ours
-        if ours == "expected" and promptfoo.is_test(row):
+        if ours == "expected" and is_promptfoo_test(row):
             if not (path := promptfoo.label_path(row)):
                 raise _CannotWrite("a label is not spelled out in its test's own `assert`")
             return path

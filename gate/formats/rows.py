@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,16 @@ from gate.runtime.disk import decode, read_bytes
 
 DERIVED_ID = re.compile(r"in-[0-9a-f]{10}")
 PARQUET = (".parquet", ".pq")
+_JSON_LINES = (".jsonl", ".ndjson")
 _WHOLE_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas exports the id 12
 WRAPPERS = ("cases", "tests", "goldens", "examples", "events", "runs", "testCases", "test_cases")
 _LATEST_TEST_RUN = "testRunData.testCases"  # DeepEval's
+# Where DeepEval and pydantic-evals keep more rows beside those of a wrapper.
+_MORE_ROWS = {
+    "testCases": "conversationalTestCases",
+    _LATEST_TEST_RUN: "testRunData.conversationalTestCases",
+    "cases": "failures",
+}
 _MAX_YAML_BYTES = 64 * 2**20
 
 
@@ -90,7 +98,7 @@ def read_rows(
 
 def wrapper_in(text: str, path: Path) -> Record | None:
     """The object that a JSON text is, if it is one around a list of rows."""
-    if path.suffix.lower() in (".jsonl", ".ndjson") and not is_indented(text):
+    if path.suffix.lower() in _JSON_LINES and not is_indented(text):
         return None
     try:
         whole = parse_json(text)
@@ -106,9 +114,13 @@ def list_path(whole: Any) -> str | None:
     if _is_suite(whole):
         return "tests"
     for key in (*WRAPPERS, _LATEST_TEST_RUN, *(whole if len(whole) == 1 else ())):
-        if isinstance(rows := lookup(whole, key), list) and all(type(r) is dict for r in rows):
+        if _are_rows(lookup(whole, key)):
             return key
     return None
+
+
+def _are_rows(value: Any) -> bool:
+    return isinstance(value, list) and all(type(each) is dict for each in value)
 
 
 def _is_suite(whole: Record) -> bool:
@@ -127,14 +139,26 @@ def _unwrapped(whole: Any, path: Path, line_of: Callable[..., int]) -> Iterator[
         suite.lines = [line_of(key, index) for index in range(len(suite.tests))]
         yield 1, suite
         return
-    rows = lookup(whole, key) if key else whole
-    if not isinstance(rows, list | None):
+    if key:
+        for own in _lists_of_rows(whole, key, path):
+            yield from ((line_of(own, n), row) for n, row in enumerate(lookup(whole, own)))
+        return
+    if not isinstance(whole, list | None):
         raise GateError("must be a list, with `- id: …` starting each row.", path, 1)
-    for index, row in enumerate(rows or []):
-        line = line_of(*filter(None, [key]), index)
+    for index, row in enumerate(whole or []):
         if not isinstance(row, dict):
-            raise GateError("this row is not a block of `key: value` pairs.", path, line)
-        yield line, row
+            raise GateError("this row is not a block of `key: value` pairs.", path, line_of(index))
+        yield line_of(index), row
+
+
+def _lists_of_rows(whole: Record, key: str, path: Path) -> list[str]:
+    """The paths of the lists that a wrapper's rows are in. No list of rows is passed over."""
+    filled = [each for each in WRAPPERS if _are_rows(whole.get(each)) and whole[each]]
+    if len(filled) > 1:
+        raise GateError(f"has several lists of rows: {some(filled)}. Keep one in a file.", path)
+    key = filled[0] if filled else key
+    more = _MORE_ROWS.get(key)
+    return [key, more] if more and _are_rows(lookup(whole, more)) else [key]
 
 
 def first_and_all(
@@ -143,6 +167,15 @@ def first_and_all(
     """The first row, which shows what wrote the file, or an empty one; and all of the rows."""
     first = list(islice(rows, 1))
     return first[0][1] if first else {}, chain(first, rows)
+
+
+def first_row(data: bytes, path: Path, encoding: str, headers: Headers) -> Record:
+    """The first row or an empty one, without reading all of a file of JSON Lines."""
+    if path.suffix.lower() in _JSON_LINES:
+        with suppress(ValueError):
+            if isinstance(row := parse_json(data[: data.index(b"\n")].decode()), dict):
+                return row
+    return first_and_all(read_rows(data, path, encoding, headers))[0]
 
 
 def headers_for(keys: Mapping[str, str], *ours: str) -> Headers:

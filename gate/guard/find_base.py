@@ -17,8 +17,9 @@ from gate.core.lock import Lock, outline
 from gate.core.values import digest
 from gate.evaluate.attachments import attached
 from gate.evaluate.gate import Gate
-from gate.formats.cases import cases_for, places_of
+from gate.formats.cases import cases_for
 from gate.formats.folders import Folder
+from gate.formats.layout import places_of
 from gate.formats.lock import lock_path, parse_lock
 from gate.guard.grader_code import Source, grader_modules
 from gate.runtime.disk import content_hash, decode, read_bytes

@@ -11,7 +11,7 @@ from gate.core.trial import FieldTrial, Step, Trial
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
 from gate.evaluate.grade import grade
-from gate.formats.cases import places_of
+from gate.formats.layout import places_of
 from gate.verdict.change import kept_answers
 
 _MOST_UNCHOSEN = 10

@@ -10,12 +10,11 @@ from gate.core.errors import GateError, some
 from gate.core.values import MISSING, lookup
 from gate.formats.cases import parse_cases
 from gate.formats.csv import heading
-from gate.formats.experiments import is_run
 from gate.formats.folders import folder_rows, read_source
 from gate.formats.keys import Record
-from gate.formats.mapping import Layout
+from gate.formats.layout import Layout
 from gate.formats.outputs import read_outputs
-from gate.formats.presets import is_tools_case, output_preset
+from gate.formats.presets import is_run, is_tools_case, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured, tool_calls

@@ -11,7 +11,7 @@ from gate.core.cases import Case
 from gate.core.errors import GateError
 from gate.evaluate.gate import is_private_gate
 from gate.formats.cases import cases_for, files_named_by, parse_cases, read_inputs
-from gate.formats.mapping import Layout
+from gate.formats.layout import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.relabel import relabelled
 from gate.starter.keys import find_case_keys

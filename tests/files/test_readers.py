@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from gate.core.errors import GateError
 from gate.formats.cases import parse_cases
-from gate.formats.mapping import Layout
+from gate.formats.layout import Layout
 
 FIELDS = {"code": {"grader": "exact", "min": 1}, "topic_list": {"grader": "set", "min": 1}}
 TABLE = [

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from gate.formats.cases import key_remarks, parse_cases
-from gate.formats.mapping import Layout
+from gate.formats.layout import Layout
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import yaml
 from gate.core.cells import Cell
 from gate.core.values import MISSING, lookup
 from gate.formats.cases import parse_cases
-from gate.formats.mapping import Layout
+from gate.formats.layout import Layout
 from gate.formats.presets import case_preset
 from gate.formats.rows import derived_id, raw_rows
 
