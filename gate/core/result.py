@@ -10,6 +10,18 @@ from gate.core.grades import LeafCounts, RecordCounts
 from gate.core.table import Evaluation, FieldTable
 from gate.core.values import digest
 
+if TYPE_CHECKING:
+    from gate.graders.base import Grader
+
+Verdict: TypeAlias = Literal["pass", "regression", "error"]
+Status: TypeAlias = Literal["ok", "improved", "noise", "drift", "unsure", "regressed"]
+CauseKind: TypeAlias = Literal[
+    "ungraded", "unreadable", "missing", "swapped", "blank", "unwanted", "format", "cut short",
+    "invention", "contradiction", "omission", "missing records", "extra records", "subfield",
+    "confusion", "reason",
+]  # fmt: skip
+EXIT_CODES: dict[Verdict, int] = {"pass": 0, "regression": 1, "error": 2}
+
 
 @dataclass(frozen=True, slots=True)
 class Budget:
@@ -82,19 +94,6 @@ def budget_finding(name: str, budget: Budget) -> Finding:
 def base_finding(base: BaseCheck) -> Finding:
     level: Literal["failed", "held"] = "failed" if base.weakenings and not base.accepted else "held"
     return Finding(level, "", title="the gate was weakened", detail=base)
-
-
-if TYPE_CHECKING:
-    from gate.graders.base import Grader
-
-Verdict: TypeAlias = Literal["pass", "regression", "error"]
-Status: TypeAlias = Literal["ok", "improved", "noise", "drift", "unsure", "regressed"]
-CauseKind: TypeAlias = Literal[
-    "ungraded", "unreadable", "missing", "swapped", "blank", "unwanted", "format", "cut short",
-    "invention", "contradiction", "omission", "missing records", "extra records", "subfield",
-    "confusion", "reason",
-]  # fmt: skip
-EXIT_CODES: dict[Verdict, int] = {"pass": 0, "regression": 1, "error": 2}
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,25 @@ from gate.normalize.words import FUNCTION_WORDS, words
 
 BORROWED, HELD_OUT, WORD_LIST = "another case's answer", "held-out wording", "word list"
 
+_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_CLAIMS = (
+    "threatens to take legal action",
+    "has already been offered a voucher",
+    "says a manager promised a free upgrade",
+    "asks for a call from the sales team",
+)
+_AUXILIARY = r"\b(is|are|was|were|has(?= been)|have(?= been)|will|can|should)\b"
+_OPPOSITES = (
+    (r"\b(?:cannot|can't)\b", "can"),
+    (r"\bwon't\b", "will"),
+    (r"n't\b| not\b| never\b| no longer\b", ""),
+    (
+        r"\b(want|ask|need|request|report|work|fail)s\b(?= (?:a|an|the|to|for|that) )",
+        r"does not \1",
+    ),
+    (_AUXILIARY, r"\1 not"),
+)
+
 
 def wordings_of(expected: object) -> list[str]:
     """The distinct texts of a label."""
@@ -34,26 +53,6 @@ def planted_answers(
         yield BORROWED, Item(references, others[0], case)
     for wording in references if len(references) > 1 else ():
         yield HELD_OUT, Item([other for other in references if other != wording], wording, case)
-
-
-_COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_CLAIMS = (
-    "threatens to take legal action",
-    "has already been offered a voucher",
-    "says a manager promised a free upgrade",
-    "asks for a call from the sales team",
-)
-_AUXILIARY = r"\b(is|are|was|were|has(?= been)|have(?= been)|will|can|should)\b"
-_OPPOSITES = (
-    (r"\b(?:cannot|can't)\b", "can"),
-    (r"\bwon't\b", "will"),
-    (r"n't\b| not\b| never\b| no longer\b", ""),
-    (
-        r"\b(want|ask|need|request|report|work|fail)s\b(?= (?:a|an|the|to|for|that) )",
-        r"does not \1",
-    ),
-    (_AUXILIARY, r"\1 not"),
-)
 
 
 def changed_value(answer: str, known: str, chance: Random) -> str | None:

@@ -39,6 +39,11 @@ FORMAT = 1
 # On logits and embeddings, whose errors are several times those of the scores made from them.
 TOLERANCE = 2e-4
 
+# Where a graph names its weights' file. In the hub's cache, the real name may be a SHA-256.
+WEIGHTS_PLACEHOLDER = "?" * 64
+_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
+_TYPES = {"F16": "<f2", "F32": "<f4"}
+
 
 @dataclass
 class Manifest:
@@ -117,12 +122,6 @@ def tensors(tokenizer: Any, padding: int, batch: Sequence[Texts]) -> dict[str, A
         name: np.array([getattr(each, part) for each in encodings], dtype=np.int64)
         for name, part in parts.items()
     }
-
-
-# Where a graph names its weights' file. In the hub's cache, the real name may be a SHA-256.
-WEIGHTS_PLACEHOLDER = "?" * 64
-_WEIGHTS_FOLDER = "session.model_external_initializers_file_folder_path"
-_TYPES = {"F16": "<f2", "F32": "<f4"}
 
 
 def load_packaged(model: Model, root: Path) -> Engine:

@@ -28,6 +28,12 @@ from gate.models.store import (
 from gate.runtime.environment import usable_cores
 from gate.runtime.extras import install_extra
 
+_PROBES = (
+    ("I was charged twice for order 58213, please refund one.", "The customer wants a refund."),
+    ("The app works.", "It crashes"),
+    ("  Größe: 客户 🙂\n€29,00 [SEP] <b>ÀB</b> ", "Two\tlines\nof TEXT "),
+)
+
 
 def load_module(model: Model, kind: Kind, root: Path) -> Any:
     folder = folder_of(model.name, root)
@@ -91,13 +97,6 @@ def engine_of(module: Any, model: Model, kind: Kind) -> Engine:
     labels = {} if kind == "embedder" else module.config.id2label
     names = [labels[index].lower() for index in sorted(labels)]
     return Engine(model.name, forward, tokenizer, module.max_seq_length - markers, names)
-
-
-_PROBES = (
-    ("I was charged twice for order 58213, please refund one.", "The customer wants a refund."),
-    ("The app works.", "It crashes"),
-    ("  Größe: 客户 🙂\n€29,00 [SEP] <b>ÀB</b> ", "Two\tlines\nof TEXT "),
-)
 
 
 def compile_model(model: Model, kind: Kind, root: Path) -> float:

@@ -24,6 +24,12 @@ from gate.runtime.disk import checkout_top
 
 WEIGHTS, TOKENIZER = GRAPH_FILES = ("model.safetensors", "tokenizer.json")
 
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
+_COMMIT = re.compile(r"[0-9a-f]{40}")
+
+_MB = 10**6
+
 
 class Fingerprint(TypedDict):
     size: int
@@ -49,11 +55,6 @@ def packaged_file(model: Model, suffix: str) -> Path:
 
 def metadata_of(model: Model) -> Metadata:
     return Metadata(**json.loads(packaged_file(model, "json").read_bytes()))
-
-
-_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
-_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
-_COMMIT = re.compile(r"[0-9a-f]{40}")
 
 
 def folder_of(name: str, root: Path) -> Path | None:
@@ -147,9 +148,6 @@ def cannot_load(model: Model, error: Exception, extra: str = "semantic") -> Gate
         f"cannot load the model {model.name} ({cause}). Check `model` "
         "and `revision`; a model's first use needs access to huggingface.co."
     )
-
-
-_MB = 10**6
 
 
 def snapshot(model: Model, root: Path) -> Path:

@@ -16,8 +16,16 @@ from gate.graders.summary.literals import Literals, ValueCheck
 from gate.models.names import Entailment, Model, Pair
 from gate.normalize.words import content_stems, sentences
 
+if TYPE_CHECKING:
+    from gate.models.scorer import Scorer
+
 _MAX_LOG_ODDS = 7.0  # log-odds; beyond it, differences are noise
 _LIKELY = 3.0  # the large model gives this much to many false clauses, so more counts extra
+
+# Characters of the input that each model is shown.
+_QUICK_ROOM, _LARGE_ROOM = 450, 1000
+_FEW, _MANY = 3, 8
+_COPY = 0.7  # ROUGE-L; summaries that were written apart hardly ever reach it
 
 
 class Query(NamedTuple):
@@ -71,15 +79,6 @@ def log_odds(chance: float) -> float:
 def chance(weights: Mapping[str, float], signals: Mapping[str, float]) -> float:
     total = weights["bias"] + sum(weights.get(name, 0) * value for name, value in signals.items())
     return 1 / (1 + math.exp(-total))
-
-
-if TYPE_CHECKING:
-    from gate.models.scorer import Scorer
-
-# Characters of the input that each model is shown.
-_QUICK_ROOM, _LARGE_ROOM = 450, 1000
-_FEW, _MANY = 3, 8
-_COPY = 0.7  # ROUGE-L; summaries that were written apart hardly ever reach it
 
 
 @dataclass

@@ -40,6 +40,8 @@ _ASIDE = re.compile(
     r"|(?<=, )(?:already|both|\w{3,}ing)) [^,;]+?(?=[,;]| (?:and|but|so|after|because) |\.?$)"
 )
 
+_SEPARATOR = re.compile(r"[,;/](?!\d)|[|\n•·]|\b(?:and|or)\b")
+
 
 def asides(clause: str) -> list[str]:
     """A clause's causes, effects and relative clauses, where a model overlooks falsehoods."""
@@ -87,9 +89,6 @@ def is_terse(text: str) -> bool:
     """Whether it is written as a note, with few small words: "Lid cracked, refund requested"."""
     tokens = words(text)
     return sum(word in FUNCTION_WORDS for word in tokens) < _FEW_SMALL_WORDS * len(tokens)
-
-
-_SEPARATOR = re.compile(r"[,;/](?!\d)|[|\n•·]|\b(?:and|or)\b")
 
 
 def _lists(text: str) -> Iterator[list[list[str]]]:

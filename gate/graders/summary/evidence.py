@@ -23,6 +23,29 @@ _HISTORY = re.compile(
 _UNCAPITALISED = re.compile(r"(?<=[a-z]{2}[.?!])(?<!etc\.)(?<!approx\.) (?=[a-z])")
 _WORD_START = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})|_")
 
+_GUESS = re.compile(
+    r"\b(?:maybe|perhaps|possibly|probably|presumably|likely|thinks?\b|might|no idea if"
+    r"|could (?:it|this|that|\w+ have)"
+    r"|(?:may|must|could) (?:well )?(?:be|have)|(?:my|a) (?:\w+ )?(?:guess|hunch|theory)"
+    r"|(?:i|we)(?:'m|'d| am)? (?:\w+ )?"
+    r"(?:wonder|suspect|guess|suppose|assum|reckon|bet\b|imagine|presum))",
+    re.IGNORECASE,
+)
+_HEDGE = re.compile(
+    r"\b(?:may|might|could|perhaps|possibl|probabl|likely|apparent|suspect|think|thought|believ"
+    r"|wonder|guess|assum|suppos|suggest|blam|unsure|uncertain|unconfirmed|seem|appear|whether"
+    r"|if\b|check\b for|worr|speculat|say|said|feel|felt|mention|not(?:ed|ing))|\?",
+    re.IGNORECASE,
+)
+_SOLVED = re.compile(
+    r"\b(?:now|fine|fixed|sorted|(?:re)?solved|work(?:s|ed|ing)|arrived|came|received|got"
+    r"|thanks? (?:you )?for)\b",
+    re.IGNORECASE,
+)
+_CLOSED = re.compile(r"(?<!not )(?<!n't )(?<!be )(?<!it )\b(?:(?:re)?solved|sorted)\b", re.I)
+_WISH = re.compile(r"\b(?:want|need|ask|request).*", re.IGNORECASE)
+_PAST = re.compile(r"\b(?:earlier|previous|original|prior|already|after|had|was|were|did)", re.I)
+
 
 class Statement(NamedTuple):
     place: int
@@ -125,30 +148,6 @@ def _statements(text: str) -> Iterator[tuple[str, str, bool]]:
                 label = _LABEL.match(part)
                 yield part, "" if label else speaker, is_quoted or is_below_header
                 speaker = label[1] if label else speaker
-
-
-_GUESS = re.compile(
-    r"\b(?:maybe|perhaps|possibly|probably|presumably|likely|thinks?\b|might|no idea if"
-    r"|could (?:it|this|that|\w+ have)"
-    r"|(?:may|must|could) (?:well )?(?:be|have)|(?:my|a) (?:\w+ )?(?:guess|hunch|theory)"
-    r"|(?:i|we)(?:'m|'d| am)? (?:\w+ )?"
-    r"(?:wonder|suspect|guess|suppose|assum|reckon|bet\b|imagine|presum))",
-    re.IGNORECASE,
-)
-_HEDGE = re.compile(
-    r"\b(?:may|might|could|perhaps|possibl|probabl|likely|apparent|suspect|think|thought|believ"
-    r"|wonder|guess|assum|suppos|suggest|blam|unsure|uncertain|unconfirmed|seem|appear|whether"
-    r"|if\b|check\b for|worr|speculat|say|said|feel|felt|mention|not(?:ed|ing))|\?",
-    re.IGNORECASE,
-)
-_SOLVED = re.compile(
-    r"\b(?:now|fine|fixed|sorted|(?:re)?solved|work(?:s|ed|ing)|arrived|came|received|got"
-    r"|thanks? (?:you )?for)\b",
-    re.IGNORECASE,
-)
-_CLOSED = re.compile(r"(?<!not )(?<!n't )(?<!be )(?<!it )\b(?:(?:re)?solved|sorted)\b", re.I)
-_WISH = re.compile(r"\b(?:want|need|ask|request).*", re.IGNORECASE)
-_PAST = re.compile(r"\b(?:earlier|previous|original|prior|already|after|had|was|were|did)", re.I)
 
 
 def usable_statements(

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from rapidfuzz.distance import Levenshtein
 
 from gate.graders.summary.arithmetic import Arithmetic, is_amount
-from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts, in_digits
+from gate.graders.summary.facts import MONTHS, WEEKDAYS, Facts
+from gate.graders.summary.numbers import in_digits
 from gate.graders.summary.quantities import Quantity, clock_times, quantities
 from gate.normalize import cldr
 from gate.normalize.text import plain
