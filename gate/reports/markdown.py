@@ -4,6 +4,9 @@ import re
 from functools import partial
 from urllib.parse import quote
 
+from jinja2 import pass_context
+from jinja2.runtime import Context
+
 from gate.core.result import Result
 from gate.reports.escape import EmailMask, code_span
 from gate.reports.private import published
@@ -22,31 +25,27 @@ _BUDGETS = (
 _ROWS_AT_A_GLANCE = 8
 # Words and punctuation that cannot open a tag, link, mention, reference, emoji or formula.
 _HARMLESS = re.compile(r"(?!.*(?:www\.|\bGH-\d|[0-9a-f]{7}))[A-Za-z0-9%,.;:()'\"=?-]+", re.I)
+_RATIO = re.compile(r"[\d.]{1,6}/\d{1,6}")
 _OWN_CODE = re.compile(r"(\(?)`([^`\n]+)`|(\S+)")
+_SPACE_AFTER_CODE = re.compile(r"(?<=`) (?=[.,;:)]+(?: |$))")
+_START_OF_LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-=]))")
 
 
 def render_markdown(result: Result, report_url: str = "", artifact: Artifact | None = None) -> str:
     result = published(result)
-    environment = templates()
     mask = EmailMask(result.mask_emails)
-
-    def code(text: object, most: int = 300, in_table: bool = False) -> str:
-        return code_span(mask(str(text)), most, in_table)
-
-    environment.filters["code"] = code
-    environment.filters["cell"] = lambda text, most=200: code(text, most, in_table=True)
-    environment.filters["prose"] = lambda text: prose(mask(str(text)))
     rows = field_rows(result)
     is_whole = result.verdict != "pass" and len(rows) <= _ROWS_AT_A_GLANCE
     render = partial(
-        environment.get_template("comment.md.j2").render,
+        _TEMPLATES.get_template("comment.md.j2").render,
         result=result,
+        mask=mask,
         artifact=artifact,
         report_url=quote(report_url, safe=":/?#&=%"),
         rows=[row for row in rows if is_whole or row.has_moved],
         unchanged=[row for row in rows if not (is_whole or row.has_moved)],
         failures={name: failures(result, name) for name in at_issue(result)},
-        worded=lambda group: group.worded(partial(code, most=80)),
+        worded=lambda group: group.worded(lambda name: code_span(mask(name), 80)),
     )
     for most_cases, most, length in _BUDGETS:
         mask.numbers.clear()
@@ -60,12 +59,31 @@ def prose(sentence: str) -> str:
 
     def piece(found: re.Match[str]) -> str:
         bracket, code, word = found.groups("")
-        if word and _HARMLESS.fullmatch(word) and ":" not in word[:-1]:
+        if code:
+            return bracket + code_span(code)
+        if (_HARMLESS.fullmatch(word) and ":" not in word[:-1]) or _RATIO.fullmatch(word):
             return word
-        return bracket + code_span(word or code)
+        stem = word.rstrip(".,;:") or word
+        return code_span(stem) + word[len(stem) :]
 
-    pieces = [piece(found) for found in _OWN_CODE.finditer(sentence[:1500])]
-    text = re.sub(r"(?<=`) (?=[.,;:)]+(?: |$))", "", " ".join(pieces))
-    return re.sub(
-        r"^(\d+(?=[.)](?: |$))|(?=[-=]))", r"\1\\", text
-    )  # it must not start a list or a rule
+    text = " ".join(map(piece, _OWN_CODE.finditer(sentence[:1500])))
+    text = _SPACE_AFTER_CODE.sub("", text)
+    return _START_OF_LIST_OR_RULE.sub(r"\1\\", text)
+
+
+@pass_context
+def _code(context: Context, text: object, most: int = 300) -> str:
+    return code_span(context["mask"](str(text)), most)
+
+
+@pass_context
+def _cell(context: Context, text: object, most: int = 200) -> str:
+    return code_span(context["mask"](str(text)), most, in_table=True)
+
+
+@pass_context
+def _prose(context: Context, text: object) -> str:
+    return prose(context["mask"](str(text)))
+
+
+_TEMPLATES = templates(code=_code, cell=_cell, prose=_prose)

@@ -4,9 +4,18 @@ from collections.abc import Container, Sequence
 
 from gate.core.errors import count, some
 from gate.core.result import Result
-from gate.core.values import percent, shorten, show
+from gate.core.values import percent, shorten
 from gate.reports.escape import EmailMask, one_line
-from gate.reports.view.cases import accepting_option, case_rows, commands, failures, to_fix
+from gate.reports.view.cases import (
+    CaseRow,
+    accepting_commands,
+    accepting_option,
+    case_rows,
+    commands,
+    failures,
+    recording_command,
+    to_fix,
+)
 from gate.reports.view.figures import STATUS_WORDS, FieldRow, collapses, field_rows, headline
 from gate.reports.view.remarks import drift_lines, field_lines, notes, suspect_labels
 
@@ -39,7 +48,7 @@ def render_terminal(result: Result, mask_emails: bool = False) -> str:
         lines += _left_out(len(weakenings))
     remarks = [f"warning: {text}" for text in result.warnings]
     remarks += [f"note: {text}" for text in (*notes(result), *suspect_labels(result))]
-    for block in (remarks, command_lines(result)):
+    for block in (remarks, _ways_out(result), command_lines(result)):
         lines += ["", *block] if block else []
     return as_lines(lines, mask_emails)
 
@@ -48,6 +57,17 @@ def command_lines(result: Result) -> list[str]:
     if result.verdict == "pass":
         return []
     return [f"{lead.capitalize()}: {command}" for lead, command in commands(result)]
+
+
+def _ways_out(result: Result) -> list[str]:
+    """What to run if a failure is no mistake of the system's."""
+    lines = []
+    if accepting := accepting_commands(result, None):
+        lines.append("If an answer is right, accept it. Name only the cases that you have read:")
+        lines += [f"  {command}" for command in accepting]
+    if recording := recording_command(result):
+        lines.append(f"If the drop is intended: {recording}")
+    return lines
 
 
 def as_lines(lines: Sequence[str], mask_emails: bool = False) -> str:
@@ -85,10 +105,7 @@ def field_details(result: Result, row: FieldRow) -> list[str]:
     if ids:
         lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
         for case in case_rows(result, name, ids[:_MOST_CASES]):
-            label = f"{case.id} (critical)" if case.critical else case.id
-            lines.append(f"  - {f'{label} {case.tally}'.strip()}: {shorten(case.reason, 400)}")
-            if case.was is not None and not case.reason.endswith(f"wanted {show(case.was)}"):
-                lines.append(f"    was: {shorten(case.was, 400)}")
+            lines += _case_lines(case, is_text=bool(field.faults or field.lengths))
         lines += _left_out(len(ids))
     if field.flaky:
         lines.append(
@@ -99,6 +116,17 @@ def field_details(result: Result, row: FieldRow) -> list[str]:
             f"{name}: well above its baseline. Raise it to {percent(field.accuracy)} with "
             "`gate baseline`."
         )
+    return lines
+
+
+def _case_lines(case: CaseRow, is_text: bool) -> list[str]:
+    """Why a case fails. The reason for free text does not quote the answer, so that is added."""
+    label = f"{case.id} (critical)" if case.critical else case.id
+    lines = [f"  - {f'{label} {case.tally}'.strip()}: {shorten(case.reason, 400)}"]
+    if is_text:
+        lines.append(f"    got: {shorten(case.got, 1000)}")
+    if case.was is not None and (is_text or case.was != case.wanted):
+        lines.append(f"    was: {shorten(case.was, 400)}")
     return lines
 
 

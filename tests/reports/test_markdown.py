@@ -44,7 +44,7 @@ def hostile_run(repo, text):
 
 
 def test_hostile_text_everywhere_leaves_the_comments_structure_alone(repo):
-    plain = Page(hostile_run(repo, "plain").summary)
+    plain = Page(hostile_run(repo, "plain\a").summary)  # neither id can be pasted in a command
     run = hostile_run(repo, "".join(PIECES))
     page = Page(run.summary)
     assert [t for t in page.tags if t != "code"] == [t for t in plain.tags if t != "code"]
@@ -77,3 +77,7 @@ def test_masked_emails_still_show_a_mismatch(repo):
     assert "ann" not in summary.replace("cannot", "")
     repo.edit("thresholds.yaml", "fields:", "mask_emails: false\nfields:")
     assert "annb@x.com" in repo.check().summary
+
+
+def test_a_sentences_punctuation_stays_outside_the_code_that_it_follows():
+    assert prose("2/3 of in-4743ce2ad6, @me.") == "2/3 of `in-4743ce2ad6`, `@me`."

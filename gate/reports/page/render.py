@@ -18,12 +18,12 @@ from gate.reports.templating import templates
 from gate.reports.view.cases import Group, failures
 from gate.reports.view.figures import field_rows
 
+_CODE = Markup("<code>{}</code>")
+
 
 def link(show: str = "all", **filters: object) -> str:
+    """The address of the table of cases under these filters."""
     return "#" + urlencode({**filters, "show": show}, errors="replace")
-
-
-_CODE = Markup("<code>{}</code>")
 
 
 def render_html(result: Result) -> str:
@@ -57,11 +57,8 @@ def render_html(result: Result) -> str:
 
 
 def render_page(name: str, **context: Any) -> str:
-    environment = templates()
-    environment.globals |= {"assets": assets, "link": link}
-    environment.filters |= {"with_code": _with_code, "worded": _worded, "name": _name}
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(f"page/{name}.html.j2").render(context)
+    template = _TEMPLATES.get_template(f"page/{name}.html.j2")
+    return template.render(context, assets=assets, link=link)
 
 
 def _with_code(sentence: object) -> Markup:
@@ -77,3 +74,6 @@ def _worded(group: Group) -> Markup:
 def _name(text: str) -> str:
     """Long names wrap, since two may differ only at the end. Only a runaway answer is cut."""
     return shorten(text, 300)
+
+
+_TEMPLATES = templates(with_code=_with_code, worded=_worded, name=_name)

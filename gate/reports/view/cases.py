@@ -52,10 +52,9 @@ def to_fix(result: Result, name: str) -> tuple[str, list[str]]:
     """The cases to look at for a field, critical ones first, and what to call them."""
     field = result.fields[name]
     own = field.against_base.broke_own_lock if field.against_base else []
-    ids = list(dict.fromkeys([*field.critical_failures, *own, *field.newly_failing]))
-    for kind in field.gaps.keys() - {"unlabelled"}:
-        ids = list(dict.fromkeys([*ids, *field.gaps[kind].rose_in]))
-    ids = list(dict.fromkeys([*ids, *(i for each in field.paths.values() for i in each.fell_in)]))
+    rose = [i for kind, gap in field.gaps.items() if kind != "unlabelled" for i in gap.rose_in]
+    fell = [i for path in field.paths.values() for i in path.fell_in]
+    ids = list(dict.fromkeys([*field.critical_failures, *own, *field.newly_failing, *rose, *fell]))
     if field.status == "regressed" and not (field.in_lock and (ids or field.flaky)):
         return "failing", list(dict.fromkeys([*ids, *result.runs.table(name).failing]))
     return "newly failing" if len(ids) == len(field.newly_failing) else "failing", ids
@@ -125,6 +124,8 @@ _WORDS: dict[tuple[CauseKind, int], str] = {
 
 @dataclass(frozen=True)
 class Group:
+    """Failures that share a cause."""
+
     words: str
     names: tuple[str, ...]
     ids: list[str]
@@ -258,6 +259,9 @@ def accepting_option(base: BaseCheck) -> str:
     return f"--accept-changes {base.id}".strip()  # an older result has no id
 
 
-def recording_command(result: Result) -> str:
-    """What accepts an intended drop."""
+def recording_command(result: Result) -> str | None:
+    """What accepts an intended drop. None if it is recorded already, or cannot be."""
+    has_critical = any(field.critical_failures for field in result.fields.values())
+    if not result.regressed_fields or result.is_weakened or has_critical:
+        return None
     return shlex.join(["gate", "baseline", *_sources(result.command)])

@@ -16,7 +16,7 @@ LEGEND = (
 )
 _SHOWS = {
     "Run": "all", "Accuracy": "all", "Right": "passing", "Broke": "broke", "Fixed": "fixed",
-    "Flaky": "flaky",
+    "Flaky": "flaky", "Mean score": "all",
 }  # fmt: skip
 
 

@@ -38,12 +38,14 @@ def headline(result: Result) -> str:
     if result.verdict == "error":
         return "ERROR: could not judge"
     if result.verdict == "regression":
-        causes = {"regressed": result.regressed_fields} if result.regressed_fields else {}
-        causes |= failed_rules(result)
-        if unsure := result.unsure_fields:
-            causes["needs a look" if len(unsure) == 1 else "need a look"] = unsure
-        said = (f"{', '.join(names)} {title}".strip() for title, names in causes.items())
-        return f"FAIL: {'; '.join(said)}"
+        unsure = result.unsure_fields
+        names = {
+            "regressed": result.regressed_fields,
+            **failed_rules(result),
+            "needs a look" if len(unsure) == 1 else "need a look": unsure,
+        }
+        said = (f"{', '.join(own)} {title}".strip() for title, own in names.items() if own)
+        return f"{'UNSURE' if result.needs_a_look else 'FAIL'}: {'; '.join(said)}"
     if result.untested:
         return "PASS, but this change was not tested"
     return f"PASS: no field regressed on {count(result.case_count, 'case')}"

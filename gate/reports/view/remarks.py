@@ -29,6 +29,9 @@ def status_lines(field: FieldResult) -> list[str]:
 
 
 def detail_lines(result: Result, field: FieldResult) -> list[str]:
+    """The figures behind a field's accuracy, which say nothing if every answer is right."""
+    if field.accuracy == 1:
+        return []
     kinds = ", ".join(count(n, kind) for kind, n in field.faults.items())
     return [
         *_gap_lines(field),
@@ -47,11 +50,10 @@ def broken_lines(field: FieldResult) -> list[str]:
 
 def _rewording_lines(field: FieldResult) -> list[str]:
     if field.status == "unsure":
-        has_references = "semantic" in field.graders
-        remedy = "`gate accept` says so" if has_references else "`gate baseline` records them"
+        command = "gate accept" if "semantic" in field.graders else "gate baseline"
         return [
-            "the answers that newly fail were reworded, and the grader rejects this many honest "
-            f"ones by mistake. Read them: if they are right, {remedy}"
+            "the answers that newly fail were reworded, and the grader may reject this many honest "
+            f"ones by mistake. Read them, and if they are right, run `{command}`"
         ]
     if not field.cleared:
         return []
@@ -69,8 +71,10 @@ def _base_lines(field: FieldResult) -> list[str]:
         if part.total
     ]
     if about.of_rules and about.of_answers:
-        lines.append(f"the old answers under the new labels and grader: {_effect(about.of_rules)}")
-        lines.append(f"from those to the new answers: {_effect(about.of_answers)}")
+        rules, answers = about.of_rules, about.of_answers
+        lines.append(f"the base's answers, with the new labels and grader: {_effect(rules)}")
+        if answers.broke or answers.fixed or answers.before != answers.after:
+            lines.append(f"then with the new answers: {_effect(answers)}")
     elif about.is_regraded:
         lines.append("the labels or grader changed too, and the base has no answers to regrade")
     return lines

@@ -28,6 +28,7 @@ import { address } from "./state.js";
 
 const PAGE_SIZE = 50;
 const IN_A_CELL = 240;
+const LONGEST_REPEATED = 40;
 const BINS = 20;
 // The filters that only a figure's link sets.
 const NARROWED = {
@@ -76,7 +77,9 @@ function nowCell(cell) {
 function wasLine(cell) {
   if (!cell.was || worstOf(cell).lines) return "";
   const lead = firstSystem ? `${firstSystem}: ` : "was ";
-  return styled("small", "", lead, shortened(cell.was.join(" OR "), 120));
+  const was = cell.was.join(" OR ");
+  const isRepeated = was.length > LONGEST_REPEATED && was === cell.wanted.join(" OR ");
+  return styled("small", "", lead, isRepeated ? "as wanted" : shortened(was, 120));
 }
 
 // What every row starts with, as each column's title and content.
@@ -103,21 +106,22 @@ function tableRow(cells) {
   return element("tr", {}, made);
 }
 
+const why = (answer) => shortened(answer.lines?.summary ?? answer.reason ?? "", IN_A_CELL);
+
 function listRow(row, state) {
   const { cell } = row;
   const worst = worstOf(cell);
-  const why = shortened(worst.lines?.summary ?? worst.reason ?? "", IN_A_CELL);
   return tableRow([
     ...leadCells(row, state, cell.system),
     [firstSystem ? "Answer" : "Now", [nowCell(cell), wasLine(cell)]],
-    ["Result", [stateLabel(cell), runsLine(cell), scoreLine(worst), why]],
+    ["Result", [stateLabel(cell), runsLine(cell), scoreLine(worst), why(worst)]],
   ]);
 }
 
 function sideBySideRow(row, state) {
   const sides = rivalsOf(row).map((cell) => {
     const worst = worstOf(cell);
-    const grade = [outcomeLabel(worst), runsLine(cell), scoreLine(worst), worst.lines?.summary];
+    const grade = [outcomeLabel(worst), runsLine(cell), scoreLine(worst), why(worst)];
     return [cell.system, [nowCell(cell), grade]];
   });
   return tableRow([...leadCells(row, state), ...sides]);
