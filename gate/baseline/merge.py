@@ -7,7 +7,7 @@ any other setting is left alone.
 
 import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
@@ -59,6 +59,8 @@ def settle_conflicts(config: Path) -> list[str]:
 
 
 def _if_only_records_differ(ours: str, theirs: str) -> str | None:
+    """Our side of a conflict that is only in baselines and the pin, which get written anew."""
+
     def rules(text: str) -> list[str]:
         return re.findall(r"[^\s,{}]+|[{}]", _RECORDED.sub("", text))
 
@@ -90,14 +92,9 @@ def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
     """The records of both sides, and the cases that neither side's record can speak for."""
     ours, theirs = (parse_lock(conflicts.side(text, name), path) for name in ("ours", "theirs"))
     before = _ancestor(text, path)
-    signatures = {
-        name: _changed(
-            ours.signatures.get(name), theirs.signatures.get(name), before.signatures.get(name)
-        )
-        or ours.signatures[name]
-        for name in gate.config.fields
-        if name in ours.signatures or name in theirs.signatures
-    }
+    signatures = _merged_by_key(
+        gate.config.fields, ours.signatures, theirs.signatures, before.signatures
+    )
     sides = [_Side(lock, gate) for lock in (ours, theirs, before)]
     cases = {
         i: side.lock.cases[i]
@@ -107,19 +104,11 @@ def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
     }
     tables, lost = {}, set()
     for name in signatures:
-        recorded = (
-            i
-            for i in gate.outline.tables[name].ids
-            if i in ours.table(name) or i in theirs.table(name)
-        )
-        rows = {case_id: _merged_row(name, case_id, sides, signatures) for case_id in recorded}
+        mine, other, old = (lock.table(name) for lock in (ours, theirs, before))
+        ids = [i for i in gate.outline.tables[name].ids if i in mine or i in other]
+        rows = {case_id: _merged_row(name, case_id, sides, signatures) for case_id in ids}
         lost |= {case_id for case_id, row in rows.items() if row is None}
-        flags = (
-            {i: lock.table(name).unlabelled.get(i) for i in cases}
-            for lock in (ours, theirs, before)
-        )
-        mine, other, old = flags
-        unlabelled = {i: f for i in cases if (f := _changed(mine[i], other[i], old[i]) or mine[i])}
+        unlabelled = _merged_by_key(cases, mine.unlabelled, other.unlabelled, old.unlabelled)
         tables[name] = FieldTable.of(filter(None, rows.values()), unlabelled)
     keys = [lock.other_keys for lock in (ours, theirs) if lock.other_keys is not None]
     merged = Lock(
@@ -146,10 +135,21 @@ def _merged_row(name: str, case_id: str, sides: list[_Side], signatures: Signatu
     return chosen
 
 
+def _merged_by_key(
+    keys: Iterable[str], ours: Mapping[str, T], theirs: Mapping[str, T], before: Mapping[str, T]
+) -> dict[str, T]:
+    """For each key that a side has, the value of the side that changed it, or else ours."""
+    return {
+        key: _changed(ours.get(key), theirs.get(key), before.get(key)) or ours[key]
+        for key in keys
+        if key in ours or key in theirs
+    }
+
+
 def _changed(
     ours: T | None, theirs: T | None, before: T | None, same: Callable[[T, T], bool] | None = None
 ) -> T | None:
-    """The side that changed it. None if both did, in different ways."""
+    """The side that changed it; None if both did. Failing equality, `same` may settle that."""
     if ours is None or theirs is None:
         return theirs if ours is None else ours
     for alike in filter(None, (lambda a, b: a == b, same)):
@@ -161,7 +161,7 @@ def _changed(
 
 
 def _ancestor(text: str, path: Path) -> Lock:
-    """Empty if it cannot be told."""
+    """The lock that both sides started from. It is empty if neither the text nor git has it."""
     with contextlib.suppress(GateError):
         shown = conflicts.ancestor(text)
         return parse_lock(

@@ -1,13 +1,15 @@
 """`gate baseline`."""
 
 import argparse
+from collections.abc import Iterable, Iterator
 
 from gate.baseline import update
 from gate.baseline.merge import settle_conflicts
 from gate.commands import common
 from gate.core.errors import GateError, Problem, some
+from gate.core.lock import Lock
 from gate.core.values import percent
-from gate.evaluate.gate import load_gate
+from gate.evaluate.gate import Gate, load_gate
 from gate.formats.targets import require_writable
 from gate.reports.private import withheld_problems
 from gate.reports.terminal import table
@@ -50,47 +52,57 @@ def run(arguments: argparse.Namespace) -> int:
         common.say(settle_conflicts(arguments.config))
     gate = load_gate(arguments.config)
     require_writable(gate.lock_path)  # before any call is paid for
-    if arguments.from_lock:
-        plan = update.from_lock(gate)
-    elif arguments.regrade:
-        plan = update.regraded(gate)
-    elif arguments.ratchet:
-        plan = update.ratcheted(gate, arguments.outputs, arguments.repeats)
-        if not plan.names:
-            common.say(
-                ["No field rose beyond noise without breaking a rule, so nothing was changed."]
-            )
-            return 0
-    elif arguments.new_only:
-        plan = update.new_only(gate, arguments.outputs, arguments.repeats)
-    else:
-        plan = update.anew(gate, arguments.outputs, arguments.repeats)
+    plan = _plan(gate, arguments)
+    if not plan.names and arguments.ratchet:
+        common.say(["No field rose beyond noise without breaking a rule, so nothing was changed."])
+        return 0
     lock, warnings = update.record(gate, plan)
-
     if gate.is_private and is_in_ci():
         said = withheld_problems(map(Problem, warnings), str(gate.path))
         warnings = [each.message for each in said]
-    rules, remarks = gate.config.fields, [f"warning: {text}" for text in warnings]
-    if plan.lacking:
-        lacking = some(plan.lacking)
-        remarks.append(f"No answers are on record for {lacking}. Run `gate baseline --new-only`.")
-    for name in plan.names if arguments.ratchet and gate.lock else ():
-        before = gate.diff.before.table(name).select(lock.tables[name].ids)
-        if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
-            remarks.append(
-                f"{name} rose, but these cases are now recorded as broken: {some(broke, 50)}."
-            )
-    if lock.has_answers and not (gate.lock and gate.lock.has_answers):
-        remarks.append(_NOW_KEEPS_ANSWERS)
-    remarks += label_note(
-        {n: suspect_labels_on_record(n, rules[n], lock.tables[n]) for n in plan.names}
-    )
-    rows = [("Field", "Was", "Baseline", "Cases")]
-    for name in plan.names:
-        recorded, was = lock.tables[name], rules[name].baseline
-        figures = NO_FIGURE if was is None else percent(was), percent(recorded.accuracy)
-        rows.append((name, *figures, str(len(recorded))))
     common.say(
-        [*table(rows), "", *remarks, f"Wrote {gate.path} and {gate.lock_path}. Commit both."]
+        [
+            *_figures(gate, lock, plan.names),
+            "",
+            *(f"warning: {text}" for text in warnings),
+            *_remarks(gate, lock, plan, arguments.ratchet),
+            f"Wrote {gate.path} and {gate.lock_path}. Commit both.",
+        ]
     )
     return 0
+
+
+def _plan(gate: Gate, arguments: argparse.Namespace) -> update.Plan:
+    if arguments.from_lock:
+        return update.from_lock(gate)
+    if arguments.regrade:
+        return update.regraded(gate)
+    if arguments.ratchet:
+        return update.ratcheted(gate, arguments.outputs, arguments.repeats)
+    if arguments.new_only:
+        return update.new_only(gate, arguments.outputs, arguments.repeats)
+    return update.anew(gate, arguments.outputs, arguments.repeats)
+
+
+def _figures(gate: Gate, lock: Lock, names: Iterable[str]) -> list[str]:
+    rows = [("Field", "Was", "Baseline", "Cases")]
+    for name in names:
+        recorded, stated = lock.tables[name], gate.config.fields[name].baseline
+        was = NO_FIGURE if stated is None else percent(stated)
+        rows.append((name, was, percent(recorded.accuracy), str(len(recorded))))
+    return table(rows)
+
+
+def _remarks(gate: Gate, lock: Lock, plan: update.Plan, is_ratchet: bool) -> Iterator[str]:
+    rules, old = gate.config.fields, gate.lock or Lock()
+    if plan.lacking:
+        yield f"No answers are on record for {some(plan.lacking)}. Run `gate baseline --new-only`."
+    for name in plan.names if is_ratchet else ():
+        before = old.table(name).select(lock.tables[name].ids)
+        if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
+            yield f"{name} rose, but these cases are now recorded as broken: {some(broke, 50)}."
+    if lock.has_answers and not old.has_answers:
+        yield _NOW_KEEPS_ANSWERS
+    yield from label_note(
+        {n: suspect_labels_on_record(n, rules[n], lock.tables[n]) for n in plan.names}
+    )

@@ -34,25 +34,6 @@ from gate.runtime.cache import cache_folder
 from gate.runtime.git import git
 from gate.runtime.secrets import redactor
 
-
-def kept_outputs(inputs: Inputs, event: Event, checkout: Path) -> Path | None:
-    cache = cache_folder(checkout)
-    if not (cache and event.gets_comment) or inputs.outputs or inputs.grades:
-        return None
-    step = [os.environ.get(f"GITHUB_{name}") for name in ("WORKFLOW", "JOB", "ACTION")]
-    folder = cache / "outputs" / digest([*step, str(inputs.config), inputs.name, inputs.shard])
-    with contextlib.suppress(GateError, OSError):  # the cache only saves calls
-        # GitHub may make the same test merge again, as another commit.
-        tree = git(checkout, "rev-parse", "HEAD^{tree}", trust=True).decode().strip()
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in folder.iterdir():
-            if not (event.is_about_a_label and file.name.startswith(tree)):
-                file.unlink()
-        (path := folder / f"{tree}.jsonl").touch()
-        return path
-    return None
-
-
 _REPORTS = Path("fieldgate-report")
 _FILES = {
     "json": "result.json",
@@ -63,6 +44,7 @@ _FILES = {
 
 
 def run_action() -> int:
+    """The step's exit status."""
     inputs, bad_input = read_inputs(os.environ)
     event = Event("", None)
     paths = {kind: _folder(inputs) / name for kind, name in _FILES.items()}
@@ -71,7 +53,7 @@ def run_action() -> int:
         event = read_event(os.environ)
         if bad_input:
             raise bad_input
-        keep = kept_outputs(inputs, event, _checkout_of(inputs.config))
+        keep = _kept_outputs(inputs, event)
         with runner.commands_stopped():
             if inputs.shard:
                 return _grade_shard(inputs, keep)
@@ -88,6 +70,15 @@ def run_action() -> int:
             discard(paths.values())
             _write(result, paths, inputs.name)
     print(render_terminal(result, result.mask_emails), end="", flush=True)
+    _set_outputs(result, paths)
+    _annotate(result, inputs)
+    if event.gets_comment and event.pull_number and inputs.comment != "never" and not inputs.shard:
+        _comment(result, inputs, event.pull_number)
+    excused = result.verdict == "regression" and not inputs.fail_on_regression
+    return 0 if excused else result.exit_code
+
+
+def _set_outputs(result: Result, paths: dict[str, Path]) -> None:
     runner.set_outputs(
         {
             "verdict": result.verdict,
@@ -99,11 +90,6 @@ def run_action() -> int:
             "junit-path": str(paths["junit"]),
         }
     )
-    _annotate(result, inputs)
-    if event.gets_comment and event.pull_number and inputs.comment != "never" and not inputs.shard:
-        _comment(result, inputs, event.pull_number)
-    excused = result.verdict == "regression" and not inputs.fail_on_regression
-    return 0 if excused else result.exit_code
 
 
 def _check(inputs: Inputs, event: Event, keep: Path | None) -> Result:
@@ -116,6 +102,26 @@ def _check(inputs: Inputs, event: Event, keep: Path | None) -> Result:
     acceptance = Acceptance(github, event, inputs.name)
     base = BaseBranch(partial(ApiCommit, github, event, _checkout_of(inputs.config)), acceptance)
     return check(replace(request, base=base))
+
+
+def _kept_outputs(inputs: Inputs, event: Event) -> Path | None:
+    """The cache's file for this commit's answers, which only a label's run may use again."""
+    checkout = _checkout_of(inputs.config)
+    cache = cache_folder(checkout)
+    if not (cache and event.gets_comment) or inputs.outputs or inputs.grades:
+        return None
+    step = [os.environ.get(f"GITHUB_{name}") for name in ("WORKFLOW", "JOB", "ACTION")]
+    folder = cache / "outputs" / digest([*step, str(inputs.config), inputs.name, inputs.shard])
+    with contextlib.suppress(GateError, OSError):  # the cache only saves calls
+        # GitHub may make the same test merge again, as another commit.
+        tree = git(checkout, "rev-parse", "HEAD^{tree}", trust=True).decode().strip()
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in folder.iterdir():
+            if not (event.is_about_a_label and file.name.startswith(tree)):
+                file.unlink()
+        (path := folder / f"{tree}.jsonl").touch()
+        return path
+    return None
 
 
 def _checkout_of(config: Path) -> Path:
@@ -150,7 +156,7 @@ def _write(result: Result, paths: dict[str, Path], name: str) -> None:
 
 
 def _give_away(*files: Path) -> None:
-    """The container runs as root, and later steps must be able to move or delete its files."""
+    """Give files to the workspace's owner: the container is root, and later steps may not be."""
     if os.name != "posix" or os.geteuid() != 0:
         return
     workspace = Path.cwd().stat()
@@ -175,6 +181,7 @@ def _annotate(result: Result, inputs: Inputs) -> None:
 
 
 def _failures(result: Result) -> Iterator[tuple[str, str, int | None]]:
+    """The title, message and line of each annotation."""
     for name in result.regressed_fields:
         field = result.fields[name]
         yield f"{name} regressed", f"{name}: {'; '.join(field.reasons)}", field.line

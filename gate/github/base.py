@@ -17,6 +17,8 @@ from gate.runtime.git import check_out, git
 
 
 class ApiCommit:
+    """A `Commit` whose files are fetched one by one."""
+
     def __init__(self, github: GitHub, event: Event, workspace: Path) -> None:
         self.github, self.top = github, workspace
         with _reading():
@@ -46,13 +48,15 @@ class ApiCommit:
         return str(self.github.request("GET", url).json()["merge_base_commit"]["sha"])
 
     def read(self, path: str) -> bytes | None:
+        if path.startswith(("/", "../")):
+            return None
         url = f"{self.github.repo_url}/contents/{quote(path)}?ref={self.sha}"
         with _reading():
             try:
                 raw = {"Accept": "application/vnd.github.raw+json"}
                 return self.github.request("GET", url, headers=raw).content
             except GitHubError as error:
-                # It also means "no access". A missing config is checked against files().
+                # It also means "no access". A missing config is checked against blobs().
                 if error.status == 404:
                     return None
                 raise
@@ -63,8 +67,8 @@ class ApiCommit:
         header = {f"http.{server}/.extraheader": f"Authorization: basic {login}"}
         check_out(self.top, self.sha, folder, header)
 
-    def files(self) -> tuple[list[str], bool]:
-        return list(self.blobs()), not self._tree.get("truncated")
+    def is_listed_whole(self) -> bool:
+        return not self._tree.get("truncated")
 
     def blobs(self) -> dict[str, str]:
         entries = self._tree["tree"]

@@ -17,13 +17,13 @@ from gate.core.lock import Lock, outline
 from gate.core.values import digest
 from gate.evaluate.attachments import attached
 from gate.evaluate.gate import Gate
+from gate.formats import migrate
 from gate.formats.cases import cases_for
 from gate.formats.folders import Folder
 from gate.formats.layout import places_of
 from gate.formats.lock import lock_path, parse_lock
-from gate.guard.grader_code import Source, grader_modules
+from gate.guard.grader_code import edited_files
 from gate.runtime.disk import content_hash, decode, read_bytes
-from gate.runtime.git import tracked_files
 
 
 class Commit(Protocol):
@@ -32,13 +32,14 @@ class Commit(Protocol):
     top: Path
     sha: str
 
-    def files(self) -> tuple[list[str], bool]:
-        """Its paths, and whether those are all."""
-
     def blobs(self) -> dict[str, str]:
         """Git's id for the content of each path that could be listed."""
 
-    def read(self, path: str) -> bytes | None: ...
+    def is_listed_whole(self) -> bool:
+        """Whether `blobs` has every path. GitHub cuts a long list short."""
+
+    def read(self, path: str) -> bytes | None:
+        """None if it has no such file."""
 
     def check_out(self, folder: Path) -> None: ...
 
@@ -85,12 +86,15 @@ class Base:
 
 
 class _Candidate(NamedTuple):
+    """How much a gate of the base is like the change's. The greatest is the likeliest origin."""
+
     is_gone: bool
     has_same_cases: bool
     shared_fields: int
 
 
 def read_base(gate: Gate, commit: Commit) -> Base | None:
+    """The commit's version of this gate, or None if the change adds the gate."""
     notes = []
     path, data = _own_file(gate, commit)
     if data is None:
@@ -108,84 +112,27 @@ def read_base(gate: Gate, commit: Commit) -> Base | None:
         raise Unusable(str(error.problems[0])) from None
     cases = _read_cases(commit, config, path, has_lock=lock is not None)
     if not cases and not lock:
-        if config.eval_set_sha256 not in (None, replace(gate, config=_pinned(gate, config)).pin):
+        if config.eval_set_sha256 and not _has_pin(gate, config.eval_set_sha256):
             raise Unusable("its eval set differs, and neither that nor a lock is in git")
         notes.append("The base has no eval set or lock in git to compare cases with.")
     cases |= _with_unlocked_files(gate, commit, _beside(path, config.eval_set), cases, lock)
-    edited = _edited_code(gate, commit, config, path)
-    for name, files in _edited_schemas(gate, commit, config, path, lock).items():
-        edited[name] = files | edited.get(name, {})
-    return Base(Gate(Path(path), config, tree, cases, lock), notes, edited, gate.cases)
+    base = Gate(Path(path), config, tree, cases, lock)
+    return Base(base, notes, edited_files(gate, base, commit), gate.cases)
 
 
-def _pinned(gate: Gate, like: Config) -> Config:
-    return gate.config.model_copy(update={"eval_set_sha256": like.eval_set_sha256})
-
-
-def _edited_schemas(
-    gate: Gate, commit: Commit, config: Config, path: str, lock: Lock | None
-) -> dict[str, dict[str, str | None]]:
-    """The same for the files that graders name, where the two locks cannot tell."""
-    edited: dict[str, dict[str, str | None]] = {}
-    for name in config.fields.keys() & gate.config.fields.keys():
-        if all(each and name in each.signatures for each in (lock, gate.lock)):
-            continue
-        for file in (file for check in gate.config.fields[name].checks for file in check.files()):
-            old, new = _read_beside(commit, path, file), read_bytes(gate.root / file)
-            # Without white space, since git may change line ends on the way to the checkout.
-            if old and b"".join(old.split()) != (words := b"".join(new.split())):
-                edited.setdefault(name, {})[file] = digest(words.hex())
-    return edited
-
-
-def _edited_code(
-    gate: Gate, commit: Commit, config: Config, path: str
-) -> dict[str, dict[str, str | None]]:
-    """By field, the new hash of each file of its `python` graders that is not as on the base."""
-    rules = gate.config.fields
-    modules = {
-        name: used
-        for name, rule in config.fields.items()
-        if name in rules and (used := grader_modules(rule) & grader_modules(rules[name]))
-    }
-    if not modules:
-        return {}
-    top, paths = commit.top.resolve(), set(commit.files()[0])
-    with contextlib.suppress(GateError):  # a checkout may come without git
-        paths.update(tracked_files(top))
-
-    def in_checkout(file: Path) -> str:
-        """The base holds a link as its bare target, so links are followed here."""
-        return Path(os.path.relpath(file.resolve(), top)).as_posix()
-
-    def on_base(name: str) -> bytes | None:
-        return _read_beside(commit, "", in_checkout(top / name))
-
-    def on_disk(name: str) -> bytes | None:
-        is_inside = not in_checkout(top / name).startswith("../")
-        return read_bytes(top / name) if is_inside and (top / name).is_file() else None
-
-    # These are compared by what they mean, even if a grader's code names them.
-    paths -= set(map(in_checkout, (gate.path, lock_path(gate.path), gate.eval_set)))
-    labels = in_checkout(gate.eval_set)
-    paths = {each for each in paths if posixpath.dirname(each) != labels or each.endswith(".py")}
-    base = Source(paths, cache(on_base), posixpath.dirname(path))
-    own = Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
-    edited = {}
-    for name, used in modules.items():
-        old, new = base.hashes(used), own.hashes(used)
-        edited[name] = {f: new.get(f) for f in sorted(old | new) if old.get(f) != new.get(f)}
-    return edited
+def _has_pin(gate: Gate, stated: str) -> bool:
+    """Whether that is the pin of the gate's cases, as this or an earlier release writes it."""
+    return stated == gate.fresh_pin or stated in migrate.earlier_pins(gate.cases, gate.lock)
 
 
 def _with_unlocked_files(
     gate: Gate, commit: Commit, eval_set: str, cases: dict[str, Case], lock: Lock | None
 ) -> dict[str, Case]:
-    """Each read may be a request, so only files that the base's lock does not pin are read."""
+    """The base's cases with their images and PDFs, for those whose files its lock does not pin."""
 
     @cache
     def find(name: str) -> Attachment | None:
-        data = _read_beside(commit, eval_set, name.replace("\\", "/"))
+        data = commit.read(_beside(eval_set, name.replace("\\", "/")))
         return None if data is None else Attachment(name, content_hash(data))
 
     locked = {i for i, record in lock.cases.items() if covers_files(record.input)} if lock else ()
@@ -214,50 +161,45 @@ def _beside(config: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(config), name))
 
 
-def _read_beside(commit: Commit, config: str, name: str) -> bytes | None:
-    path = _beside(config, name)
-    return None if path.startswith(("/", "../")) else commit.read(path)
-
-
 def _read_cases(
     commit: Commit, config: Config, path: str, has_lock: bool = False
 ) -> dict[str, Case]:
-    """Each read may be a request, so cases in many files are read only if no lock can stand in."""
+    """The base's cases, or none if it has no valid eval set: that may be an LFS pointer or a link.
+
+    Each read may be a request, so cases in many files are read only if no lock can stand in.
+    """
     eval_set = Path(_beside(path, config.eval_set))
-    unreadable: list[GateError] = []
-    files = cache(commit.files)
+    if has_lock and (commit.top / eval_set).is_dir():
+        return {}
+    data = commit.read(eval_set.as_posix())
+    paths = [] if has_lock or not commit.is_listed_whole() else list(map(Path, commit.blobs()))
+    failures: list[GateError] = []
 
     def names_in(folder: Path) -> list[str]:
-        paths, is_whole = ([], False) if has_lock else files()
-        return [file.name for file in map(Path, paths) if is_whole and file.parent == folder]
+        return [file.name for file in paths if file.parent == folder]
 
     def read(file: Path) -> bytes:
         try:
-            data = None if has_lock else _read_beside(commit, "", file.as_posix())
+            found = None if has_lock else commit.read(posixpath.normpath(file.as_posix()))
         except GateError as error:
-            unreadable.append(error)
+            failures.append(error)
             raise
-        if data is None:
+        if found is None:
             raise GateError("was not read from the base.", file)
-        return data
+        return found
 
-    if not (has_lock and (commit.top / eval_set).is_dir()):
-        data = _read_beside(commit, path, config.eval_set)
-        with contextlib.suppress(GateError):  # an LFS pointer or a link: the lock stands in
-            return cases_for(config, data or b"", eval_set, Folder(eval_set.parent, names_in, read))
-    if has_lock:
-        return {}
-    files()  # a failure to list them is not to be passed over
+    with contextlib.suppress(GateError):
+        return cases_for(config, data or b"", eval_set, Folder(eval_set.parent, names_in, read))
     with contextlib.suppress(GateError):
         return cases_for(config, Folder(eval_set, names_in, read), eval_set)
-    if unreadable:  # a failed request does not show that the base has no cases
-        raise unreadable[0]
+    if failures:  # a failed request does not show that the base has no cases
+        raise failures[0]
     return {}
 
 
 def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
     """The base's gate that this one was moved or copied from. Of several, the most alike."""
-    paths, is_whole = commit.files()
+    paths = commit.blobs()
     if own in paths:
         raise GateError(f"the base has {own}, but it cannot be read. Run this again.")
     locks = {path for path in paths if path.endswith(".lock")}
@@ -272,7 +214,7 @@ def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
             continue
         data = commit.read(path) or b""
         try:
-            config = _config(data, path)
+            config = parse_thresholds(decode(data, Path(path)), Path(path))[0]
         except GateError:
             continue
         candidate = _Candidate(
@@ -285,7 +227,7 @@ def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
     best = [file for file, candidate in found.items() if candidate == max(found.values())]
     if len(best) > 1:
         raise Unusable(f"it may be any of {some([path for path, _ in best])}")
-    if not best and not is_whole:
+    if not best and not commit.is_listed_whole():
         raise Unsearchable
     return best[0] if best else None
 
@@ -300,7 +242,3 @@ def _has_same_cases(gate: Gate, commit: Commit, config: Config, path: str) -> bo
         for cases in (_read_cases(commit, config, path), gate.cases)
     )
     return 2 * len(theirs & ours) > len(ours)
-
-
-def _config(data: bytes, path: str) -> Config:
-    return parse_thresholds(decode(data, Path(path)), Path(path))[0]

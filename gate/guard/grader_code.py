@@ -1,26 +1,89 @@
-"""Which of the checkout's files a `python` grader depends on.
+"""Which files of its graders a change edits: schemas, and all that a `python` grader depends on.
 
-The source is read and never run, so that the base is searched just as the change is.
+A grader's source is read and never run, so that the base is searched just as the change is.
 """
 
 import ast
 import contextlib
+import os
 import posixpath
 import re
 import sys
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gate.config.schema import FieldRule
+from gate.core.errors import GateError
 from gate.core.values import digest
-from gate.runtime.disk import content_hash
+from gate.evaluate.gate import Gate
+from gate.runtime.disk import content_hash, read_bytes
+from gate.runtime.git import tracked_files
+
+if TYPE_CHECKING:
+    from gate.guard.find_base import Commit
+
+_Edits: TypeAlias = dict[str, str | None]  # each file's new hash; None if it is no longer used
 
 _FILE_NAME = re.compile(r"[./]*(\w[\w./ -]{0,200}\.\w+)")
 
 
-def grader_modules(rule: FieldRule) -> set[str]:
+def edited_files(gate: Gate, base: Gate, commit: "Commit") -> dict[str, _Edits]:
+    """By field, the files of its graders that are not as the base's `commit` has them."""
+    names = base.config.fields.keys() & gate.config.fields.keys()
+    code = _edited_code(names, gate, base, commit)
+    return {name: _edited_schemas(name, gate, base, commit) | code.get(name, {}) for name in names}
+
+
+def _edited_schemas(name: str, gate: Gate, base: Gate, commit: "Commit") -> _Edits:
+    if all(side.lock and name in side.lock.signatures for side in (gate, base)):
+        return {}  # the locks hold the hashes of such files
+    edited: _Edits = {}
+    for file in (file for check in gate.config.fields[name].checks for file in check.files()):
+        old = commit.read(posixpath.normpath((base.root / file).as_posix()))
+        # Without white space, since git may change line ends on the way to the checkout.
+        new = b"".join(read_bytes(gate.root / file).split())
+        if old and b"".join(old.split()) != new:
+            edited[file] = digest(new.hex())
+    return edited
+
+
+def _edited_code(
+    names: Collection[str], gate: Gate, base: Gate, commit: "Commit"
+) -> dict[str, _Edits]:
+    modules = {n: _modules(base.config.fields[n]) & _modules(gate.config.fields[n]) for n in names}
+    if not any(modules.values()):
+        return {}
+    top, paths = commit.top.resolve(), set(commit.blobs())
+    with contextlib.suppress(GateError):  # a checkout may come without git
+        paths.update(tracked_files(top))
+
+    def in_checkout(file: Path) -> str:
+        """The base holds a link as its bare target, so links are followed here."""
+        return Path(os.path.relpath(file.resolve(), top)).as_posix()
+
+    def on_disk(name: str) -> bytes | None:
+        is_inside = not in_checkout(top / name).startswith("../")
+        return read_bytes(top / name) if is_inside and (top / name).is_file() else None
+
+    # These are compared by what they mean, even if a grader's code names them.
+    paths -= set(map(in_checkout, (gate.path, gate.lock_path, gate.eval_set)))
+    labels = in_checkout(gate.eval_set)
+    paths = {each for each in paths if posixpath.dirname(each) != labels or each.endswith(".py")}
+    on_base = cache(lambda name: commit.read(in_checkout(top / name)))
+    theirs = _Source(paths, on_base, posixpath.dirname(base.path.as_posix()))
+    ours = _Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
+    edited = {}
+    for name, used in modules.items():
+        old, new = theirs.hashes(used), ours.hashes(used)
+        edited[name] = {f: new.get(f) for f in sorted(old | new) if old.get(f) != new.get(f)}
+    return edited
+
+
+def _modules(rule: FieldRule) -> set[str]:
     """The modules of a field's `python` graders, those of its subfields included."""
 
     def within(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -34,7 +97,7 @@ def grader_modules(rule: FieldRule) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Source:
+class _Source:
     """One commit's files. Paths start at the top of the checkout."""
 
     paths: Collection[str]  # some may be absent from this commit

@@ -28,6 +28,7 @@ from gate.core.result import (
 )
 from gate.core.table import Evaluation
 from gate.evaluate.gate import Gate
+from gate.guard.against_base import with_base_figures
 from gate.guard.find_base import Base, Commit, Unsearchable, Unusable, read_base
 from gate.guard.shared_cases import SharedCases
 from gate.guard.weakenings import weakening
@@ -64,7 +65,7 @@ def git_base(config: Path, ref: str, accepted: Collection[str | None] = ()) -> B
 
 
 class Guard:
-    """Made before the system runs, so that a base that cannot be read costs no calls."""
+    """The base of one check. It is read first, so that one that cannot be read costs no calls."""
 
     def __init__(self, gate: Gate, branch: BaseBranch) -> None:
         self.gate, self.branch, self.commit = gate, branch, branch.open()
@@ -94,7 +95,7 @@ class Guard:
         return self._weakenings[0]
 
     def questions(self, changes: list[Change], runs: Evaluation) -> list[Change]:
-        """The run against the base's baselines, for whoever makes the reruns that settle those."""
+        """`against_base`, for a caller that will rerun the cases that those changes need."""
         self._is_rerun = True
         return self.against_base(changes, runs)
 
@@ -122,14 +123,16 @@ class Guard:
         if self.base:
             shared = SharedCases(self.base, self.gate, changes, runs, self._is_rerun)
             weakenings, failures = shared.judge([name for name in fields if fields[name].reasons])
-            for name in filter(shared.is_recorded_anew, fields):
-                fields[name] = shared.against_base(name, fields[name], runs.followed_by(reruns))
+            fields = with_base_figures(fields, shared, runs.followed_by(reruns))
         keys = {each.key for each in weakenings}
         consent = self.branch.accepts(keys) if keys else Consent(False)
-        for name, reasons in () if consent.is_given else failures.items():
-            fields[name] = replace(
-                fields[name], status="regressed", reasons=reasons, suggested_baseline=None
-            )
+        if not consent.is_given:
+            for name, reasons in failures.items():
+                fields[name] = replace(
+                    fields[name], status="regressed", reasons=reasons, suggested_baseline=None
+                )
         check = BaseCheck(self.commit.sha, tuple(weakenings), consent.is_given, weakenings_id(keys))
         findings = [base_finding(check), *map(note, self._notes)]
-        return fields, [*findings, *map(warning, filter(None, [consent.why_not]))]
+        if consent.why_not:
+            findings.append(warning(consent.why_not))
+        return fields, findings

@@ -10,14 +10,12 @@ from functools import cached_property
 from statistics import median_low
 from typing import Any
 
-from gate.config.schema import FieldRule
 from gate.core.cases import Case
-from gate.core.lock import Lock, LockDiff, plain_tags, setting_changes
-from gate.core.result import AgainstBase, Before, Effect, FieldResult, Part, Weakening
+from gate.core.lock import plain_tags, setting_changes
+from gate.core.result import Weakening
 from gate.core.table import Evaluation, FieldTable, mean
 from gate.core.values import as_fraction, digest, percent
 from gate.evaluate.baselines import graded_again, stated_baselines
-from gate.evaluate.evaluator import regrade
 from gate.evaluate.gate import Gate
 from gate.guard.find_base import Base
 from gate.guard.weakenings import (
@@ -32,17 +30,12 @@ from gate.guard.weakenings import (
 )
 from gate.verdict import statistics
 from gate.verdict.budgets import budget_findings
-from gate.verdict.change import Baseline, Change, kept_answers
+from gate.verdict.change import Baseline, Change
 from gate.verdict.decide import decide
-from gate.verdict.explain import explain
 from gate.verdict.noise import has_broken_cases
 
 # Below the usual level, since the new runs are tested too, and the false alarms add up.
 _ALPHA = 0.01
-_RECORDED_COLUMNS = ("ids", "labels", "answers", "credits", "paths")
-_FROM_BASE = (
-    "baseline", "change", "interval", "newly_failing", "fixed", "flaky", "pattern", "lengths",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -72,6 +65,8 @@ class _Field:
 
 
 class SharedCases:
+    """The cases and fields that both the base and the change have."""
+
     def __init__(
         self,
         base: Base,
@@ -138,44 +133,51 @@ class SharedCases:
         return [f.run for f in self.fields.values() if f.run.now and not f.grader_changes]
 
     def judge(self, regressed: list[str]) -> tuple[list[Weakening], dict[str, list[str]]]:
-        """The weakenings, and by field what fails by the base's rules alone."""
+        """The weakenings, and by field what fails by the base's rules alone.
+
+        `regressed` are the fields that fail by the change's own rules.
+        """
         theirs, ours = self.base.gate.config, self.gate.config
+        is_answered = all(run == self.changes[run.name] for run in self.questions)
+        decisions = {} if is_answered else decide(self.questions)
+        failing = {n: d.reasons for n, d in decisions.items() if d.reasons and n not in regressed}
         weakenings = list(weakened_limits(theirs, ours, self.runs.usual_runs))
         weakenings += [
             removed_field(n, self.base, self.gate) for n in theirs.fields if n not in ours.fields
         ]
-        asked = self.questions
-        is_answered = all(run == self.changes[run.name] for run in asked)
-        decisions = {} if is_answered else decide(asked)
         fell, flakier = self._worse_on_record()
-        failures = {}
         for name, field in self.fields.items():
-            changes = [
-                *field.grader_changes,
-                *_lowered(field, may_be_chance=field.is_tested and name not in fell),
-                *_noisier(field, name in flakier),
-                *weakened_field(name, field.base.rule, field.own.rule),
-            ]
-            # To accept a change to a field is to accept its record, so a further fall is a new one.
-            before, moved = field.shared.table, moved_from(field.shared.table, field.own.table)
-            fallen = {i: c for i, c in moved.items() if i in before and c < mean(before[i].credits)}
-            gaps = _gaps(field.own.table) - _gaps(field.base.table)
-            new_gaps = sorted(gap for gap in gaps if gap[0] in self.base.outline.cases)
-            if name in decisions and decisions[name].reasons and name not in regressed:
-                if not field.is_outdated:
-                    failures[name] = [f"by the base's rules, {r}" for r in decisions[name].reasons]
-                if not changes:  # only this run shows the fall, or a rule other than the baseline
-                    share, broke = field.run.now.accuracy, field.run.without_drift.moves.broke
-                    in_this_run = sorted(broke) if before else float(share)
-                    changes = [_failing(name, share, fallen or new_gaps or in_this_run)]
-            if field.base.table and not field.own.table:
-                changes.append(weakening(f"{name}: record in the lock", "present", "removed"))
-            line = self.gate.line("fields", name)
-            weakenings += [
-                replace(c, key=digest([c.key, fallen, new_gaps]), line=line) for c in changes
-            ]
-        weakenings += self._diluted_budgets()
-        return weakenings + weakened_cases(self.base, self.gate, self.diff), failures
+            weakenings += self._of_field(field, name in fell, name in flakier, name in failing)
+        weakenings += [*self._diluted_budgets(), *weakened_cases(self.base, self.gate, self.diff)]
+        return weakenings, {
+            name: [f"by the base's rules, {reason}" for reason in reasons]
+            for name, reasons in failing.items()
+            if not self.fields[name].is_outdated
+        }
+
+    def _of_field(
+        self, field: _Field, has_fallen: bool, is_flakier: bool, is_failing: bool
+    ) -> list[Weakening]:
+        """To accept a change to a field is to accept its record, so a further fall is a new one."""
+        name, before = field.name, field.shared.table
+        moved = moved_from(before, field.own.table)
+        fallen = {i: c for i, c in moved.items() if i in before and c < mean(before[i].credits)}
+        gaps = _gaps(field.own.table) - _gaps(field.base.table)
+        new_gaps = sorted(gap for gap in gaps if gap[0] in self.base.outline.cases)
+        changes = [
+            *field.grader_changes,
+            *_lowered(field, may_be_chance=field.is_tested and not has_fallen),
+            *_noisier(field, is_flakier),
+            *weakened_field(name, field.base.rule, field.own.rule),
+        ]
+        if is_failing and not changes:  # only this run shows it, or a rule other than the baseline
+            share, broke = field.run.now.accuracy, field.run.without_drift.moves.broke
+            in_this_run = sorted(broke) if before else float(share)
+            changes = [_failing(name, share, fallen or new_gaps or in_this_run)]
+        if field.base.table and not field.own.table:
+            changes.append(weakening(f"{name}: record in the lock", "present", "removed"))
+        line = self.gate.line("fields", name)
+        return [replace(c, key=digest([c.key, fallen, new_gaps]), line=line) for c in changes]
 
     def _worse_on_record(self) -> tuple[set[str], set[str]]:
         """The fields whose new records really fell, and those that are really flakier.
@@ -202,79 +204,6 @@ class SharedCases:
             had_budget = getattr(self.base.gate.config.budgets, old.name) is not None
             if had_budget and (whole.level, old.level) == ("held", "failed"):
                 yield weakening(f"budgets.{old.name}: the base's cases", "within", "over")
-
-    @cached_property
-    def _lock_diff(self) -> LockDiff:
-        return self.gate.diff_from(self.base.lock)
-
-    def is_recorded_anew(self, name: str) -> bool:
-        theirs, ours = self.base.lock.table(name), (self.gate.lock or Lock()).table(name)
-        if not (name in self.fields and theirs and self.gate.lock):
-            return False
-        has_new_inputs = any(case_id in ours for case_id in self._lock_diff.input_edited)
-        is_same = all(getattr(theirs, c) == getattr(ours, c) for c in _RECORDED_COLUMNS)
-        return not is_same or has_new_inputs or bool(self.fields[name].grader_changes)
-
-    def against_base(self, name: str, field: FieldResult, all_runs: Evaluation) -> FieldResult:
-        """A field's figures against the base's lock, so that recording anew hides nothing."""
-        change, recorded = self.changes[name], self.fields[name].base.table
-        edits = self._lock_diff.edited(name)
-        added = change.now.select(i for i in change.now.ids if i not in recorded)
-        edited = change.now.select(i for i in change.now.ids if i in recorded and i in edits)
-        shared = change.now.select(i for i in change.now.ids if i in recorded and i not in edits)
-        relabelled = set(edited.ids).difference(self._lock_diff.input_edited)
-        is_regraded = bool(relabelled or self.fields[name].grader_changes)
-        about = AgainstBase(
-            _part(shared), _part(added), _part(edited), is_regraded, field.newly_failing
-        )
-        old_answers = regrade(self.gate, self.base.lock, name) if is_regraded else Evaluation()
-        if (middle := old_answers.table(name)) and not old_answers.errors:
-            about = replace(
-                about,
-                of_rules=_effect(change, recorded.select(middle.ids), middle),
-                of_answers=_effect(change, middle, change.now.select(middle.ids)),
-            )
-        if not shared:
-            return replace(field, against_base=about)
-        before = recorded.select(shared.ids)
-        plain = FieldRule.model_construct(
-            checks=change.rule.checks, source=change.rule.source, baseline=float(before.as_baseline)
-        )
-        cases = {case_id: change.cases[case_id] for case_id in shared.ids}
-        reruns = change.reruns.select(shared.ids)
-        seen = Change(name, plain, shared, before, cases, reruns, change.controls, change.can_rerun)
-        figures = explain(seen, decide([seen])[name], all_runs)
-        # A case that the base lacks, or has another input for, is on record only in the change.
-        unshared = {i: own for i, own in field.before.items() if i not in shared}
-        earlier = {
-            row.id: Before(list(map(float, row.credits)), kept_answers(name, change.rule, row))
-            for row in recorded.select(i for i in edited.ids if i in relabelled)
-        }
-        passed = set(before.ids).difference(before.failing)
-        return replace(
-            field,
-            **{key: getattr(figures, key) for key in _FROM_BASE},
-            status="improved"
-            if (field.status, figures.status) == ("ok", "improved")
-            else field.status,
-            before=earlier | unshared | figures.before,
-            answers_in_lock=figures.answers_in_lock
-            and (field.answers_in_lock or not (added or edited)),
-            causes=field.causes or figures.causes,
-            suspect_labels=[i for i in field.suspect_labels if i not in passed],
-            tags=field.tags | figures.tags,
-            classes=field.classes | figures.classes,
-            against_base=about,
-        )
-
-
-def _part(table: FieldTable) -> Part:
-    return Part(len(table), float(sum(map(mean, table.credits))))
-
-
-def _effect(like: Change, before: FieldTable, after: FieldTable) -> Effect:
-    moves = Change(like.name, like.rule, after, before).moves
-    return Effect(float(before.accuracy), float(after.accuracy), len(moves.broke), len(moves.fixed))
 
 
 def _has_noise_test(baseline: Baseline) -> bool:

@@ -30,6 +30,7 @@ create index if not exists by_use on scores (used);
 
 
 def cache_folder(root: Path) -> Path | None:
+    """Where scores, models and answers are kept between runs; None if nowhere."""
     shared = os.environ.get("RUNNER_TEMP") or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     setting = os.environ.get("FIELDGATE_CACHE") or f"{shared}/fieldgate"
     return None if setting == "off" else outside_checkout(setting, root)

@@ -120,6 +120,7 @@ def content_hash(data: bytes) -> str:
 
 
 def content(file: Attachment) -> bytes:
+    """An attached file's bytes."""
     data = read_bytes(Path(file.path))
     if _LFS_POINTER.match(data):
         raise GateError(

@@ -166,21 +166,18 @@ class GitCommit:
                 f"the base {ref} cannot be read ({error}). Check the name, and fetch it with its "
                 "history."
             ) from None
-
-    def files(self) -> tuple[list[str], bool]:
-        return self._list(), True
+        listing = git(self.top, "ls-tree", "-rz", self.sha).decode(errors="surrogateescape")
+        self._blobs = {name: blob for blob, name in re.findall(r" blob (\w+)\t([^\0]+)\0", listing)}
 
     def blobs(self) -> dict[str, str]:
-        listing = git(self.top, "ls-tree", "-rz", self.sha).decode(errors="surrogateescape")
-        return {path: blob for blob, path in re.findall(r"\d+ \w+ (\w+)\t([^\0]+)\0", listing)}
+        return self._blobs
+
+    def is_listed_whole(self) -> bool:
+        return True
 
     def read(self, path: str) -> bytes | None:
-        is_file = len(found := self._list(path)) == 1 and not found[0].startswith(f"{path}/")
-        return git(self.top, "cat-file", "blob", f"{self.sha}:{path}") if is_file else None
+        blob = self._blobs.get(path)
+        return git(self.top, "cat-file", "blob", blob) if blob else None
 
     def check_out(self, folder: Path) -> None:
         check_out(self.top, self.sha, folder, {})
-
-    def _list(self, *paths: str) -> list[str]:
-        listing = git(self.top, "ls-tree", "-rz", "--name-only", self.sha, "--", *paths)
-        return listing.decode(errors="surrogateescape").split("\0")[:-1]

@@ -14,6 +14,9 @@ from typing import TYPE_CHECKING, NoReturn
 
 from gate.runtime.secrets import masked_for_log
 
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
 SEE_LOG = "(the log has its message)"
 # The Actions runner would obey these.
 _COMMAND = re.compile(r"(?:^|(?<=\r))[^\S\r\n]*(?=::)|##(?=\[)", re.MULTILINE)
@@ -26,7 +29,7 @@ def is_in_ci() -> bool:
 
 
 def set_private(is_private: bool) -> None:
-    """In CI, such text is dropped while the cases are private."""
+    """Say whether the cases are private. If they are, `log_text` writes nothing in CI."""
     if is_private and is_in_ci():
         _is_withheld.set()
     else:
@@ -46,10 +49,6 @@ def log_text(text: str, secrets: Iterable[str] = ()) -> None:
     with contextlib.suppress(OSError, ValueError):  # a closed log must not cost an answer
         sys.stderr.write(masked if masked.endswith(("\n", "\r")) else f"{masked}\n")
         sys.stderr.flush()
-
-
-if TYPE_CHECKING:
-    from tqdm import tqdm
 
 
 def progress(label: str, total: int, unit: str) -> "tqdm[NoReturn]":

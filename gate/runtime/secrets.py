@@ -193,6 +193,7 @@ def _pieces(text: str) -> list[str]:
 
 
 def _known(also: Iterable[str], shortest: int) -> set[str]:
+    """The secrets that are sent to endpoints, and those of variables if they are that long."""
     environment = dict(os.environ)
     sent = _marked.intersection(value.strip() for value in environment.values()).union(also)
     found = [secret for pair in environment.items() for secret in secrets_of(*pair)]
@@ -212,6 +213,7 @@ def _holds(case: Case, secret: str) -> bool:
 
 
 def _folded(text: str) -> str:
+    """Only its letters and digits, in lower case."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))
 
 

@@ -19,6 +19,7 @@ _VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
 def stamp_of(row: dict[str, Any]) -> Stamp | None:
+    """The stamp in a row of outputs, if `gate run` wrote one."""
     if not (system := row.get("system_hash")):
         return None
     urls, files = row.get("url_hashes"), row.get("file_hashes")
@@ -67,6 +68,7 @@ class Origin:
         raise GateError(f"{message} {self._remedy}", self._paths[0])
 
     def admit(self, stamp: Stamp | None, path: Path, line: int | None = None) -> None:
+        """Take in a stored answer's stamp. Raises GateError if it is another system's."""
         if stamp is None:
             return
         if path not in self._paths:
@@ -95,7 +97,7 @@ class Origin:
 
     @cached_property
     def _hashes(self) -> list[str]:
-        """The hash to write, then the others that stored answers may have for the same system."""
+        """The hash to write, then those that earlier releases wrote for the same system."""
         assert self._system
         as_saved = self._prompt_files()
         prompt = as_saved and as_saved.replace("\r\n", "\n")
