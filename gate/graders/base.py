@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from gate.core.cases import Case
 from gate.core.grades import Grade
 from gate.core.options import Options
-from gate.core.values import MISSING, show
+from gate.core.values import MISSING, in_full, show
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gate.models.scorer import Scorer
 
 PASS = Grade(passed=True, score=1.0)
+_MOST_FAULTS = 4
 _HOW_TO_CALL = ("api_key_env", "concurrency", "headers", "max_tokens", "retries", "timeout")
 
 
@@ -143,6 +144,12 @@ def ungraded(reason: str) -> Grade:
 
 def mismatch(actual: Any, answers: Sequence[Any]) -> str:
     return f"got {show(actual)}, wanted {' or '.join(map(show, answers[:3]))}"
+
+
+def list_faults(faults: list[str]) -> str:
+    if len(faults) > _MOST_FAULTS and not in_full.get():
+        faults = [*faults[:_MOST_FAULTS], f"and {len(faults) - _MOST_FAULTS} more"]
+    return "; ".join(faults)
 
 
 def scored(score: Fraction, threshold: float | None, reason: str) -> Grade:

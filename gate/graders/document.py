@@ -21,12 +21,13 @@ from gate.graders.base import (
     Grader,
     Item,
     has_no_value,
+    list_faults,
     mismatch,
     scored,
     ungraded,
 )
-from gate.graders.exact import Exact
-from gate.graders.pairing import Grid, Names, best_pairs, fill, in_fixed_order, list_faults
+from gate.graders.exact import Exact, takes_tuples
+from gate.graders.pairing import Grid, Names, best_pairs, fill, in_fixed_order
 from gate.graders.registry import AnyGrader
 from gate.models.names import Kind, Model
 from gate.normalize.text import text
@@ -175,7 +176,8 @@ class _Rules:
     def is_leaf(self, value: Any, path: str) -> bool:
         """A list is one leaf if its rule is a grader of lists."""
         if isinstance(value, list):
-            return self.grader(path).grader in ("set", "records")
+            grader = self.grader(path)
+            return grader.grader in ("set", "records") or takes_tuples(grader)
         return not isinstance(value, dict)
 
     def leaves(self, value: Any, path: str, open_lists: bool = True) -> Iterator[tuple[str, Any]]:

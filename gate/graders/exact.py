@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -13,8 +13,18 @@ from pydantic import Field, model_validator
 from gate.core.cells import Cell, typed_like
 from gate.core.grades import Grade
 from gate.core.options import Share, invalid
-from gate.core.values import as_text, identity, show
-from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch
+from gate.core.values import MISSING, as_text, identity, show
+from gate.graders.base import (
+    PASS,
+    Context,
+    Credits,
+    Grader,
+    Item,
+    fail,
+    is_blank,
+    list_faults,
+    mismatch,
+)
 from gate.normalize import normalizers as normalize
 from gate.normalize.amounts import Amount, amount
 from gate.normalize.normalizers import DateOrder, DecimalMark
@@ -40,6 +50,8 @@ class UnreadableLabel(ValueError):
 
 
 class Normalizing(Grader):
+    """What `exact` and `set` share: values are compared by a key that a normaliser gives them."""
+
     normalize: (
         Literal["email", "text", "alnum", "number", "date", "timestamp", "phone", "boolean", "url"]
         | None
@@ -47,6 +59,7 @@ class Normalizing(Grader):
     decimal: DecimalMark = "."
     date_order: DateOrder | None = None
     region: str | None = None
+    tuples: bool = False  # whether a value is itself a list, whose order counts
 
     @model_validator(mode="after")
     def _options_fit_the_normaliser(self) -> Self:
@@ -65,6 +78,11 @@ class Normalizing(Grader):
     @property
     def version(self) -> int:
         return 2 if self.normalize in ("text", "alnum", "number") else 1
+
+    def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
+        """Without `tuples: false`, which is how a lock that lacks the option was graded."""
+        settings = super().signed_settings(stated_only)
+        return {key: own for key, own in settings.items() if key != "tuples" or self.tuples}
 
     def key(self, value: Any) -> Hashable:
         """Equal for values that match. Raises ValueError if the normaliser cannot read it."""
@@ -174,6 +192,11 @@ class Exact(Normalizing):
         grader._missing_is_null = missing_is_null
         return grader
 
+    def acceptable(self, expected: Any) -> list[Any]:
+        if self.tuples and not holds_only_lists(expected):
+            return [expected]
+        return super().acceptable(expected)
+
     def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
         if isinstance(actual, dict | list) and self._missing_is_null:
             filled = ((_with_nulls(actual, label), label) for label in self.acceptable(expected))
@@ -185,7 +208,8 @@ class Exact(Normalizing):
         return self.normalize is None
 
     def classes(self, value: Any) -> dict[Hashable, Any]:
-        return {} if self.abs_tolerance or self.rel_tolerance else self.labels([value])
+        is_class = not (self.abs_tolerance or self.rel_tolerance or self.tuples)
+        return self.labels([value]) if is_class else {}
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]
@@ -241,8 +265,30 @@ class Exact(Normalizing):
                 is_close = abs(key.value - wanted.value) <= self._margin(wanted.value)
                 if is_close and not (clash := key.clash(wanted)):
                     return PASS
-        hint = clash or self._hint(actual, expected, labels)
-        return fail(mismatch(actual, answers) + (f" ({hint})" if hint else ""))
+        if hint := clash or self._hint(actual, expected, labels):
+            return fail(f"{mismatch(actual, answers)} ({hint})")
+        if len(answers) == 1 and isinstance(actual, dict | list):
+            return fail(list_faults(list(self._differences(answers[0], actual, ""))))
+        return fail(mismatch(actual, answers))
+
+    def _differences(self, label: Any, actual: Any, path: str) -> Iterator[str]:
+        """Where two objects or lists differ, as in `guests.adults: got 3, wanted 2`."""
+        parts: list[tuple[Any, Any, Any]] = []
+        if isinstance(label, dict) and isinstance(actual, dict):
+            parts = [(k, label.get(k, MISSING), actual.get(k, MISSING)) for k in label | actual]
+        elif isinstance(label, list) and isinstance(actual, list) and len(label) == len(actual):
+            parts = [(place, own, actual[place]) for place, own in enumerate(label)]
+        differing = [
+            (step, wanted, got)
+            for step, wanted, got in parts
+            if self.key_as_typed(wanted) != self.key_as_typed(got)
+        ]
+        for step, wanted, got in differing:
+            below = f"{path}[{step}]" if isinstance(step, int) else f"{path}.{step}"
+            yield from self._differences(wanted, got, below)
+        if not differing:
+            where = f"{path.removeprefix('.')}: " if path else ""
+            yield where + mismatch(actual, [label])
 
     def _hint(self, actual: Any, expected: Any, labels: list[Any]) -> str | None:
         if why := next(filter(None, map(self.why_unreadable, labels)), None):
@@ -251,7 +297,10 @@ class Exact(Normalizing):
             return f"the answer {why}"
         is_list = isinstance(actual, list) and isinstance(expected, list)
         if is_list and not any(isinstance(label, list) for label in labels):
-            return 'an expected list means "any of these"; compare lists with `grader: set`'
+            return (
+                'an expected list means "any of these"; compare lists with `grader: set`, '
+                "or in order with `tuples: true`"
+            )
         return None
 
     def _span(self, ascending: list[Decimal], wanted: Any) -> slice:
@@ -277,6 +326,18 @@ def _with_nulls(actual: Any, label: Any) -> Any:
 def are_equal_as_typed(label: Any, actual: Any) -> bool:
     """Whether they are equal as JSON, once a table's cell has the other side's type."""
     return identity(typed_like(label, actual)) == identity(typed_like(actual, label))
+
+
+def takes_tuples(grader: Grader) -> bool:
+    return isinstance(grader, Normalizing) and grader.tuples
+
+
+def holds_only_lists(value: Any) -> bool:
+    """Whether it is a list of lists, among which there may be nulls."""
+    if not isinstance(value, list):
+        return False
+    given = [each for each in value if each is not None]
+    return bool(given) and all(isinstance(each, list) for each in given)
 
 
 def holds_cell(value: Any) -> bool:

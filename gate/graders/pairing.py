@@ -12,12 +12,13 @@ from pydantic import BeforeValidator, Field
 
 from gate.core.cases import Case
 from gate.core.grades import Grade
-from gate.core.values import MISSING, digest, in_full
+from gate.core.values import MISSING, digest
 from gate.graders import traits
 from gate.graders.apply import apply_checks
 from gate.graders.base import PASS, Context, Credits, Grader, Item, is_blank
 
-_MOST_FAULTS = 4
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 # One name, or a list of them.
 Names = Annotated[
@@ -114,10 +115,6 @@ def _distinct(values: list[Any]) -> tuple[list[Any], list[int]]:
     return list(distinct.values()), [numbers[key] for key in keys]
 
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-
 @dataclass(frozen=True, slots=True)
 class Pair:
     wanted: dict[str, Any]
@@ -180,9 +177,3 @@ def in_fixed_order(members: list[Any]) -> tuple[list[Any], list[int]]:
     """The members sorted, so that ties ignore the given order, and their old places."""
     places = sorted(range(len(members)), key=lambda place: digest(members[place]))
     return [members[place] for place in places], places
-
-
-def list_faults(faults: list[str]) -> str:
-    if len(faults) > _MOST_FAULTS and not in_full.get():
-        faults = [*faults[:_MOST_FAULTS], f"and {len(faults) - _MOST_FAULTS} more"]
-    return "; ".join(faults)

@@ -24,8 +24,18 @@ from gate.core.errors import did_you_mean
 from gate.core.grades import Grade, Members, RecordCounts, RecordPairs
 from gate.core.options import Share
 from gate.core.values import MISSING, lookup, show
-from gate.graders.base import Context, Grader, Item, fail, has_no_value, is_blank, scored, ungraded
-from gate.graders.exact import Exact, UnreadableLabel
+from gate.graders.base import (
+    Context,
+    Grader,
+    Item,
+    fail,
+    has_no_value,
+    is_blank,
+    list_faults,
+    scored,
+    ungraded,
+)
+from gate.graders.exact import Exact, UnreadableLabel, takes_tuples
 from gate.graders.pairing import (
     Grid,
     Names,
@@ -34,7 +44,6 @@ from gate.graders.pairing import (
     best_pairs,
     fill,
     in_fixed_order,
-    list_faults,
 )
 from gate.graders.registry import AnyGrader
 from gate.graders.set import acceptable_lists
@@ -215,7 +224,7 @@ class Records(Grader):
             return value
         if name not in self.fields:
             return [value]
-        if self.fields[name].grader not in ("exact", "fuzzy"):
+        if self.fields[name].grader not in ("exact", "fuzzy") or takes_tuples(self.fields[name]):
             return value
         # `[["a", "b"]]` and `[null, ""]` offer choices however `fields` was written.
         are_choices = all(isinstance(each, list) or is_blank(each) for each in value)

@@ -10,7 +10,7 @@ from gate.core.grades import Grade, Members
 from gate.core.options import Share
 from gate.core.values import show
 from gate.graders.base import PASS, Context, Item, fail, is_blank, scored
-from gate.graders.exact import Normalizing, are_equal_as_typed
+from gate.graders.exact import Normalizing, are_equal_as_typed, holds_only_lists
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
@@ -20,10 +20,7 @@ def acceptable_lists(expected: Any) -> list[Any]:
     """A list of lists gives several acceptable answers; a lone value is a list of one."""
     if not isinstance(expected, list):
         return [expected if is_blank(expected) else [expected]]
-    nested = any(isinstance(answer, list) for answer in expected)
-    if nested and all(isinstance(answer, list) or answer is None for answer in expected):
-        return expected
-    return [expected]
+    return expected if holds_only_lists(expected) else [expected]
 
 
 class Set(Normalizing):
@@ -33,6 +30,8 @@ class Set(Normalizing):
     takes_list: ClassVar[bool] = True
 
     def acceptable(self, expected: Any) -> list[Any]:
+        if self.tuples and holds_only_lists(expected) and not any(map(holds_only_lists, expected)):
+            return [expected]
         return acceptable_lists(expected)
 
     def validate_answer(self, answer: Any) -> None:
@@ -58,6 +57,8 @@ class Set(Normalizing):
             "extra": [show(member) for key, member in got.items() if key not in wanted],
         }
         reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
+        if not self.tuples and holds_only_lists(item.expected) and holds_only_lists(item.actual):
+            reason += " (for members that are lists, add `tuples: true`)"
         members = Members(len(got.keys() & wanted.keys()), len(wanted), len(got))
         return replace(scored(self._score(got, wanted), self.threshold, reason), members=members)
 

@@ -31,7 +31,7 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _PARTS = re.compile(r"(\D*)(\d(?:.*\d)?)(\D*)")
-_NO_CENTS = re.compile(r"^(?:[.,]--?| ?/[-=])")  # `349,-` and `500/-`
+_NO_CENTS = re.compile(r"^(?:[.,]--?| ?/[-=]|\.$)")  # `349,-`, `500/-` and `5.`
 _CENTS = re.compile(r"[.,]\d\d$")
 _SIGNS = {("", ""): "", ("+", ""): "", ("-", ""): "-", ("", "-"): "-", ("(", ")"): "-"}
 # `CR` is a minus on an invoice, a plus on a bank statement, and ten million in India.

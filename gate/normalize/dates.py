@@ -5,8 +5,9 @@
 - Months and weekdays may be in any country's official language, and English comes first. Another
   name that means two months, as `listopada` does in Polish and Croatian, is not read.
 - A range is not a date. The day is the one written, whatever the time zone.
-- In a timestamp, a date alone is its midnight, and a time with no zone matches only another such. A
-  zone's name that has several meanings, such as `IST` or `CST`, matches only itself.
+- In a timestamp, a date alone is its midnight. A time with no date, or no zone, matches only
+  another such. A zone's name that has several meanings, such as `IST` or `CST`, matches only
+  itself.
 """
 
 import re
@@ -53,8 +54,9 @@ _TIME = re.compile(
 _ZONE = re.compile(r"(?:UTC|\b(?!SAT|OCT|SEPT)[A-Z]{1,4}T)\b(?: ?[+-](?:\d{1,4}\b|$))?")
 _ANOTHER_DAY = re.compile(r"\d[./-]\d|\d{8}|\d(?:st|nd|rd|th|日)|(?:-|/|\bto|\buntil|\bor) ?\d")
 _WORD = re.compile(r"[^\d\s.,;/()'+@|-]+")
-_FILLERS = re.compile(r"st|nd|rd|th|of|the|on|at|ad|z|utc|gmt|er|o|de|del|den|le|el|a|as|um|kl|feira|r|г|года")  # fmt: skip  # noqa: E501, RUF001
+_FILLERS = re.compile(r"st|nd|rd|th|of|the|this|day|on|at|ad|z|utc|gmt|er|o|de|del|den|le|el|a|as|um|kl|feira|r|г|года")  # fmt: skip  # noqa: E501, RUF001
 _COMPACT_MOMENT = re.compile(r"^(\d{8})T(\d\d)(\d\d)(\d\d)?")
+_NOON = re.compile(r"\b(?:12(?::00)? )?noon\b", re.IGNORECASE)
 _CLOCK = re.compile(
     r"(?:(?<=\d)T|(?<![\d:]))(?P<hour>\d\d?)"
     r"(?:(?:[:h]|\.(?=\d\d ?(?:[ap]\.?m|uhr)\b))(?P<minute>\d\d)"
@@ -68,6 +70,7 @@ _CLOCK = re.compile(
 # Hours east of UTC. Names such as `CST`, `IST` and `BST` mean several zones, and are left out.
 _OFFSETS = {
     "Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9,
+    "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "HKT": 8, "SGT": 8, "KST": 9, "SAST": 2,
     "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 }  # fmt: skip
 
@@ -80,15 +83,17 @@ class Moment(NamedTuple):
 
 
 def moment(value: Any, order: DateOrder | None) -> Moment:
-    """A day and a time of day. A day alone is its midnight."""
+    """A day, a time of day, or both."""
     if not isinstance(value, str):
         raise ValueError("is not a date and time")
     spelled = _COMPACT_MOMENT.sub(lambda m: f"{m[1]} {m[2]}:{m[3]}:{m[4] or '00'}", plain(value))
+    spelled = _NOON.sub("12:00", spelled)
     clock = _CLOCK.search(spelled)
     rest = f"{spelled[: clock.start()]} {spelled[clock.end() :]}" if clock else spelled
     if _TIME.search(rest):
         raise ValueError("is not a single date and time")
-    midnight = Decimal(day(rest, order).toordinal() * 86_400)
+    is_time_alone = clock and not rest.strip()
+    midnight = Decimal(0 if is_time_alone else day(rest, order).toordinal() * 86_400)
     if not clock:
         return Moment(midnight, "")
     seconds, zone = midnight + _seconds_since_midnight(clock), (clock["zone"] or "").upper()

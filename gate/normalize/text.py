@@ -8,6 +8,7 @@ not. `10⁵` is `10^5` and not `105`. Where punctuation is ignored, signs still 
 # ruff: noqa: RUF001, RUF002
 import re
 import unicodedata
+from collections import Counter
 from typing import Any
 
 _PLAIN = str.maketrans(
@@ -52,6 +53,7 @@ _BARE_DECIMAL = re.compile(r"(?<![\w.)])(?=\.\d)")
 _SIGN = re.compile(
     r"""
     (?:^[+-]\ ?|(?<![\w)+-])[+-])(?=(?:[^\w\s]\ ?)?\d|[a-z]{2,3}\ ?\d+[.,]\d\d\b)  # -$5, -rm5.00
+    | (?<=[:=]\ )-(?=\ \d)  # balance: - 20
     | (?<=[a-z]{2})-(?=\d[\d,]*\.\d\d(?![\w.]))  # rm-5.00, unlike inv-5
     | (?<=\de)-(?=\d{1,3}(?![\w-]))  # 1e-5
     | (?<=[^\W_])(?:\++(?!\w)|-(?=[).]*$))  # c++, 18+, 5.00-
@@ -64,6 +66,8 @@ _SIGN = re.compile(
     re.VERBOSE,
 )
 _PAUSE = re.compile(r"[.:]\s|\s[.:]|[\s,;#()\[\]]")  # parts two numbers as a space does
+_FEET_OR_INCHES = re.compile(r"(?<=\d)['\"](?![^\W\d])")
+_OPENING_QUOTE = re.compile(r"(?<!\w)['\"]")
 
 
 def text(value: Any) -> str:
@@ -103,17 +107,28 @@ def alnum(value: Any) -> str:
 def spellings_conflict(first: str, second: str) -> bool:
     """Whether two texts with one spelling differ in something that both of them state.
 
-    `KIR` may be `kir` or `kır`, which are not each other, and `5` may be `$5` or `€5`.
+    `KIR` may be `kir` or `kır`, which are not each other. `5` may be `$5`, `€5`, `5'` or `5"`.
     """
+    if first == second:
+        return False
+    ours, theirs = _symbols(first), _symbols(second)
+    if ours - theirs and theirs - ours:
+        return True
     if first.isascii() and second.isascii():
         return False
     first, second = plain(first), plain(second)
-    ours, theirs = ({char for char in each if is_symbol(char)} for each in (first, second))
-    if ours and theirs and ours != theirs:
-        return True
     vowels = zip(_VOWELS.findall(first), _VOWELS.findall(second), strict=False)
     return any(
         own.lower()[0] != other.lower()[0]
         for own, other in vowels
         if own not in _BARE_CAPITALS and other not in _BARE_CAPITALS
     )
+
+
+def _symbols(value: str) -> Counter[str]:
+    """Its currency signs, operators and pictures, and the marks for feet and inches."""
+    spelled = text(value).replace("''", '"')
+    symbols = Counter(char for char in spelled if unicodedata.category(char) in ("Sc", "Sm", "So"))
+    if not _OPENING_QUOTE.search(spelled):
+        symbols.update(_FEET_OR_INCHES.findall(spelled))
+    return symbols

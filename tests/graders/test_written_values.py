@@ -9,6 +9,17 @@ NUMBER, DATE = {"normalize": "number"}, {"normalize": "date"}
 COMMA, DMY = NUMBER | {"decimal": ","}, DATE | {"date_order": "dmy"}
 TIMESTAMP, BOOLEAN, URL = ({"normalize": name} for name in ("timestamp", "boolean", "url"))
 FAULTS = [
+    ({"normalize": "alnum"}, "5' pipe", '5" pipe', False),
+    ({"normalize": "alnum"}, '"Route 66"', "'Route 66'", True),
+    ({"normalize": "alnum"}, "✓ signed", "✗ signed", False),
+    ({"normalize": "alnum"}, "✓ signed", "signed", True),
+    ({"normalize": "alnum"}, "a < b", "a > b", False),
+    ({"normalize": "alnum"}, "Balance: - 20.00", "Balance: 20.00", False),
+    ({"normalize": "number"}, "5.", 5, True),
+    ({"normalize": "date"}, "2026-03-04", "this 4th day of March, 2026", True),
+    ({"normalize": "timestamp"}, "2026-03-04T12:00", "March 4, 2026 at noon", True),
+    ({"normalize": "timestamp"}, "14:00", "2 pm", True),
+    ({"normalize": "timestamp"}, "2026-03-04T14:00", "14:00", False),
     ({"normalize": "number"}, "RM7.42", 7.42, True),
     ({"normalize": "number", "decimal": ","}, 1250.5, "R$ 1.250,50", True),
     ({"normalize": "number", "decimal": ","}, 349, "349,00 kr", True),
