@@ -15,22 +15,12 @@ from gate.formats.sheet import is_sheet
 from gate.graders import traits
 from gate.runtime.disk import write_atomic
 from gate.starter import draft
-from gate.starter.draft import write_workflow
 from gate.starter.from_model import choose_from_model
 from gate.starter.label import cases_from_sheet
 from gate.starter.plan import Plan, make_plan
 from gate.starter.trial import MOST_TRIED
 
 _PLACEHOLDER = "extractor:extract"
-_SHOWN = (
-    "key",
-    "normalize",
-    "date_order",
-    "decimal",
-    "from",
-    "missing_is_null",
-    "unlabelled",
-)
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 
 
@@ -69,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     text = draft.draft_thresholds(eval_set, arguments.encoding, system, plan)
     parse_thresholds(text, config)
     write_atomic(config, text)
-    workflow = write_workflow(config, [] if function else arguments.outputs, system)
+    workflow = draft.write_workflow(config, [] if function else arguments.outputs, system)
     done = ["", f"Wrote {config}.", workflow, "", "Next:"]
     common.say(
         [
@@ -100,7 +90,11 @@ def _problems(plan: Plan, config: Path, cases: Path) -> list[str]:
 def _summary(plan: Plan) -> list[str]:
     lines = []
     for choice in plan.choices:
-        settings = [f"{key}: {choice.options[key]}" for key in _SHOWN if key in choice.options]
+        settings = [
+            f"{key}: {draft.inline(value)}"
+            for key, value in choice.options.items()
+            if key not in ("grader", "fields", "paths")
+        ]
         lines += [f"{choice.field}: {', '.join([choice.options['grader'], *settings])}"]
         lines += [f"  {text}" for text in (choice.why, choice.trial, choice.note) if text]
     if plan.cases > MOST_TRIED:

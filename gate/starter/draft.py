@@ -38,7 +38,8 @@ def installed_from() -> tuple[str, str]:
     return repository[1] if repository else UNKNOWN_REPOSITORY, commit or f"v{__version__}"
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
+    """A value as YAML on one line."""
     text = yaml.safe_dump(
         [value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**6
     )
@@ -60,7 +61,7 @@ def _render(template: str, **values: Any) -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"inline": _inline, "one_line": one_line, "comment": _comment}
+    environment.filters |= {"inline": inline, "one_line": one_line, "comment": _comment}
     environment.filters["quoted"] = to_json
     repository, revision = installed_from()
     return environment.get_template(template).render(

@@ -14,8 +14,10 @@ from gate.core.values import show
 from gate.formats.cases import BARE_FIELD
 from gate.runtime.disk import read_text
 from gate.runtime.workers import IMPORT_SECONDS, Worker
-from gate.starter.from_cases import FREE_TEXT_NAME, NESTED, Choice, records_choice, without_models
-from gate.starter.shapes import key_by_name
+from gate.starter.column import Choice, snake
+from gate.starter.from_cases import NESTED, ORDERED, TUPLES, records_choice, without_models
+from gate.starter.shapes import ORDERED_NAME, key_by_name
+from gate.starter.values import FREE_TEXT_NAME
 
 _DEEPEST = 4  # a model may contain itself
 _JOINS = ("anyOf", "oneOf", "allOf")
@@ -113,8 +115,24 @@ def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterato
             yield records_choice(name, fields, key_by_name(required))
     elif any("properties" in each or each.get("type") == "object" for each in (schema, members)):
         yield Choice(name, {"grader": "document"}, NESTED)
+    elif schema.get("type") == "array":
+        yield Choice(name, *_choose_list(snake(name.rpartition(".")[2]), schema, members))
     else:
         yield Choice(name, *_choose(name.rpartition(".")[2].lower(), schema))
+
+
+def _choose_list(
+    name: str, schema: dict[str, Any], members: dict[str, Any]
+) -> tuple[dict[str, Any], str]:
+    if members.get("type") == "array":
+        return {"grader": "set", "tuples": True}, TUPLES
+    is_tuple = schema.get("prefixItems") or isinstance(schema.get("items"), list)
+    has_one_length = schema.get("minItems", 0) == schema.get("maxItems")
+    is_vector = has_one_length and members.get("type") in ("number", "integer")
+    if is_tuple or is_vector or ORDERED_NAME.search(name):
+        return {"grader": "exact", "tuples": True}, ORDERED
+    options = without_models(_choose(name.removesuffix("s"), members)[0])
+    return options | {"grader": "set"}, "a list, with partial credit for overlap"
 
 
 def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
@@ -123,8 +141,6 @@ def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
         return exact, "one of a fixed set of values"
     if kind == "boolean":
         return exact | {"normalize": "boolean"}, "yes or no"
-    if kind == "array":
-        return {"grader": "set"}, "a list, with partial credit for overlap"
     if kind in ("number", "integer"):
         return exact | {"normalize": "number"}, "a number"
     if kind != "string":

@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from gate.core.values import MISSING, as_text, percent, shorten, show
 from gate.graders import traits
 from gate.graders.registry import grader_class, parse_grader
-from gate.starter.from_cases import FREE_TEXT_NAME, Choice, Column, Problem, without_models
+from gate.starter.column import Choice, Column, Problem
+from gate.starter.from_cases import without_models
 from gate.starter.trial import credits, failure_of, reading_errors
+from gate.starter.values import FREE_TEXT_NAME
 
 _EXACT = {"grader": "exact"}
 _FUZZY = {"grader": "fuzzy", "normalize": "alnum", "threshold": 0.9}
@@ -36,15 +38,7 @@ def fit_to_answers(choice: Choice, column: Column) -> Choice:
     if not pairs:
         return choice._replace(options=choice.options | beside)
 
-    best = _score(without_models(choice.options), pairs)
-    for options in _more_lenient(best.options, column.labels):
-        if failure_of(options, column.labels):
-            continue
-        lenient = _score(options, pairs)
-        # The answers are spoiled too: `C++` for the label `C` is no mere spelling.
-        forgiven = [answer for _, answer in _forgiven(pairs, lenient, best)]
-        if lenient.accuracy > best.accuracy and not failure_of(options, forgiven):
-            best = lenient
+    best = _score(_forgiving(without_models(choice.options), column._replace(pairs=pairs)), pairs)
     is_prose = traits.needs_models(choice.options["grader"])
     if is_prose and (best.accuracy < _COPIED or FREE_TEXT_NAME.search(choice.field)):
         return choice._replace(options=choice.options | beside, trial="not tried: it needs models")
@@ -63,6 +57,25 @@ def fit_to_answers(choice: Choice, column: Column) -> Choice:
     )
 
 
+def _forgiving(options: dict[str, Any], column: Column) -> dict[str, Any]:
+    """The rule, with as much more leniency as the answers' spelling needs."""
+    if fields := options.get("fields"):
+        subfields = column.subfields(list(fields))
+        return options | {"fields": {s.field: _forgiving(fields[s.field], s) for s in subfields}}
+    if not (pairs := column.pairs):
+        return options
+    best = _score(options, pairs)
+    for candidate in _more_lenient(options, column.labels):
+        if failure_of(candidate, column.labels):
+            continue
+        lenient = _score(candidate, pairs)
+        # The answers are spoiled too: `C++` for the label `C` is no mere spelling.
+        forgiven = [answer for _, answer in _forgiven(pairs, lenient, best)]
+        if lenient.accuracy > best.accuracy and not failure_of(candidate, forgiven):
+            best = lenient
+    return best.options
+
+
 def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[dict[str, Any]]:
     """From the strictest. Amounts and dates stay such, even if today's answers match as typed."""
     if options.get("normalize") == "number" and "decimal" not in options:
@@ -78,7 +91,7 @@ def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[di
 def _describe_accuracy(best: _Score, pairs: Sequence[tuple[Any, Any]]) -> str:
     """The accuracy, and what the rule's leniency is worth."""
     said = [f"{percent(best.accuracy)} right"]
-    if best.options["grader"] != "exact":
+    if best.options["grader"] != "exact" or best.options.get("tuples"):
         return said[0]
     plain = _score(_EXACT, pairs)
     if forgiven := _forgiven(pairs, best, plain):

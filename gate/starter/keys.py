@@ -1,26 +1,23 @@
-"""Finding our keys, and each field's answer, under the names that a team's files give them."""
+"""Finding our keys under the names that a team's files give them."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
-from rapidfuzz.distance import Indel
-
 from gate.core.cells import Cell
-from gate.core.values import MISSING, as_text, lookup
+from gate.core.values import as_text
 from gate.formats.csv import heading
 from gate.graders.base import is_blank
-from gate.normalize import normalizers as normalize
 from gate.normalize.replies import structured
-from gate.normalize.words import words
+from gate.starter.column import most, snake
 
 Rows: TypeAlias = Sequence[dict[str, Any]]
 
 _NAMES = {
-    "id": r"(.*_)?(id|uid|uuid|key)|file_?name|no",
+    "id": r"(.*_)?(id|idx|uid|guid|qid|uuid|key)|file_?name|no",
     "input": r"(.*_)?(text|input|prompt|question|query|ocr)|document|content|body|message|ticket|"
     r"image(_path)?|scan|file|path",
-    "expected": r"expected.*|labels?|gold.*|.*truth|gt|targets?|annotations?|fields|entities",
+    "expected": r"expected.*|labels?|gold.*|.*truth|gt(_.*)?|targets?|annotations?|fields|entities",
     "output": r"outputs?|pred.*|results?|response|extract.*|completion|answer|fields",
     "error": r"(.*_)?(error|exception)(_message|_msg)?|err",
     "repeat": r"(run|trial|attempt|rep|repetition|sample)(_(no|number|index|idx))?",
@@ -30,23 +27,30 @@ _NAMES = {
 
 
 def find_case_keys(cases: Rows, outputs: Rows) -> dict[str, str]:
-    columns = _columns(cases)
-    keys = {}
-    own = {name: v for name, v in columns.items() if not _is_extracted(name, cases)}
-    if found := _find("id", own) or _shared_id(own, _columns(outputs)):
+    """The cases' names for `id`, `input` and `expected`, where they are not ours."""
+    rest, keys = _columns(cases), {}
+    own = {name: values for name, values in rest.items() if not _is_extracted(name, cases)}
+    likely_input = _input(rest)
+    beside_input = {name: values for name, values in own.items() if name != likely_input}
+    if found := _find("id", own) or _shared_id(beside_input, _columns(outputs)):
         keys["id"] = found
-    rest = {name: values for name, values in columns.items() if name != found}
+        del rest[found]
     if found := _find("expected", rest, _holds_objects(rest)):
         keys["expected"] = found
         del rest[found]
+    return _renamed(keys | {"input": _input(rest)})
+
+
+def _input(columns: dict[str, list[Any]]) -> str:
+    """The column that is named like an input, or else the longest that is not named like labels."""
     # A system that was given its labels could never fail.
-    unlike_labels = [name for name in rest if not re.fullmatch(_NAMES["expected"], snake(name))]
-    keys["input"] = _find("input", rest) or max(
-        unlike_labels,
-        key=lambda name: sum(len(as_text(value)) for value in rest[name]),
-        default="input",
-    )
-    return _renamed(keys)
+    unlike_labels = [name for name in columns if not re.fullmatch(_NAMES["expected"], snake(name))]
+    longest = max(unlike_labels, key=lambda name: _length(columns[name]), default="input")
+    return _find("input", columns) or longest
+
+
+def _length(values: list[Any]) -> int:
+    return sum(len(as_text(value)) for value in values)
 
 
 def find_output_keys(
@@ -104,7 +108,7 @@ def _find(
     alike = [name for name in fitting if re.fullmatch(_NAMES[key], snake(name))]
     if key == "id" and among is None:
         return next((name for name in alike if _is_unique(columns[name])), None)
-    return max(alike, key=lambda name: sum(len(as_text(v)) for v in columns[name]), default=None)
+    return max(alike, key=lambda name: _length(columns[name]), default=None)
 
 
 def _shared_id(cases: dict[str, list[Any]], outputs: dict[str, list[Any]]) -> str | None:
@@ -125,17 +129,19 @@ def _is_extracted(name: str, rows: Rows) -> bool:
     """Whether the column's values stand in their rows' text, as order numbers do and ids not."""
     if heading(name) == "id":
         return False
-    texts = ((as_text(row.get(name)), max(map(as_text, row.values()), key=len)) for row in rows)
-    return 2 * sum(len(value) > 3 and value in text and " " in text for value, text in texts) > len(
-        rows
-    )
+
+    def stands_in_text(row: dict[str, Any]) -> bool:
+        value, text = as_text(row.get(name)), max(map(as_text, row.values()), key=len)
+        return len(value) > 3 and value in text and " " in text
+
+    return most(stands_in_text, rows)
 
 
 def _holds_objects(columns: dict[str, list[Any]]) -> list[str]:
     return [
         name
         for name, values in columns.items()
-        if 2 * sum(isinstance(structured(value), dict) for value in values) > len(values)
+        if most(lambda value: isinstance(structured(value), dict), values)
     ]
 
 
@@ -147,89 +153,5 @@ def _is_number(value: Any) -> bool:
     return bool(re.fullmatch(r"[\d.]+(e-?\d+)?", as_text(value).strip(), re.IGNORECASE))
 
 
-def snake(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
-
-
 def _renamed(keys: dict[str, str]) -> dict[str, str]:
     return {key: name for key, name in keys.items() if heading(name) != key}
-
-
-Sample: TypeAlias = tuple[dict[str, Any], dict[str, Any]]  # a case's labels, and its answer
-
-_MOST_SAMPLES = 200
-_LEAST_AGREEMENT = 0.2
-_PREDICTED = {"pred", "predicted", "prediction", "extracted", "output", "llm"}
-_TRUE = {"true", "truth", "ground", "gold", "gt", "expected", "correct", "actual", "label"}
-
-
-def find_paths(names: Sequence[str], samples: Sequence[Sample]) -> dict[str, str]:
-    """Each field's path in the output. A field that nothing resembles is left out."""
-    found = {n: n for n in names if any(lookup(answer, n) is not MISSING for _, answer in samples)}
-    paths = dict.fromkeys(path for _, answer in samples for path in _paths(answer))
-    # Outputs often carry the labels too, which graded against themselves could never fail.
-    found |= {name: path for path in paths for name in names if is_prediction_of(name, path)}
-    agreement = {
-        (name, path): _agreement(name, path, samples)
-        for name in names
-        for path in paths
-        if name not in found and path not in found
-    }
-
-    def merit(pair: tuple[str, str]) -> float:
-        return agreement[pair] + 0.1 * Indel.normalized_similarity(pair[0].lower(), pair[1].lower())
-
-    for name, path in sorted(agreement, key=merit, reverse=True):
-        is_free = name not in found and path not in found.values()
-        is_respelled = "".join(words(name)) == "".join(words(path))
-        if is_free and (is_respelled or agreement[name, path] >= _LEAST_AGREEMENT):
-            found[name] = path
-    return found
-
-
-def is_prediction_of(name: str, path: str) -> bool:
-    """Whether `path` names a prediction of `name`: `pred_vendor` of `vendor` or `true_vendor`."""
-    ours, theirs = (set(words(snake(each))) for each in (name, path))
-    return bool(theirs & _PREDICTED - ours) and theirs - _PREDICTED - _TRUE == ours - _TRUE
-
-
-def _paths(value: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, inner in value.items():
-        yield prefix + key
-        if isinstance(inner, dict):
-            yield from _paths(inner, f"{prefix}{key}.")
-
-
-def _agreement(name: str, path: str, samples: Sequence[Sample]) -> float:
-    """How much more a label resembles its own answer than that of the next case."""
-    pairs = [(lookup(labels, name), lookup(answer, path)) for labels, answer in samples]
-    pairs = [pair for pair in pairs if not any(v is MISSING or is_blank(v) for v in pair)]
-    pairs = pairs[:_MOST_SAMPLES]
-    if not pairs:
-        return 0
-    labels, answers = zip(*pairs, strict=True)
-    own = sum(map(_likeness, labels, answers)) / len(pairs)
-    shifted = [*answers[len(pairs) // 2 :], *answers[: len(pairs) // 2]]
-    is_constant = len(set(map(as_text, labels))) == 1
-    chance = 0.6 if is_constant else sum(map(_likeness, labels, shifted)) / len(pairs)
-    return own - chance
-
-
-def _likeness(label: Any, answer: Any) -> float:
-    options = label if isinstance(label, list) and not isinstance(answer, list) else [label]
-    if any(_readings(option) & _readings(answer) for option in options):
-        return 1
-    ours, theirs = ([sorted(words(as_text(v))) for v in side] for side in (options, [answer]))
-    return max(Indel.normalized_similarity(each, theirs[0]) for each in ours)
-
-
-def _readings(value: Any) -> set[object]:
-    readings: set[object] = {"".join(words(as_text(value)))}
-    attempts: list[tuple[Any, str]] = [(normalize.number, "."), (normalize.number, ",")]
-    attempts += [(normalize.day, "dmy"), (normalize.day, "mdy")]
-    for read, option in attempts if len(as_text(value)) < 40 else ():
-        try:
-            readings.add(read(value, option))
-        except ValueError:
-            continue
-    return readings

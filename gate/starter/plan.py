@@ -1,5 +1,6 @@
 """What `gate init` works out from the cases and, if there are any, the outputs."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,16 +20,22 @@ from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured, tool_calls
 from gate.runtime.secrets import redactor
-from gate.starter.from_cases import Choice, Column, choose, field_names, labels_of
+from gate.starter.column import Choice, Column, field_names, labels_of, pairs_of, snake
+from gate.starter.from_cases import choose
 from gate.starter.from_outputs import fit_to_answers
-from gate.starter.keys import Sample, find_case_keys, find_output_keys, find_paths, is_prediction_of
+from gate.starter.keys import find_case_keys, find_output_keys
 from gate.starter.shapes import RARE, are_tool_calls, share_few_keys
+from gate.starter.sources import Sample, find_paths, is_prediction_of
 from gate.starter.trial import members, sample
 from gate.starter.unlabelled import with_unlabelled
 from gate.systems.stamps import Origin
 
 _DOCUMENT_NAMES = ("document", "whole_document")
+_INPUT_NAME = re.compile(r"context|passage|premise|hypothesis|(?:sentence|question)_?\d|tools")
 _OUR_KEY = "in the cases it is read as Fieldgate's own key. To grade it, add it to `fields`"
+_SECOND_INPUT = (
+    "it looks like an input. If the system needs it, make `input` an object that holds all inputs"
+)
 
 
 class Plan(NamedTuple):
@@ -39,6 +46,34 @@ class Plan(NamedTuple):
     cases: int = 0
 
 
+class _EvalSet(NamedTuple):
+    path: Path
+    layout: Layout
+    cases: Mapping[str, Case]
+
+    @classmethod
+    def read(cls, path: Path, layout: Layout) -> "_EvalSet":
+        return cls(path, layout, parse_cases(read_source(path), path, layout))
+
+    def read_again(self, **settings: Any) -> "_EvalSet":
+        return self.read(self.path, replace(self.layout, **settings))
+
+    @property
+    def expected(self) -> list[dict[str, Any]]:
+        return [case.expected for case in self.cases.values()]
+
+    def labels(self, field: str) -> list[Any]:
+        return labels_of(field, self.expected)
+
+
+class _Answers(NamedTuple):
+    """Where outputs hold each field that they answer, and a sample of them if any are recorded."""
+
+    layout: Layout
+    paths: dict[str, str]
+    samples: Mapping[str, Sample] = {}
+
+
 def make_plan(
     path: Path, outputs: Sequence[Path], encoding: str, given: Sequence[Choice] | None
 ) -> Plan:
@@ -46,74 +81,133 @@ def make_plan(
     if given is not None and not path.exists():
         return Plan(given)
     rows = folder_rows(path) if path.is_dir() else raw_rows(path, encoding)
-    answers = [row for source in outputs for row in _output_rows(source, encoding)]
-    case_keys = find_case_keys(rows, answers) if rows and not is_tools_case(rows[0]) else {}
-    layout = Layout(encoding, case_keys=case_keys)
-    cases = parse_cases(read_source(path), path, layout)
-    label_keys = list({key: None for case in cases.values() for key in case.expected})
-    if given is None and share_few_keys([case.expected for case in cases.values()]):
-        taken = {heading(key) for row in (*rows, *answers) for key in row}
-        name = next((each for each in _DOCUMENT_NAMES if each not in taken), "whole_answer")
-        why = "documents that share few keys, compared leaf by leaf"
-        given = [Choice(name, {"grader": "document"}, why)]
-        layout = replace(layout, fields={name: False}, free_names=[name])
-        cases = parse_cases(read_source(path), path, layout)
+    output_rows = [row for source in outputs for row in _output_rows(source, encoding)]
+    case_keys = find_case_keys(rows, output_rows) if rows and not is_tools_case(rows[0]) else {}
+    eval_set = _EvalSet.read(path, Layout(encoding, case_keys=case_keys))
+    label_keys = list({key: None for labels in eval_set.expected for key in labels})
+    if given is None and share_few_keys(eval_set.expected):
+        given = [_whole_document([*rows, *output_rows])]
+        eval_set = eval_set.read_again(fields={given[0].field: False}, free_names=[given[0].field])
+
     if given is None:
-        names = list(field_names([case.expected for case in cases.values()]))
-        _refuse_mistyped_keys(path, layout, names, cases)
+        names = list(field_names(eval_set.expected))
+        _refuse_mistyped_keys(eval_set, names)
+        left_out = dict.fromkeys(_second_inputs(names, rows, case_keys), _SECOND_INPUT)
     else:
         names = [choice.field for choice in given]
-        cases = {i: _respelled(case, names) for i, case in cases.items()}
-    every = list(cases.values())
-    labels = {name: labels_of(name, [case.expected for case in every]) for name in names}
-    left_out = {name: "no case has a label for it" for name in names if not labels[name]}
-    names = [name for name in names if labels[name]]
+        respelled = {i: _respelled(case, names) for i, case in eval_set.cases.items()}
+        eval_set = eval_set._replace(cases=respelled)
+        left_out = {
+            name: "no case has a label for it" for name in names if not eval_set.labels(name)
+        }
+    names = [name for name in names if name not in left_out]
 
-    # Where the labels' shape alone tells where the answers are.
-    bare = {name for case in every for name in case.bare_fields}
-    calls = [n for n in names if are_tool_calls([m for x in labels[n] if x for m in members(x)])]
-    paths = {name: WHOLE_OUTPUT if name in bare else name for name in names}
-    paths |= dict.fromkeys(calls[:1], TOOL_CALLS)
-    samples: dict[str, Sample] = {}
     if outputs and names:
         # One sheet may hold labels and answers.
         names = [n for n in names if not any(is_prediction_of(other, n) for other in names)]
-        answered = label_keys if layout.free_names else names
-        output_keys = _output_keys(outputs[0], answers, cases, answered)
-        layout = replace(layout, output_keys=output_keys, reads_tool_calls=bool(calls))
-        samples = _samples(outputs, cases, layout)
-        paths = _find_paths(names, calls, layout, list(samples.values()))
-        if not paths:
-            there = some(list(answers[0]) if answers else ["none"], 20)
-            message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
-            raise GateError(message, outputs[0])
-        left_out |= {n: "nothing in the outputs is like it" for n in names if n not in paths}
-        left_out |= {key: _OUR_KEY for key in _answered_keys(every, samples) if key not in paths}
-
-    def column(name: str) -> Column:
-        return Column(name, labels[name], _pairs(name, paths[name], samples))
+        graded_keys = label_keys if eval_set.layout.free_names else names
+        answers = _recorded_answers(eval_set, names, outputs, output_rows, graded_keys)
+        left_out |= _unanswered(eval_set, names, answers)
+    else:
+        answers = _Answers(eval_set.layout, _likely_paths(eval_set, names))
+    names = [name for name in names if name in answers.paths]
 
     choices = [
-        choose(column(name), [choice for choice in given or () if choice.field == name])
+        choose(_column(name, eval_set, answers), [c for c in given or () if c.field == name])
         for name in names
-        if name in paths
     ]
     if outputs and choices:
         # Read again, now that it is known which cells of a table hold lists.
         lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
-        layout = replace(layout, fields=lists, sources=paths)
-        samples = _samples(outputs, parse_cases(read_source(path), path, layout), layout)
-        choices = [fit_to_answers(choice, column(choice.field)) for choice in choices]
-    finished = []
-    for choice in choices:
-        if paths[choice.field] != choice.field or (calls and choice.field == TOOL_CALLS):
-            choice = choice._replace(options=choice.options | {"from": paths[choice.field]})
-            if not outputs and choice.field != TOOL_CALLS:
-                note = f"If your extractor returns an object with `{choice.field}`, remove `from`."
-                choice = choice._replace(note=note)
-        own = {i: lookup(answer, paths[choice.field]) for i, (_, answer) in samples.items()}
-        finished.append(with_unlabelled(choice, every, own))
-    return Plan(finished, case_keys, layout.output_keys, left_out, len(cases))
+        typed = _EvalSet.read(path, replace(answers.layout, fields=lists, sources=answers.paths))
+        answers = answers._replace(samples=_samples(outputs, typed.cases, typed.layout))
+        choices = [fit_to_answers(c, _column(c.field, eval_set, answers)) for c in choices]
+    choices = [_with_source(choice, eval_set, answers) for choice in choices]
+    return Plan(choices, case_keys, answers.layout.output_keys, left_out, len(eval_set.cases))
+
+
+def _whole_document(rows: Sequence[Record]) -> Choice:
+    """One field for the whole label, under a name that no row uses."""
+    taken = {heading(key) for row in rows for key in row}
+    name = next((each for each in _DOCUMENT_NAMES if each not in taken), "whole_answer")
+    why = "documents that share few keys, compared leaf by leaf"
+    return Choice(name, {"grader": "document"}, why)
+
+
+def _second_inputs(
+    names: Sequence[str], rows: Sequence[Record], case_keys: Mapping[str, str]
+) -> list[str]:
+    """The keys of a flat file that are no labels, such as `hypothesis` beside `premise`."""
+    if not rows or "input" not in case_keys or "expected" in case_keys:
+        return []
+    at_top = set(map(heading, rows[0]))
+    inputs = [n for n in names if heading(n) in at_top and _INPUT_NAME.fullmatch(snake(n))]
+    return inputs if len(inputs) < len(names) else []
+
+
+def _call_fields(eval_set: _EvalSet, names: Sequence[str]) -> list[str]:
+    """The fields whose labels are tool calls."""
+    return [
+        name
+        for name in names
+        if are_tool_calls(
+            [each for label in eval_set.labels(name) if label for each in members(label)]
+        )
+    ]
+
+
+def _likely_paths(eval_set: _EvalSet, names: Sequence[str]) -> dict[str, str]:
+    """Each field's `from`, as far as the shape of its labels tells."""
+    bare = {name for case in eval_set.cases.values() for name in case.bare_fields}
+    paths = {name: WHOLE_OUTPUT if name in bare else name for name in names}
+    return paths | dict.fromkeys(_call_fields(eval_set, names)[:1], TOOL_CALLS)
+
+
+def _recorded_answers(
+    eval_set: _EvalSet,
+    names: Sequence[str],
+    outputs: Sequence[Path],
+    rows: Sequence[Record],
+    graded_keys: Sequence[str],
+) -> _Answers:
+    calls = _call_fields(eval_set, names)
+    output_keys = _output_keys(outputs[0], rows, eval_set.cases, graded_keys)
+    layout = replace(eval_set.layout, output_keys=output_keys, reads_tool_calls=bool(calls))
+    samples = _samples(outputs, eval_set.cases, layout)
+    if not (paths := _find_paths(names, calls, layout, list(samples.values()))):
+        there = some(list(rows[0]) if rows else ["none"], 20)
+        message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
+        raise GateError(message, outputs[0])
+    return _Answers(layout, paths, samples)
+
+
+def _unanswered(eval_set: _EvalSet, names: Sequence[str], answers: _Answers) -> dict[str, str]:
+    """The labels that get no field, each with the reason."""
+    reasons = dict.fromkeys(names, "nothing in the outputs is like it")
+    for key in ("tags", "critical"):  # if answers hold these too, they may be meant as fields
+        is_used = any(getattr(case, key) for case in eval_set.cases.values())
+        if is_used and any(key in answer for _, answer in answers.samples.values()):
+            reasons[key] = _OUR_KEY
+    return {name: reason for name, reason in reasons.items() if name not in answers.paths}
+
+
+def _column(field: str, eval_set: _EvalSet, answers: _Answers) -> Column:
+    path = answers.paths[field]
+    needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
+    usable = [each for each in answers.samples.values() if not needs_object or _is_object(each[1])]
+    return Column(field, eval_set.labels(field), pairs_of(field, path, usable))
+
+
+def _with_source(choice: Choice, eval_set: _EvalSet, answers: _Answers) -> Choice:
+    """The choice with its `from`, and with what a missing label means."""
+    field, path = choice.field, answers.paths[choice.field]
+    if path != field or (path == TOOL_CALLS and _call_fields(eval_set, [field])):
+        choice = choice._replace(options=choice.options | {"from": path})
+    if path != field and not answers.samples:
+        note = f"If your extractor returns an object with `{field}`, remove `from`."
+        choice = choice._replace(note=note)
+    own = {case_id: lookup(answer, path) for case_id, (_, answer) in answers.samples.items()}
+    return with_unlabelled(choice, list(eval_set.cases.values()), own)
 
 
 def _output_rows(source: Path, encoding: str) -> list[Record]:
@@ -156,15 +250,12 @@ def _is_object(answer: dict[str, Any]) -> bool:
     return isinstance(answer[WHOLE_OUTPUT], dict)
 
 
-def _refuse_mistyped_keys(
-    path: Path, layout: Layout, names: Sequence[str], cases: Mapping[str, Case]
-) -> None:
+def _refuse_mistyped_keys(eval_set: _EvalSet, names: Sequence[str]) -> None:
     """Read the cases with only the common keys as fields, so that a rare `catgory` is an error."""
-    expected = [case.expected for case in cases.values()]
-    rare = max(1, len(cases) * RARE)
-    common = [name for name in names if len(labels_of(name, expected)) > rare]
+    rare = max(1, len(eval_set.cases) * RARE)
+    common = [name for name in names if len(eval_set.labels(name)) > rare]
     if 0 < len(common) < len(names):
-        parse_cases(read_source(path), path, replace(layout, fields=dict.fromkeys(common, False)))
+        eval_set.read_again(fields=dict.fromkeys(common, False))
 
 
 def _respelled(case: Case, names: Sequence[str]) -> Case:
@@ -172,20 +263,6 @@ def _respelled(case: Case, names: Sequence[str]) -> Case:
     spelled = {heading(name): name for name in names}
     labels = {spelled.get(heading(key), key): label for key, label in case.expected.items()}
     return case._replace(expected=labels | case.expected)
-
-
-def _answered_keys(cases: Sequence[Case], samples: Mapping[str, Sample]) -> list[str]:
-    """The keys of ours that the cases use and the answers hold too, so that they may be fields."""
-    used = {"tags": any(c.tags for c in cases), "critical": any(c.critical for c in cases)}
-    return [key for key in used if used[key] and any(key in a for _, a in samples.values())]
-
-
-def _pairs(field: str, path: str, samples: Mapping[str, Sample]) -> list[tuple[Any, Any]]:
-    """Each label that the field has, with its answer."""
-    needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
-    usable = (each for each in samples.values() if not needs_object or _is_object(each[1]))
-    pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in usable)
-    return [(label, answer) for label, answer in pairs if label is not MISSING]
 
 
 def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -> dict[str, Sample]:

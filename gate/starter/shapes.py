@@ -1,16 +1,17 @@
-"""Telling the shapes of labels apart: unlike documents, deep subtrees, tool calls and records."""
+"""Telling the shapes of labels apart: unlike documents, deep subtrees, tool calls, sequences."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from gate.core.values import MISSING, as_text, lookup
+from gate.core.values import as_text, lookup
 from gate.graders.base import has_no_value
-from gate.starter.keys import snake
+from gate.starter.column import Column, most, snake
 
 RARE = 0.2  # a key in no more than this share of the cases is no common one
 _MANY_FIELDS = 30
+_MANY_ITEMS = 8  # more than a list of classes usually has
 _DEEP = 3  # levels of objects
 # The names of subfields that identify a record, from the surest. A bare `id` may count the rows.
 _KEY_NAMES = (
@@ -18,6 +19,11 @@ _KEY_NAMES = (
     r"(?:.*_)?(?:text|mention|span|surface|word)",
     r"(?:.*_)?(?:name|description|desc|title)|item|product|service",
 )
+ORDERED_NAME = re.compile(
+    r"(?:^|_)(?:b?box|coord(?:inate)?s?|lat_?lo?ng?|span|offsets?|steps|ranking|ranked|sequence|"
+    r"route|tokens)$|^(?:ranked|ordered|sorted)_"
+)
+_TOKEN_TAG = re.compile(r"O|[BIESLU]-\S+")
 _OFFSETS = (("start", "end"), ("begin", "end"), ("start_char", "end_char"))
 
 
@@ -47,6 +53,22 @@ def are_tool_calls(values: Sequence[Any]) -> bool:
     return all(are_calls) and any("arguments" in each for each in values)
 
 
+def is_ordered(column: Column) -> bool:
+    """Whether the order in its lists counts, as in a box, a ranking or a tag for each token."""
+    lists = [label for label in column.labels if not has_no_value(label)]
+    if not all(type(label) is list for label in lists):
+        return False
+    values = [value for label in lists for value in label]
+    if column.is_named(ORDERED_NAME) or all(_TOKEN_TAG.fullmatch(as_text(v)) for v in values):
+        return True
+    if not all(type(value) in (int, float) for value in values):
+        return False
+    has_repeats = most(lambda label: len(set(label)) < len(label), lists)
+    # Pairs and boxes have one length. So may lists of classes, but those are written ascending.
+    is_fixed = len({len(label) for label in lists}) == 1 and len(lists) > 2
+    return has_repeats or (is_fixed and any(label != sorted(label) for label in lists))
+
+
 def key_by_name(names: Iterable[str]) -> str | list[str] | None:
     """The subfield whose name says that it identifies a record, or the offsets of a span."""
     names = list(names)
@@ -56,22 +78,31 @@ def key_by_name(names: Iterable[str]) -> str | list[str] | None:
     return next((list(pair) for pair in _OFFSETS if set(pair) <= set(names)), None)
 
 
-def find_key(names: Iterable[str], records: Sequence[dict[str, Any]]) -> str | list[str] | None:
+def find_key(
+    names: Iterable[str], lists: Sequence[Sequence[dict[str, Any]]]
+) -> str | list[str] | None:
     """What identifies a record: a subfield that all have, named so or else the most varied text."""
+    records = [record for own in lists for record in own]
     columns = {name: [lookup(record, name) for record in records] for name in names}
     filled = {name: values for name, values in columns.items() if all(map(_is_plain, values))}
     variety = {name: len(set(map(as_text, values))) for name, values in filled.items()}
     ranked = sorted(filled, key=lambda name: -variety[name])
-    texts = (
-        name
-        for name in ranked
-        if 2 * variety[name] > len(records) > 1
-        and snake(name) != "id"
-        and all(re.search(r"[^\W\d_]{2}", as_text(value)) for value in filled[name])
-        and not any(isinstance(value, bool) for value in filled[name])
-    )
-    return key_by_name(ranked) or next(texts, None)
+
+    def tells_apart(name: str) -> bool:
+        if snake(name) == "id" or not all(map(_is_wordy, filled[name])):
+            return False
+        if 2 * variety[name] > len(records) > 1:
+            return True
+        # Items that recur from list to list, as on a menu, but seldom within one.
+        within = [[as_text(lookup(each, name)) for each in own] for own in lists if len(own) > 1]
+        return variety[name] >= _MANY_ITEMS and most(lambda own: len(set(own)) == len(own), within)
+
+    return key_by_name(ranked) or next(filter(tells_apart, ranked), None)
 
 
 def _is_plain(value: Any) -> bool:
-    return not (value is MISSING or has_no_value(value) or isinstance(value, dict | list))
+    return not (has_no_value(value) or isinstance(value, dict | list))
+
+
+def _is_wordy(value: Any) -> bool:
+    return isinstance(value, str) and bool(re.search(r"[^\W\d_]{2}", value))

@@ -6,7 +6,7 @@ scattered cases lack. It is `skip` if the labels stop part of the way through, i
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -14,9 +14,9 @@ from gate.core.cases import Case
 from gate.core.errors import count, some
 from gate.core.values import MISSING, as_text, lookup
 from gate.graders import traits
-from gate.graders.base import is_blank
+from gate.graders.base import has_no_value
 from gate.normalize.words import words
-from gate.starter.from_cases import Choice, Problem
+from gate.starter.column import Choice, Problem, records_in
 from gate.starter.trial import members, sample
 
 _BY_CHANCE = 0.01  # an order of labelled and unlabelled cases that is rarer than this was meant
@@ -35,9 +35,11 @@ def with_unlabelled(choice: Choice, cases: Sequence[Case], answers: Mapping[str,
     if absent := sum(label is MISSING for label in labels):
         lacking = f"No label in {absent:,} of {count(len(cases), 'case')}"
         meaning = _meaning(choice.options, cases, labels, answers)
-    elif subfields := _omitted_subfields(choice.options, _records(labels)):
+    elif subfields := _omitted_subfields(choice.options, records_in(labels)):
         lacking = f"No label for {some(subfields)} in some records"
-        meaning = _meaning_in_records(subfields, _records(labels), _records(answers.values()))
+        meaning = _meaning_in_records(
+            subfields, records_in(labels), records_in([*answers.values()])
+        )
     else:
         return choice
     if meaning:
@@ -57,11 +59,11 @@ def _meaning(
     answers: Mapping[str, Any],
 ) -> str | None:
     """`none`, `skip`, or None if the data fit both. The strongest evidence comes first."""
-    given = [(c, label) for c, label in zip(cases, labels, strict=True) if _has_value(label)]
+    given = [(c, label) for c, label in zip(cases, labels, strict=True) if not has_no_value(label)]
     without = [c for c, label in zip(cases, labels, strict=True) if label is MISSING]
-    answered = [(c, answers[c.id]) for c in without if _has_value(answers.get(c.id))]
+    answered = [(c, answers[c.id]) for c in without if not has_no_value(answers.get(c.id))]
     asked = sum(case.id in answers for case in without)
-    finds_values = any(_has_value(answers.get(case.id)) for case, _ in given)
+    finds_values = any(not has_no_value(answers.get(case.id)) for case, _ in given)
     if finds_values and asked and 2 * len(answered) <= asked:
         return "none"  # the system finds nothing there either
     if any(label is None or label == [] for label in labels):
@@ -82,10 +84,6 @@ def _meaning(
     return "none"
 
 
-def _records(values: Iterable[Any]) -> list[dict[str, Any]]:
-    return [each for value in values for each in members(value) if isinstance(each, dict)]
-
-
 def _omitted_subfields(options: dict[str, Any], records: Sequence[dict[str, Any]]) -> list[str]:
     names = options.get("fields", ())
     return [name for name in names if any(lookup(each, name) is MISSING for each in records)]
@@ -96,15 +94,11 @@ def _meaning_in_records(
 ) -> str | None:
     """`none`, unless the labels say null elsewhere or the system nearly always gives a value."""
     for name in subfields:
-        given = sum(_has_value(lookup(record, name)) for record in answered)
+        given = sum(not has_no_value(lookup(record, name)) for record in answered)
         is_always_given = bool(answered) and given >= _NEARLY_ALL * len(answered)
         if is_always_given or any(lookup(record, name) is None for record in labelled):
             return None
     return "none"
-
-
-def _has_value(value: Any) -> bool:
-    return value is not MISSING and not is_blank(value)
 
 
 def _is_given_to_all(options: dict[str, Any], given: Sequence[tuple[Case, Any]]) -> bool:

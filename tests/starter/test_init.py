@@ -108,7 +108,7 @@ def test_graders_are_chosen_from_a_pydantic_model(repo):
     )
     repo.gate("init", "--model", "shapes:Nothing").expect(2, "cannot load")
     repo.gate("init", "--model", "shapes:Order").expect(0, "Write your cases")
-    assert list(drafted(repo).values()) == ["exact", "email", "date", "records", "set", "semantic"]
+    assert list(drafted(repo).values()) == ["exact", "email", "date", "records", "text", "semantic"]
 
 
 def test_the_shipped_schema_is_current_and_agrees_with_the_reader(repo):
