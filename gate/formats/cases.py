@@ -71,7 +71,8 @@ def parse_cases(
     """
     if isinstance(data, Folder):
         with data.naming_files():
-            cases = _cases(data.case_rows(layout.case_keys), path, replace(layout, case_keys={}))
+            rows = data.case_rows(layout.case_keys, {prefixes(name)[0] for name in layout.fields})
+            cases = _cases(rows, path, replace(layout, case_keys={}))
         return {case.id: case._replace(line=None) for case in cases.values()}
     return _cases(_rows(data, path, layout, around), path, layout)
 

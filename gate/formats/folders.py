@@ -1,4 +1,8 @@
-"""Rows from a folder that has one file for each case, named after its id."""
+"""Rows from a folder that has one file for each case, named after its id.
+
+A file holds a label or an answer, or else a whole row. The readers take the user's `keys` for ours,
+and the keys under which `fields` are graded, since those may be named like ours.
+"""
 
 import contextlib
 import os
@@ -67,15 +71,21 @@ class Folder:
 
     @cached_property
     def documents(self) -> dict[str, Path]:
-        """The other file with a case's stem: in this folder, or else in one beside it."""
+        """The other file with a case's id as its stem or name: in this folder, or one beside it.
+
+        So `a.pdf` is the document of `a.json`, and of `a.pdf.json`.
+        """
         labels, found = set(self.files.values()), dict[str, Path]()
         for folder in document_folders(self.path):
             wanted = self.files.keys() - found.keys()
-            paths = self._paths_in(folder)
-            found |= _by_stem(p for p in paths if _stem(p) in wanted and p not in labels)
+            paths = [path for path in self._paths_in(folder) if path not in labels]
+            found |= {_as_id(p.name): p for p in paths if _as_id(p.name) in wanted}
+            found |= _by_stem(p for p in paths if _as_id(p.stem) in wanted)
         return found
 
-    def case_rows(self, keys: Mapping[str, str]) -> Iterator[tuple[int, Record]]:
+    def case_rows(
+        self, keys: Mapping[str, str], fields: Collection[str] = ()
+    ) -> Iterator[tuple[int, Record]]:
         """Each file as a case. Its input is its document, or without one, its id."""
         for number, (case_id, file) in enumerate(self.files.items(), 1):
             label = self._value(file)
@@ -83,7 +93,7 @@ class Folder:
                 if not label.strip():
                     raise GateError('is empty. Fill it in, or write "" for an empty label.', file)
                 label = bare_answer(label)
-            row = _row(label, "expected", keys, CASE_KEYS)
+            row = _row(label, "expected", keys, fields)
             if "expected" not in row:
                 raise GateError(f"has no `{keys['expected']}`, which `case_keys` names.", file)
             if "input" not in row:
@@ -96,7 +106,9 @@ class Folder:
         for case_id, file in _by_stem(self._paths_in(self.path)).items():
             yield case_id, self._input(file)
 
-    def output_rows(self, keys: Mapping[str, str]) -> Iterator[tuple[Path, Record]]:
+    def output_rows(
+        self, keys: Mapping[str, str], fields: Collection[str] = ()
+    ) -> Iterator[tuple[Path, Record]]:
         """Each file as an output. One that is not valid JSON is a reply, and graded as any is."""
         for case_id, file in self.files.items():
             if file.suffix.lower() in (".yaml", ".yml"):
@@ -106,7 +118,7 @@ class Folder:
                 with contextlib.suppress(ValueError):
                     if isinstance(value := parse_json(output), dict):
                         output = value
-            row = _row(output, "output", keys, OUTPUT_KEYS)
+            row = _row(output, "output", keys, fields)
             if "output" not in row and not row.get("error"):
                 row["error"] = f"{file.name} has no `{keys.get('output', 'output')}`"
             yield file, row | {"id": case_id}
@@ -179,24 +191,35 @@ def _names_on_disk(folder: Path) -> list[str]:
         raise GateError(f"cannot be read: {error.strerror}. Check the path.", folder) from None
 
 
-def _stem(path: Path) -> str:
-    """The same on macOS, which may store an accent apart from its letter."""
-    return normalize("NFC", os.fsencode(path.stem).decode(errors="replace"))
+def _as_id(name: str) -> str:
+    """A file's name as on any system: macOS may store an accent apart from its letter."""
+    return normalize("NFC", os.fsencode(name).decode(errors="replace"))
 
 
 def _by_stem(paths: Iterable[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in paths:
-        if (first := found.setdefault(_stem(path), path)) != path:
+        if (first := found.setdefault(_as_id(path.stem), path)) != path:
             raise GateError(f"has the same stem as {first.name}. Keep one for each case.", path)
     return found
 
 
-def _row(content: Any, body: str, keys: Mapping[str, str], ours: Collection[str]) -> Record:
-    """A file's content is the row's `body`, unless it has that key and no others than ours."""
+def _row(content: Any, body: str, keys: Mapping[str, str], fields: Collection[str]) -> Record:
+    """A file's content as a row: either it is one, or it is the row's `body`."""
     if not isinstance(content, dict):
         return {body: content}
-    is_row = body in content and content.keys() <= {*ours, "input"}
-    row = dict(content) if is_row else {} if body in keys else {body: content}
+    if _is_row(content, body, fields):
+        row = dict(content)
+    else:
+        row = {} if body in keys else {body: content}
     mapped = {key: find(content, theirs)[1] for key, theirs in keys.items()}
     return row | {key: value for key, value in mapped.items() if value is not MISSING}
+
+
+def _is_row(content: Record, body: str, fields: Collection[str]) -> bool:
+    """Whether it has only our keys, with a `body` or an `error` that is not one of the fields."""
+    if not content.keys() <= {*(CASE_KEYS if body == "expected" else OUTPUT_KEYS), "input"}:
+        return False
+    if body not in content:
+        return bool(content.get("error")) and "error" not in fields
+    return body not in fields or (isinstance(content[body], dict) and body in content[body])

@@ -175,8 +175,10 @@ def _misplaced(rows: Sequence[Row], name: str, path: Path) -> Iterator[Problem]:
 
 
 def _problem(message: str, lines: Sequence[int], path: Path) -> Problem:
-    more = f" Other lines like it: {some(list(map(str, lines[1:])))}." if lines[1:] else ""
-    return Problem(message + more, str(path), lines[0])
+    if others := [str(line) for line in lines[1:]]:
+        in_files = f" Other files like it: {len(others)}."
+        message += in_files if path.is_dir() else f" Other lines like it: {some(others)}."
+    return Problem(message, str(path), lines[0])
 
 
 @lru_cache(maxsize=4096)

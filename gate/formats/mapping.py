@@ -39,7 +39,7 @@ class Row:
     line: int
     written: Record  # as the file has it
     own: Record  # the values of our keys
-    body: Any  # `expected` or `output`; in a flat row, the graded fields by their names
+    body: Any  # `expected` or `output`, or MISSING; in a flat row, the graded fields by name
     others: Record
     is_flat: bool
     remarks: tuple[str, ...]  # on titles that are nearly ours
@@ -90,8 +90,9 @@ def missing_column(row: Row, fields: Iterable[str]) -> str | None:
 class _Plan:
     """How to read every row that has one set of titles."""
 
-    def __init__(self, kind: _Kind, stated: Mapping[str, str]) -> None:
+    def __init__(self, kind: _Kind, stated: Mapping[str, str], is_tools: bool) -> None:
         self.kind = kind
+        self.is_tools = is_tools  # whether a preset fits, so that a row may lack its label
         self.stated = stated  # what the thresholds file gives for our keys
         self.required: list[str] = []  # those of them that a row must have
         self.own: dict[str, str] = {}  # the title of each key of ours
@@ -104,8 +105,8 @@ class _Plan:
         own = self._own_values(written)
         fields = {name: written[title] for name, title in self.fields.items()}
         others = {name: written[title] for name, title in self.others.items()}
-        if self.kind.body in own:
-            body = own[self.kind.body]
+        if self.kind.body in own or (self.is_tools and not fields):
+            body = own.get(self.kind.body, MISSING)
             return Row(line, written, own, body, others | fields, False, self.remarks)
         if not isinstance(written, Cells):
             own, fields, others = map(_with_nan_as_null, (own, fields, others))
@@ -180,7 +181,7 @@ class _Planner:
         preset = None if fields_win or kind.body in stated else self._preset(row)
         sources: dict[str, Source] = {**(preset.keys_for(row) if preset else {}), **stated}
 
-        plan = _Plan(kind, stated)
+        plan = _Plan(kind, stated, is_tools=preset is not None)
         sure = self._fields_named_like_ours(row, stated) if fields_win else {}
         rest = [title for title in row if title not in sure]
         rest = self._take_sources(plan, row, rest, sources)

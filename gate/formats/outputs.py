@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from gate.core.cases import Case, Output, Outputs, Shard, has_input, parse_shard, require_all
 from gate.core.cells import NOT_A_NUMBER
-from gate.core.errors import GateError
+from gate.core.errors import GateError, some
 from gate.core.options import as_number, as_whole
 from gate.core.values import MISSING, as_text, digest, show
 from gate.formats import presets
@@ -82,7 +82,7 @@ def read_outputs(
 
 def _read(path: Path, layout: Layout, cases: Mapping[str, Case]) -> _File:
     if isinstance(source := read_source(path), Folder):
-        rows = source.output_rows(layout.output_keys)
+        rows = source.output_rows(layout.output_keys, _graded_keys(layout, cases))
         return _File(path, [_Entry(parse_output(row, at, 1), row, at, 1) for at, row in rows])
     if source.rstrip().endswith(UNFINISHED):
         message = "is left from before a `gate run` that failed. Run it again, or --resume it."
@@ -105,6 +105,12 @@ def _read(path: Path, layout: Layout, cases: Mapping[str, Case]) -> _File:
         _nest_flat_rows(mapped, path, layout)
     entries = [_Entry(parse_output(r.own, path, r.line), r.own, path, r.line) for r in mapped]
     return _File(path, entries, dict.fromkeys(each for row in mapped for each in row.remarks))
+
+
+def _graded_keys(layout: Layout, cases: Mapping[str, Case]) -> set[str]:
+    """The keys under which an answer may hold a graded field. Without rules, the labels tell."""
+    paths = layout.sources.values() or [name for case in cases.values() for name in case.expected]
+    return {each.partition(".")[0] for each in paths}
 
 
 def _nest_flat_rows(rows: Sequence[Row], path: Path, layout: Layout) -> None:
@@ -156,8 +162,7 @@ def _join_runs(rows: Sequence[Row], path: Path, layout: Layout, cases: Mapping[s
     """Give each run of another tool's experiment its case's id, and number the runs of a case."""
     from gate.formats.experiments import as_output
 
-    paths = layout.sources.values() or [name for case in cases.values() for name in case.expected]
-    keys = {each.partition(".")[0] for each in paths}
+    keys = _graded_keys(layout, cases)
     for row in rows:
         row.own = as_output(row.written, row.own, cases, keys)
     _join_by_input(rows, path, layout, cases)
@@ -202,10 +207,20 @@ def _how_to_map(key: str, row: Row, layout: Layout) -> str:
 
 
 def _are_repeats(files: Sequence[_File], wanted: Collection[str]) -> bool:
-    """Whether each answers every case, and they do not number their runs apart themselves."""
-    runs = [[(each.output.id, each.output.repeat) for each in file.entries] for file in files]
-    are_whole = all({case_id for case_id, _ in own}.issuperset(wanted) for own in runs)
-    return are_whole and len(set().union(*runs)) < sum(map(len, runs))
+    """Whether the files share a run of a case. Then each must answer every case."""
+    runs = [{(each.output.id, each.output.repeat) for each in file.entries} for file in files]
+    if len(set().union(*runs)) == sum(map(len, runs)):
+        return False
+    for file, own in zip(files, runs, strict=True):
+        answered = {case_id for case_id, _ in own}
+        if absent := [case_id for case_id in wanted if case_id not in answered]:
+            raise GateError(
+                f"has no output for {some(absent)}, but an id is repeated among the files. Files "
+                "are repeats only if each answers every case. Add the outputs that it lacks, or if "
+                "the files are parts of one run, give each case once.",
+                file.path,
+            )
+    return True
 
 
 def _as_repeats(parts: Sequence[Outputs]) -> Outputs:
@@ -239,12 +254,8 @@ def _joined(
     unknown_ids = [case_id for case_id, _ in found if case_id not in cases]
     if unknown_ids:
         found = {run: output for run, output in found.items() if output.id in cases}
-        if not found and all(map(DERIVED_ID.fullmatch, cases)):
-            raise GateError(
-                f"has ids, such as {show(unknown_ids[0])}, but the cases have none. Name their "
-                "key, as in `case_keys: {id: doc_id}`, or give each output its case's `input`.",
-                path,
-            )
+        if not found:
+            _explain_no_match(entries[0], cases)
     if len(wanted) == len(cases):
         require_all(list(shards))
     reruns: dict[str, list[Output]] = {}
@@ -260,6 +271,24 @@ def _joined(
         reruns if all(SEAL in entry.row for entry in entries) else None,
         max(1, len(shards)),
     )
+
+
+def _explain_no_match(first: _Entry, cases: Mapping[str, Case]) -> None:
+    """Raise GateError if no output has a case because ids or inputs are of different kinds."""
+    if "input" in first.row and first.output.id == derived_id(first.row["input"]):
+        source = next(iter(cases.values())).input
+        shape = f": an object with {some(list(source))}" if isinstance(source, dict) else ""
+        message = (
+            "no output has the `id` or the `input` of a case. Give each its case's id, or its "
+            f"input just as the case has it{shape}."
+        )
+        raise GateError(message, first.path, first.line)
+    if all(map(DERIVED_ID.fullmatch, cases)):
+        raise GateError(
+            f"has ids, such as {show(first.output.id)}, but the cases have none. Name their key, "
+            "as in `case_keys: {id: doc_id}`, or give each output its case's `input`.",
+            first.path,
+        )
 
 
 def _require_fresh(entries: Iterable[_Entry], cases: Mapping[str, Case], origin: Origin) -> None:
@@ -282,8 +311,7 @@ def _by_run(entries: Sequence[_Entry]) -> dict[tuple[str, int], Output]:
             other = next(each for each in entries if each.output is first)
             raise GateError(
                 f"the id {show(output.id)} is repeated (see {other.path}:{other.line}). Remove one "
-                "row, or give each run its own `repeat` number. Several files are repeats only if "
-                "each answers every case.",
+                "row, or give each run its own `repeat` number.",
                 entry.path,
                 entry.line,
             )

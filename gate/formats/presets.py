@@ -118,6 +118,13 @@ def _frame_values(prefix: str, row: Record) -> Record:
     return values
 
 
+def _frame_labels(row: Record) -> Record:
+    """An empty cell is no label."""
+    if isinstance(row, Cells):
+        row = Cells({name: cell for name, cell in row.items() if cell.strip()})
+    return _frame_values("reference.", row)
+
+
 def _parsed_inputs(row: Record) -> Any:
     return embedded(find(row, "inputs")[1])
 
@@ -192,11 +199,7 @@ _CASE_PRESETS = (
     Preset(
         "LangSmith",
         _is_data_frame,
-        {
-            "id": "example_id",
-            "input": _frame_input,
-            "expected": partial(_frame_values, "reference."),
-        },
+        {"id": "example_id", "input": _frame_input, "expected": _frame_labels},
     ),
     Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}),
     Preset(

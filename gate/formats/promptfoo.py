@@ -187,7 +187,9 @@ class Tests:
         ours = {"input": given, "expected": next(iter(labels.values()), _labels_beside(row))}
         ours = {key: value for key, value in ours.items() if key not in self.layout.case_keys}
         if isinstance(row, Cells):
-            return Cells(row | variables | ours)
+            named = self.layout.case_keys.values()
+            kept = {k: v for k, v in row.items() if not k.startswith("__") or k in named}
+            return Cells(kept | variables | ours)
         return test | {"vars": variables} | ours
 
     def _variables(self, written: Record) -> Record:

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, islice
+from functools import partial
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ import yaml
 from gate.config.yaml import Tree, parse_yaml, plain_value
 from gate.core.cells import Cell
 from gate.core.errors import GateError, some
-from gate.core.strict_json import parse_json
-from gate.core.values import as_text, digest, lookup, show
+from gate.core.strict_json import decoder, parse_json
+from gate.core.values import as_text, digest, lookup, prefixes, show
 from gate.formats.csv import Cells, Headers, csv_rows, embedded, heading
 from gate.formats.json import is_indented, json_array, json_lines, json_objects
 from gate.formats.keys import Record
@@ -33,6 +34,7 @@ _MORE_ROWS = {
     _LATEST_TEST_RUN: "testRunData.conversationalTestCases",
     "cases": "failures",
 }
+_VALUE_OR_END = re.compile(r"[^\s,:]")
 _MAX_YAML_BYTES = 64 * 2**20
 
 
@@ -50,7 +52,7 @@ class Suite(dict[str, Any]):
 def raw_rows(path: Path, encoding: str = "utf-8") -> list[Record]:
     """A file's rows under their own keys, with no mapping applied."""
     return [
-        {k: v if isinstance(v, Cell) else Cell(v) for k, v in row.items()}
+        Cells({k: v if isinstance(v, Cell) else Cell(v) for k, v in row.items()})
         if isinstance(row, Cells)
         else row
         for _, row in read_rows(read_bytes(path), path, encoding, [["id"], ["input"], []])
@@ -82,8 +84,8 @@ def read_rows(
         return json_array(text, path)
     if suffix == ".txt" and start != "{":  # Excel's "Unicode Text"
         return csv_rows(text, path, headers)
-    if whole := wrapper_in(text, path):
-        return _unwrapped(whole, path, lambda *steps: steps[-1] + 1)
+    if (whole := wrapper_in(text, path)) and (key := list_path(whole)):
+        return _unwrapped(whole, key, path, partial(_lines_in_json, text))
     if not is_indented(text):
         return json_lines(text, path)
     rows = list(json_objects(text, path))
@@ -131,24 +133,41 @@ def _is_suite(whole: Record) -> bool:
     return "defaultTest" in whole or "scenarios" in whole or names_file
 
 
-def _unwrapped(whole: Any, path: Path, line_of: Callable[..., int]) -> Iterator[tuple[int, Record]]:
-    """The rows of a list, or of an object around one. `line_of` takes the keys that lead to one."""
-    key = list_path(whole)
-    if key and _is_suite(whole):
+def _unwrapped(
+    whole: Record, key: str, path: Path, lines_of: Callable[[str], list[int]]
+) -> Iterator[tuple[int, Record]]:
+    """The rows of an object that holds them at `key`. `lines_of` takes the path of a list."""
+    if _is_suite(whole):
         suite = Suite(whole)
-        suite.lines = [line_of(key, index) for index in range(len(suite.tests))]
+        suite.lines = lines_of(key) if isinstance(whole.get(key), list) else [1]
         yield 1, suite
         return
-    if key:
-        for own in _lists_of_rows(whole, key, path):
-            yield from ((line_of(own, n), row) for n, row in enumerate(lookup(whole, own)))
-        return
-    if not isinstance(whole, list | None):
-        raise GateError("must be a list, with `- id: …` starting each row.", path, 1)
-    for index, row in enumerate(whole or []):
-        if not isinstance(row, dict):
-            raise GateError("this row is not a block of `key: value` pairs.", path, line_of(index))
-        yield line_of(index), row
+    for own in _lists_of_rows(whole, key, path):
+        yield from zip(lines_of(own), lookup(whole, own), strict=True)
+
+
+def _lines_in_json(text: str, key: str) -> list[int]:
+    """The line of each member of the list at a dotted path in a valid JSON object."""
+    start = text.index("{")
+    while key:  # a key may itself hold dots
+        members = dict(_members(text, start))
+        head = next(each for each in reversed(prefixes(key)) if each in members)
+        start, key = members[head], key[len(head) + 1 :]
+    starts = [0, *(at for _, at in _members(text, start))]
+    gaps = (text.count("\n", before, at) for before, at in pairwise(starts))
+    return [1 + line_ends for line_ends in accumulate(gaps)]
+
+
+def _members(text: str, start: int) -> Iterator[tuple[str | None, int]]:
+    """The key, if any, and the offset of each member of the object or list at `start`."""
+    name, end = None, start + 1
+    while (found := _VALUE_OR_END.search(text, end)) and found[0] not in "]}":
+        end = found.start()
+        if text[start] == "{":
+            name, end = decoder.raw_decode(text, end)
+            end = next(_VALUE_OR_END.finditer(text, end)).start()
+        yield name, end
+        end = decoder.raw_decode(text, end)[1]
 
 
 def _lists_of_rows(whole: Record, key: str, path: Path) -> list[str]:
@@ -199,7 +218,21 @@ def yaml_tree(text: str, path: Path) -> Tree:
 
 def _yaml_rows(text: str, path: Path) -> Iterator[tuple[int, Record]]:
     tree = yaml_tree(text, path)
-    return _unwrapped(tree.value, path, lambda *steps: tree.locate(*steps)[1] or 1)
+
+    def lines_of(key: str) -> list[int]:
+        indexes = range(len(lookup(tree.value, key)))
+        return [tree.locate(key, index)[1] or 1 for index in indexes]
+
+    if key := list_path(tree.value):
+        yield from _unwrapped(tree.value, key, path, lines_of)
+        return
+    if not isinstance(tree.value, list | None):
+        raise GateError("must be a list, with `- id: …` starting each row.", path, 1)
+    for index, row in enumerate(tree.value or []):
+        line = tree.locate(index)[1] or 1
+        if not isinstance(row, dict):
+            raise GateError("this row is not a block of `key: value` pairs.", path, line)
+        yield line, row
 
 
 def derived_id(source: Any) -> str:

@@ -94,4 +94,23 @@ def test_outputs_that_each_answer_every_case_are_repeats(folders):
     assert (result["repeats"], result["fields"]["total"]["accuracy"]) == (2, 0.5)
     folders.check(outputs=(*OUT, "out/")).expect(2, "given twice")
     folders.rows("more.jsonl", [{"id": "a", "output": {"total": 6}}])
-    folders.check(outputs=(*OUT, "more.jsonl")).expect(2, "is repeated")
+    folders.check(outputs=(*OUT, "more.jsonl")).expect(2, "more.jsonl: has no output for b, c")
+
+
+def test_a_label_may_be_named_after_its_documents_whole_name(folders):
+    folders.write("labels/d.pdf.json", '{"total": 5}')
+    folders.write("documents/d.pdf", "%PDF")
+    assert folder_rows(folders.root / "labels")[-1]["input"] == "documents/d.pdf"
+
+
+@pytest.mark.parametrize("name", ["output", "expected", "error"])
+def test_a_files_only_field_may_be_named_like_our_key(repo, name):
+    repo.config({name: {"grader": "exact", "min": 1}}, eval_set="labels")
+    for folder in ("labels", "out"):
+        repo.write(f"{folder}/a.json", f'{{"{name}": "E1"}}')
+    assert repo.check(outputs=OUT).expect(0).result["cases"][0]["expected"] == {name: "E1"}
+
+
+def test_a_file_that_holds_only_an_error_is_no_wrong_answer(folders):
+    folders.write("out/a.json", '{"error": "timed out"}')
+    folders.gate("baseline", *OUT).expect(2, "a: timed out")

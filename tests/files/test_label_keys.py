@@ -178,6 +178,14 @@ def test_cases_need_no_label_if_no_rule_reads_one(kind):
         load({"shop": EXACT | {"unlabelled": "none"}}, [{"gold": {"shop": "Ash"}}], kind)
 
 
+@pytest.mark.parametrize(("kind", "blank"), [("csv", ""), ("xlsx", ""), ("jsonl", {})])
+@pytest.mark.parametrize(("unlabelled", "labels"), [(None, {}), ("none", {"shop": None})])
+def test_an_empty_expected_among_bare_labels_is_no_label(kind, blank, unlabelled, labels):
+    rule = EXACT | ({"unlabelled": unlabelled} if unlabelled else {})
+    cases = load({"shop": rule}, [{"expected": "Ash"}, {"expected": blank}], kind)
+    assert [case.expected for case in cases] == [{"shop": "Ash"}, labels]
+
+
 OURS = "error output tags critical expected cost repeat latency_ms latency Error Tags shard vars"
 
 

@@ -1,5 +1,7 @@
 """Files in the shapes that other tools' own sources give them."""
 
+import csv
+import io
 import json
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import yaml
 from gate.config.load import parse_thresholds
 from gate.core.cases import Case
 from gate.core.errors import GateError
+from gate.core.values import as_text
 from gate.evaluate.gate import is_private_gate
 from gate.formats.cases import cases_for, files_named_by, parse_cases, read_inputs
 from gate.formats.layout import Layout
@@ -106,6 +109,29 @@ def test_promptfoo_columns_hold_bare_labels_and_other_assertions(save):
     assert pairs(path) == [({"q": "x"}, ASH), ({"q": "y"}, ELM)]
 
 
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        *((cell, cell) for cell in ("https://a.example", "is-active", "note: late", "human")),
+        *((cell, None) for cell in ("not-equals: a", "similar(0.8):a", "latency", "fn:true")),
+        *((cell, None) for cell in ("file://check.py:f", "similar:dot:a", "grade: kind")),
+        ("equals:cost", "cost"),
+    ],
+)
+def test_a_promptfoo_cell_is_a_label_unless_it_names_another_assertion(save, cell, label):
+    path = save("t.csv", f"q,__expected_shop,__metadata:kind\nx,{cell},m\ny,Ash,m")
+    first, _ = cases(path).values()
+    assert (first.input, first.expected) == ({"q": "x"}, {"shop": label} if label else {})
+    assert not first.remarks
+    assert not make_plan(path, [], "utf-8", None).case_keys
+
+
+def test_a_promptfoo_table_keeps_its_ids_where_a_cell_names_a_file(save):
+    save("a.txt", "text")
+    save("t.csv", "id,q,__expected\nfirst,file://a.txt,Ash\nsecond,y,Elm")
+    assert list(cases(save("p.yaml", {"tests": "file://t.csv"}))) == ["first", "second"]
+
+
 @pytest.mark.parametrize("name", ["p.yaml", "p.csv"])
 def test_init_takes_no_part_of_an_unlabelled_promptfoo_test_for_a_label(save, name):
     tests = [promptfoo({"q": "x"}), {"description": "d", "vars": {"q": "y"}, "assert": []}]
@@ -129,6 +155,7 @@ def test_init_takes_no_part_of_an_unlabelled_promptfoo_test_for_a_label(save, na
         ({"tests": [promptfoo({"q": "x"}, "{{ q | upper }}")]}, "not one of the test's"),
         ({"tests": [promptfoo({"q": "x"}, options={"transformVars": "f"})]}, "transformVars"),
         ({"tests": [promptfoo({"q": "x"})], "defaultTest": {"assert": equals(ELM)}}, "differ"),
+        ({"tests": [{"vars": {"q": "x"}, "asert": equals(ASH)}]}, "Did you mean `assert`"),
         ({"tests": [], "scenarios": [{"config": []}]}, "scenarios"),
         ({"tests": "file://make.py:tests"}, "is a script"),
         ({"tests": {"path": "file://make.py"}}, "are not read"),
@@ -197,6 +224,29 @@ def test_langsmith_runs_join_their_examples(save):
         answers(examples, save("r.json", [runs[1], runs[2] | {"session_id": "t"}]))
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "id,inputs,reference_outputs,outputs,error\n"
+        'a,"{""q"": ""x""}","{""shop"": ""Ash""}","{""shop"": ""Elm""}",',
+        ",inputs.q,outputs.shop,error,reference.shop,reference.n,execution_time,example_id,id\n"
+        "0,x,Elm,,Ash,,0.4,a,r1",
+        "example_id,reference.shop,input.q,outputs.shop,execution_time,error,id\na,Ash,x,Elm,1,,r1",
+    ],
+)
+def test_a_langsmith_experiments_table_holds_labels_and_answers(save, table):
+    path = save("e.csv", table)
+    assert pairs(path) == pairs(path, Layout()) == [({"q": "x"}, ASH)]
+    assert list(cases(path)) == ["a"]
+    ours = save("c.json", [{"id": "mine", "input": {"q": "x"}, "expected": ASH}])
+    assert answers(path, path) == answers(ours, path) == [[ELM]]
+
+
+def test_outputs_whose_inputs_match_no_case_are_told_the_cases_shape(save):
+    with pytest.raises(GateError, match="as the case has it: an object with q"):
+        answers(save("p.yaml", [promptfoo({"q": "x"})]), save("o.json", [{"input": "x"} | ASH]))
+
+
 def test_braintrust_events_join_their_records(save):
     def event(own_id, **more):
         return {
@@ -228,6 +278,24 @@ def test_a_deepeval_test_run_holds_cases_and_outputs(save, name):
     assert answers(path, path) == [[json.dumps(ELM)]]
 
 
+def test_no_case_of_a_deepeval_test_run_is_passed_over(save):
+    rows = [{"name": n, "input": n, "actualOutput": "Elm", "metricsData": []} for n in "xy"]
+    run = {"testCases": [rows[0] | {"expectedOutput": "Ash"}, rows[1]]}
+    plain = save("plain.json", run)
+    assert pairs(plain) == [("x", ASH), ("y", {})]
+    assert pairs(plain, Layout()) == [("x", {"label": "Ash"}), ("y", {})]
+    mixed = save("r.json", run | {"conversationalTestCases": [{"turns": [], "metricsData": []}]})
+    with pytest.raises(GateError, match=r"r\.json:18: holds a conversation"):
+        cases(mixed)
+    assert answers(plain, mixed) == [["Elm"], ["Elm"]]
+
+
+def test_a_file_with_two_lists_of_rows_is_refused(save):
+    row = {"id": "a", "inputs": {"q": "x"}, "outputs": ASH}
+    with pytest.raises(GateError, match="several lists of rows: examples, runs"):
+        cases(save("e.json", {"examples": [row], "runs": [row]}))
+
+
 def pydantic_case(name, text, label):
     row = {"name": name, "inputs": {"q": text}, "metadata": None}
     return row | {"expected_output": label, "evaluators": []}
@@ -242,6 +310,8 @@ def test_a_pydantic_evals_data_set_and_its_report(save, name):
     done = {"output": ELM, "task_duration": 0.1, "source_case_name": None, "span_id": None}
     report = {"cases": [rows[0] | done, rows[1] | done | {"name": "Case 2"}], "failures": []}
     assert answers(path, save("r.json", report)) == [[ELM], [ELM]]
+    report = {"cases": report["cases"][1:], "failures": [rows[0] | {"error_message": "Timeout"}]}
+    assert answers(path, save("r.json", report)) == [["Timeout"], [ELM]]
 
 
 def result(name, kind, value, region=None):
@@ -283,6 +353,41 @@ def test_a_label_studio_export(save):
     assert {each.field for each in plan.choices} == {"shop", "topics", "note", "code", "total"}
     with pytest.raises(GateError, match="annotations differ"):
         cases(save("export.json", [task(1, {"result": [choice("A")]}, {"result": [choice("B")]})]))
+
+
+@pytest.mark.parametrize("name", ["export.csv", "export.json"])
+def test_label_studios_flat_exports(save, name):
+    def export(*annotations):
+        rows = [
+            {"annotation_id": n, "annotator": n, "lead_time": n / 2, "id": task, "text": f"t{task}"}
+            | {"shop": "Ash", "topics": topics, "stars": [{"rating": 4}]}
+            | {"marks": [{"start": 0, "end": 1, "text": "t", "labels": ["code"]}]}
+            for n, (task, topics) in enumerate(annotations, 1)
+        ]
+        rows.append(dict.fromkeys(rows[0], "") | {"id": 9, "text": "not annotated"})
+        table = csv.writer(text := io.StringIO())
+        table.writerows([rows[0], *(map(as_text, row.values()) for row in rows)])
+        return save(name, text.getvalue() if name.endswith(".csv") else rows)
+
+    layout = Layout(case_keys={"input": "text"})
+    path = export((1, "x"), (1, "x"), (2, {"choices": ["x", "y"]}))
+    labels = ASH | {"stars": "4" if name.endswith(".csv") else 4, "code": "t"}
+    assert pairs(path, layout) == [
+        ("t1", labels | {"topics": ["x"]}),
+        ("t2", labels | {"topics": ["x", "y"]}),
+    ]
+    assert make_plan(path, [], "utf-8", None).case_keys == layout.case_keys
+    with pytest.raises(GateError, match="annotations differ"):
+        cases(export((1, "x"), (1, "y")), layout)
+
+
+@pytest.mark.parametrize(
+    "row", [task(1), {"inputs": {"text": "t1"}, "outputs": ASH}, {"vars": {"text": "t1"}}]
+)
+def test_a_tools_rows_are_inputs_to_label(save, row):
+    assert [case.input for case in read_inputs(save("i.json", [row]), "utf-8", {})] == [
+        {"text": "t1"}
+    ]
 
 
 def test_init_never_guesses_that_labels_are_the_input():
