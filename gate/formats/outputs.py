@@ -110,7 +110,9 @@ def _read(path: Path, layout: Layout, cases: Mapping[str, Case]) -> _File:
 def _graded_keys(layout: Layout, cases: Mapping[str, Case]) -> set[str]:
     """The keys under which an answer may hold a graded field. Without rules, the labels tell."""
     paths = layout.sources.values() or [name for case in cases.values() for name in case.expected]
-    return {each.partition(".")[0] for each in paths}
+    wholes = (case.expected.get(name) for case in cases.values() for name in case.bare_fields)
+    in_wholes = {key for label in wholes if isinstance(label, dict) for key in label}
+    return {each.partition(".")[0] for each in paths} | in_wholes
 
 
 def _nest_flat_rows(rows: Sequence[Row], path: Path, layout: Layout) -> None:

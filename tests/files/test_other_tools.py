@@ -17,6 +17,7 @@ from gate.formats.cases import cases_for, files_named_by, parse_cases, read_inpu
 from gate.formats.layout import Layout
 from gate.formats.outputs import read_outputs
 from gate.formats.relabel import relabelled
+from gate.normalize.replies import structured
 from gate.starter.keys import find_case_keys
 from gate.starter.plan import make_plan
 from gate.systems.stamps import Origin
@@ -239,7 +240,8 @@ def test_a_langsmith_experiments_table_holds_labels_and_answers(save, table):
     assert pairs(path) == pairs(path, Layout()) == [({"q": "x"}, ASH)]
     assert list(cases(path)) == ["a"]
     ours = save("c.json", [{"id": "mine", "input": {"q": "x"}, "expected": ASH}])
-    assert answers(path, path) == answers(ours, path) == [[ELM]]
+    assert answers(path, path) == answers(ours, path)
+    assert structured(answers(path, path)[0][0]) == ELM
 
 
 def test_outputs_whose_inputs_match_no_case_are_told_the_cases_shape(save):
