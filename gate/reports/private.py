@@ -275,6 +275,7 @@ _KIND_OF_ERROR = re.compile(
     r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
     r"|the outputs have no row|timed out after [\d.]+ s|no reply from the endpoint"
     r"|(?:the command|its process) ended with status -?\d+"
+    r"|the reply was (?:cut off|stopped by the content filter)|the model refused"
 )
 _BEFORE_CAUSES = re.compile(r"[\d,]+ cases? could not be graded\.")  # see `explain_errors`
 # The messages about another file than the gate's own that quote nothing of what it holds.
@@ -326,7 +327,7 @@ def _message(message: str, names: set[str]) -> str:
         keys = (key if key in names else WITHHELD for key in found[0].split(", "))
         return ", ".join(dict.fromkeys(keys))
 
-    message = _LISTED_KEYS.sub(listed, _CHOICES.sub("", message))
+    message = _LISTED_KEYS.sub(listed, _CHOICES.sub("", message.replace(SEE_LOG, _NO_MESSAGE)))
     message = _CRITICAL_REASON.sub(r"\1", message)
     message = _INNER_ERROR.sub(lambda found: f"{found[1]} ({_error(found[2])})", message)
     return _QUOTED.sub(lambda found: found[0] if found[1] in names else WITHHELD, message)
