@@ -57,7 +57,13 @@ def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
         lines.append(f"Left out {count(others, 'row')} that nobody has checked.")
     if known := len(checked) - len(new):
         lines.append(f"Left out {count(known, 'row')} whose input is in the eval set already.")
-    return accept.extended(gate, new, path) if new else None, lines
+    if not new:
+        return None, lines
+    plan = accept.extended(gate, new, path)
+    for name, table in plan.fresh.items():
+        if table.failing:
+            lines.append(f"The system fails {name} in {some(table.failing)}, as is now on record.")
+    return plan, lines
 
 
 def _correct_labels(gate: Gate, arguments: argparse.Namespace) -> tuple[update.Plan, list[str]]:

@@ -39,6 +39,14 @@ def test_an_accepted_case_passes_and_the_others_stay_red(repo, top):
     assert [each["what"] for each in shown] == [f"case c{n}: expected label" for n in (1, 2)]
 
 
+def test_the_comment_says_which_cases_its_table_counts_after_a_correction(repo):
+    red(repo)
+    accept(repo, "c1").expect(0)
+    summary = repo.check("--base", "main").expect(1).summary
+    assert "| 88.9% (8/9) |" in summary
+    assert "at 90.0% on all 10 cases, but the table counts only the 9 " in summary
+
+
 def test_one_result_serves_until_the_case_itself_changes(repo):
     red(repo)
     accept(repo, "c1").expect(0)
@@ -108,11 +116,11 @@ def test_a_sheets_checked_rows_join_the_gate_with_their_records(repo):
     repo.write("new.csv", "id,text\n1,pay\n2,crash\n3,crash\n4,slow\n")
     repo.gate("label", "new.csv", "--out", "s.csv").expect(0, "Left out 2 inputs", "2 rows")
     repo.gate("accept", "s.csv").expect(2, "no row is checked")
-    repo.edit("s.csv", '"","2"', '"x","2"')
-    run = repo.gate("accept", "s.csv").expect(0, "Added 1 case", "Left out 1 row")
+    repo.edit("s.csv", '"","2","crash","bug","5"', '"x","2","crash","bug","6"')
+    run = repo.gate("accept", "s.csv").expect(0, "Added 1 case", "Left out 1 row", "size in 2")
     assert "--new-only" not in run.text
     assert repo.read_rows("cases.jsonl")[1:] == [
-        {"id": "2", "input": "crash", "kind": "bug", "size": 5}
+        {"id": "2", "input": "crash", "kind": "bug", "size": 6}
     ]
     repo.gate("check").expect(0)
 

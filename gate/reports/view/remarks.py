@@ -20,6 +20,7 @@ def field_lines(result: Result, field: FieldResult) -> list[str]:
 def status_lines(field: FieldResult) -> list[str]:
     return [
         *field.reasons,
+        *_scope_lines(field),
         *_rewording_lines(field),
         *_unlabelled_lines(field),
         *_noise_lines(field),
@@ -46,6 +47,17 @@ def broken_lines(field: FieldResult) -> list[str]:
     """For a report that does not list the field's cases."""
     ids = [f"`{case_id}`" for case_id in field.newly_failing]
     return [f"{count(len(ids), 'newly failing case')} ({some(ids, 3)})"] if ids else []
+
+
+def _scope_lines(field: FieldResult) -> list[str]:
+    """Why the table and a reason may give different figures."""
+    shared = field.against_base.shared.total if field.against_base else 0
+    if not field.reasons or shared in (0, field.total):
+        return []
+    return [
+        f"it is at {percent(field.accuracy)} on all {field.total:,} cases, but the table counts "
+        f"only the {shared:,} that are the same on the base"
+    ]
 
 
 def _rewording_lines(field: FieldResult) -> list[str]:
