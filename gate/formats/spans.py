@@ -82,7 +82,7 @@ def yaml_span(text: str) -> Span:
     events = (e for e in yaml.parse(text, Loader=yaml.BaseLoader) if not _is_opening(e))
 
     def span(event: Any, key: Any = None) -> Span:
-        start = event.start_mark.index
+        start, column = event.start_mark.index, event.start_mark.column
         if not isinstance(event, yaml.CollectionStartEvent):
             end = start + len(text[start : event.end_mark.index].rstrip())
             is_plain = not getattr(event, "style", None)
@@ -95,11 +95,12 @@ def yaml_span(text: str) -> Span:
             else:
                 members[str(len(members))] = span(inner)
         if event.flow_style:
+            assert inner.end_mark
             return Span(start, inner.end_mark.index, members, is_object)
-        end, indent = max(each.end for each in members.values()), event.start_mark.column
+        end = max(each.end for each in members.values())
         if key is None:
-            return Span(start, end, members, is_object, indent)
-        return Span(key.end_mark.index, end, members, is_object, indent, ": ")
+            return Span(start, end, members, is_object, column)
+        return Span(key.end_mark.index, end, members, is_object, column, ": ")
 
     return span(next(events))
 

@@ -85,8 +85,7 @@ def _base_lines(field: FieldResult) -> list[str]:
     if about.of_rules and about.of_answers:
         rules, answers = about.of_rules, about.of_answers
         lines.append(f"the base's answers, with the new labels and grader: {_effect(rules)}")
-        if answers.broke or answers.fixed or answers.before != answers.after:
-            lines.append(f"then with the new answers: {_effect(answers)}")
+        lines.append(f"then with the new answers: {_effect(answers)}")
     elif about.is_regraded:
         lines.append("the labels or grader changed too, and the base has no answers to regrade")
     return lines
