@@ -1,11 +1,9 @@
 """The `exact` grader: equality, after an optional normaliser."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -28,7 +26,7 @@ from gate.graders.base import (
 from gate.normalize import normalizers as normalize
 from gate.normalize.amounts import Amount, amount
 from gate.normalize.normalizers import DateOrder, DecimalMark
-from gate.normalize.text import plain, spellings_conflict
+from gate.normalize.text import spellings_conflict
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
@@ -40,9 +38,6 @@ _NEEDS = {
     "abs_tolerance": ["number"],
     "rel_tolerance": ["number"],
 }
-_PHONE = re.compile(r"(?!-|\d+[.,]\d+$)(?:[^\d,]*\d){7,}")
-_SYMBOL = re.compile(r"""[^\w\s.,'"()/:;!?-]""")
-_TIME = re.compile(r"\d:\d\d")
 
 
 class UnreadableLabel(ValueError):
@@ -115,6 +110,7 @@ class Normalizing(Grader):
             return "unreadable", identity(value)
 
     def why_unreadable(self, value: Any) -> str | None:
+        """The normaliser's complaint, such as "is not a date", or None if it reads the value."""
         try:
             self.key(value)
         except ValueError as error:
@@ -165,16 +161,18 @@ class Normalizing(Grader):
         return members
 
     def labels(self, values: list[Any]) -> dict[Hashable, Any]:
-        """Members as classes, where `$5` and `5` are one."""
+        """The values by class. Unlike in `members`, `$5`, `€5` and `5` are one class."""
         return {
             Amount(key.value, key.qualifier.strip("%")) if isinstance(key, Amount) else key: value
             for key, value in self.members(values).items()
         }
 
     def forgiving_options(self, answer: Any, actual: Any) -> str | None:
+        from gate.graders.forgiving import mildest_options
+
         if not self.takes_list:
             answer, actual = [answer], [actual]
-        return _forgiving_options(self, answer, actual) if isinstance(actual, list) else None
+        return mildest_options(self, answer, actual) if isinstance(actual, list) else None
 
     def validate_answer(self, answer: Any) -> None:
         if why := self.why_unreadable(answer):
@@ -222,6 +220,7 @@ class Exact(Normalizing):
         return Contrast(["", as_text(answer)], ["", as_text(actual)])  # wrong only as a whole
 
     def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
+        """Whether each actual value passes against each list of acceptable answers, all at once."""
         if holds_cell([*answers, *actual]):
             return None  # a cell has no key of its own: it takes its type from the other side
         if self._missing_is_null and any(isinstance(value, dict | list) for value in actual):
@@ -291,6 +290,7 @@ class Exact(Normalizing):
             yield where + mismatch(actual, [label])
 
     def _hint(self, actual: Any, expected: Any, labels: list[Any]) -> str | None:
+        """What to add to a mismatch, if the cause may be the rule and not the answer."""
         if why := next(filter(None, map(self.why_unreadable, labels)), None):
             return f"compared as typed, since the label {why}"
         if why := self.why_unreadable(actual):
@@ -344,70 +344,3 @@ def holds_cell(value: Any) -> bool:
     if isinstance(value, list | dict):
         return any(map(holds_cell, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Cell)
-
-
-@cache
-def _lenient_graders() -> list[Exact]:
-    """`exact` with each normaliser, the mildest first."""
-    return [
-        Exact.model_validate({"grader": "exact", **options})
-        for options in (
-            {"normalize": "email"},
-            {"normalize": "text"},
-            {"normalize": "number"},
-            {"normalize": "number", "decimal": ","},
-            {"normalize": "date"},
-            {"normalize": "date", "date_order": "dmy"},
-            {"normalize": "date", "date_order": "mdy"},
-            {"normalize": "timestamp"},
-            {"normalize": "boolean"},
-            {"normalize": "url"},
-            {"normalize": "phone"},
-            {"normalize": "alnum"},
-        )
-    ]
-
-
-def _forgiving_options(own: Normalizing, wanted: list[Any], got: list[Any]) -> str | None:
-    """The mildest `normalize` under which the lists match. Each holds a set, or one value."""
-    for lenient in (each for each in _lenient_graders() if _loosens(each, own)):
-        members = lenient.members(wanted)
-        is_equal = members.keys() == lenient.members(got, like=members).keys()
-        if is_equal and _suits(lenient, list(map(as_text, wanted)), list(map(as_text, got))):
-            options = lenient.model_dump(exclude_defaults=True, exclude={"grader"})
-            return ", ".join(f"{name}: {_written(value)}" for name, value in options.items())
-    return None
-
-
-def _loosens(lenient: Exact, own: Normalizing) -> bool:
-    """Whether `lenient` accepts all that `own` does, as another decimal mark would not."""
-    if own.normalize == "date":
-        return lenient.normalize == "date" and own.date_order is None
-    if own.normalize in ("email", "text"):
-        return lenient.normalize in ("text", "alnum")
-    return own.normalize is None
-
-
-def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
-    """Whether the normaliser is meant for such values: `alnum` would make $5 equal 5."""
-    match lenient.normalize:
-        case "email":
-            return all("@" in text for text in wanted)
-        case "number":
-            return lenient.decimal == "." or any("," in text for text in wanted + got)
-        case "date":
-            return not any(map(_TIME.search, wanted))
-        case "boolean":  # `"true"` for `true` is a wrong type, and no other wording
-            return wanted != got
-        case "phone":
-            return all(map(_PHONE.match, wanted + got))
-        case "alnum":
-            ours, theirs = (
-                sorted(_SYMBOL.findall(plain(text)) for text in each) for each in (wanted, got)
-            )
-            return ours == theirs and not any("@" in text or "://" in text for text in wanted)
-    return True
-
-
-def _written(value: str) -> str:
-    return value if value.isalpha() else f'"{value}"'

@@ -36,9 +36,10 @@ class Grid:
         self.expected, self.rows = _distinct(expected)
         self.actual, self.columns = _distinct(actual)
         self.grades: dict[tuple[int, int], Grade] = {}  # by distinct row and column
-        self.bulk: Credits | None = None
+        self.bulk: Credits | None = None  # in place of `grades`, if the grader gave all at once
 
     def credits(self) -> Credits:
+        """What each actual value earns against each expected one. The grid must be filled."""
         import numpy as np
 
         shape = len(self.expected), len(self.actual)
@@ -61,6 +62,7 @@ class Grid:
         return self.grades[at]
 
     def first_ungraded(self) -> tuple[int, int] | None:
+        """The row and column of the first pair on which the grader itself failed."""
         for (row, column), grade in self.grades.items():
             if grade.score is None:
                 return self.rows.index(row), self.columns.index(column)

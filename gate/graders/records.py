@@ -177,6 +177,7 @@ class Records(Grader):
         return grades
 
     def _batches(self, items: Sequence[Item]) -> Iterator[list[tuple[Item, list[_Match]]]]:
+        """The items with their matches, in groups of about _BATCH_PAIRS pairs of records."""
         batch, pairs = [], 0
         for item in items:
             batch.append((item, options := list(self._matches(item))))
@@ -187,6 +188,7 @@ class Records(Grader):
         yield batch
 
     def _graded(self, record: dict[str, Any]) -> dict[str, Any]:
+        """The record's values for the subfields that this grader compares."""
         values = {name: lookup(record, name) for name in [*(self.fields or record), *self.key]}
         return {name: value for name, value in values.items() if value is not MISSING}
 
@@ -231,20 +233,16 @@ class Records(Grader):
         return [value] if self._has_names_only and not are_choices else [*value, value]
 
     def _best(self, item: Item, options: list[_Match], context: Context) -> Grade:
+        """The grade against the best acceptable list, or an error if grading any of them failed."""
         if not options:
             return self.explain_blank(fail(f"got {show(item.actual)}, wanted objects"), item)
         grades = (self._score(match, context) for match in options)
         return max(grades, key=lambda grade: 2 if grade.score is None else grade.score)
 
     def _score(self, match: _Match, context: Context) -> Grade:
-        failures = {
-            name: (list(rows)[at[0]], at[1], grid.grade(*at, context).reason)
-            for name, (rows, grid) in match.subfields.items()
-            if (at := grid.first_ungraded())
-        }
-        if failures:
-            name = min(failures, key=lambda name: failures[name][:2])
-            return ungraded(f"{name}: {failures[name][2]}")
+        for name, (_, grid) in sorted(match.subfields.items()):
+            if at := grid.first_ungraded():
+                return ungraded(f"{name}: {grid.grade(*at, context).reason}")
         pairing = self._pairing(match, context)
         grade = scored(pairing.score, self.threshold, self._faults(pairing))
         paired = None
@@ -286,6 +284,7 @@ class Records(Grader):
         return {k: v for k, v in got.items() if v is not None} if self._missing_is_null else got
 
     def _assign(self, match: _Match) -> list[tuple[int, int]]:
+        """The places of the wanted and the given records that pair for the highest score."""
         if len(match.wanted) == len(match.got) == 1:
             return [(0, 0)]
         import numpy as np
@@ -317,6 +316,7 @@ class Records(Grader):
         return f"at {show(next(iter(self._graded(record).values())))}, " if self.fields else ""
 
     def _counted(self, grade: Grade, wanted: list[Any], pairing: Pairing) -> Grade:
+        """The grade, with the counts of records and subfields that reports show."""
         pairs = pairing.pairs
         right = sum(pair.is_right for pair in pairs)
         expected = Counter(name for record in wanted for name in self._graded(record))
