@@ -146,7 +146,8 @@ def _openai_reply(row: Record) -> Record:
 
 
 def _anthropic_reply(row: Record) -> Record:
-    result = row["result"]
+    if not isinstance(result := row["result"], dict) or "type" not in result:
+        raise CallFailed("the batch row holds no result")
     if result["type"] != "succeeded":
         cause = f": {_failure(result['error'])}" if result.get("error") else ""
         raise CallFailed(f"the request's result is {result['type']}{cause}")

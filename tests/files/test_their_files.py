@@ -171,6 +171,14 @@ def test_batch_results(repo, row, error):
     assert passes(run) == [error is None]
 
 
+def test_a_damaged_row_among_a_batchs_results_is_an_error(repo):
+    repo.config(SHOP)
+    repo.rows("cases.jsonl", [{"id": n, "input": n, "shop": "Ash"} for n in "ab"])
+    rows = [anthropic({"type": "text", "text": ANSWER}), {"result": None}]
+    repo.rows("out.jsonl", [row | {"custom_id": n} for n, row in zip("ab", rows, strict=True)])
+    repo.check().expect(2, "b: the batch row holds no result")
+
+
 def test_what_pandas_writes(repo):
     rule = {"grader": "exact", "min": 1}
     fields = {"topics": rule | {"grader": "set"}, "n": rule | {"normalize": "number"}, "s": rule}
