@@ -225,7 +225,8 @@ def _read_labels(rows: Iterable[Row], path: Path, layout: Layout) -> None:
 def _read_cells(row: Row, layout: Layout) -> None:
     if isinstance(tags := row.own.get("tags"), str):
         row.own["tags"] = cell_value(tags, is_list=True)
-    row.others = _filled(row.others)
+    others = _filled(row.others).items()  # the leaves of a flat `document`, or else notes
+    row.others = {name: cell_value(cell, is_list=False, strict=False) for name, cell in others}
     if row.is_flat:
         needed = [name for name in layout.labelled if name not in layout.free_names]
         if "input" in row.own and (message := missing_column(row, needed)):

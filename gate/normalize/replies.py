@@ -271,6 +271,8 @@ def answer_of(reply: dict[str, Any]) -> str:
 
 def failure_in(output: Any, path: str | None = None) -> str | None:
     """Why a provider's whole reply is no answer, if the output is one or `path` leads into one."""
+    if not path and not _is_whole_reply(output):  # as nearly every output is
+        return None
     heads = prefixes(path) if path else ()
     for reply in filter(_is_whole_reply, (output, *(lookup(output, head) for head in heads))):
         try:

@@ -66,6 +66,17 @@ def test_a_result_knows_a_label_that_a_table_spells_in_its_own_way(repo):
     accept(repo, "b").expect(0)
 
 
+def test_a_documents_columns_match_numbers_and_can_be_corrected(repo):
+    repo.config({"doc": {"grader": "document"}}, eval_set="c.csv")
+    repo.write("c.csv", "id,input,name,total\na,a,x,1\n")
+    repo.rows("out.jsonl", [{"id": "a", "output": {"name": "x", "total": 1}}])
+    repo.baseline().expect(0, "100.0%")
+    repo.edit("out.jsonl", "1", "2")
+    repo.check().expect(1)
+    accept(repo, "a").expect(0)
+    assert repo.read("c.csv").endswith("a,a,x,2\n")
+
+
 def test_a_withheld_result_is_refused(repo, monkeypatch):
     red(repo, private=True)
     monkeypatch.setenv("CI", "true")

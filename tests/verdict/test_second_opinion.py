@@ -94,7 +94,9 @@ def test_the_allowance():
 def test_a_few_doubtful_failures_need_a_look_in_every_report(repo, stand_in):
     record(repo, unsure=0.3)
     answer(repo, "kept", "odd", "false")
-    run = repo.check("--junit", "r.xml", "--html", "r.html").expect(1, "FAIL: summary needs a look")
+    run = repo.check("--junit", "r.xml", "--html", "r.html").expect(
+        1, "UNSURE: summary needs a look"
+    )
     assert (run.result["verdict"], status(run)) == ("regression", "unsure")
     assert run.summary.startswith("### 👀 `summary` needs a look")
     assert text("odd", 0) in run.summary
