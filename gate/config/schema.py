@@ -199,8 +199,6 @@ class FieldRule(Options):
                     raise invalid({kind: str(error)}) from None
         rule = validate({key: value for key, value in data.items() if key not in floors})
         rule._member_floors = floors
-        for check in rule.checks if rule.unlabelled == "skip" else ():
-            check.skip_unlabelled()
         return rule
 
     @property
@@ -247,7 +245,12 @@ class Config(Options):
     @property
     def places(self) -> dict[str, Place]:
         return {
-            name: Place(rule.source or name, rule.missing_is_null, rule.unlabelled == "none")
+            name: Place(
+                rule.source or name,
+                rule.missing_is_null,
+                rule.unlabelled == "none",
+                skips_unlabelled=rule.unlabelled == "skip",
+            )
             for name, rule in self.fields.items()
         }
 

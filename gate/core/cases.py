@@ -80,6 +80,7 @@ class Place(NamedTuple):
     blanks_match: bool = False  # whether any blank or missing answer meets a blank label
     may_be_bare: bool = False  # whether an output that is no object is itself the answer
     in_tool_calls: bool = False  # whether the path starts at a chat reply's TOOL_CALLS
+    skips_unlabelled: bool = False  # whether the field has `unlabelled: skip`
 
     @property
     def needs_object(self) -> bool:

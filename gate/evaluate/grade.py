@@ -72,7 +72,7 @@ def _table(
     context: Context,
     redact: Redactor,
 ) -> FieldTable:
-    graders = [each.with_gap_rules(place.missing_is_null, place.blanks_match) for each in graders]
+    graders = [each.with_gap_rules(place) for each in graders]
     main = next((each for each in graders if not each.whole_output), graders[0])
     labels = [case.expected.get(name, MISSING) for case in runs.cases]
     answers: list[Any] = [

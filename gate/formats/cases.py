@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.config.schema import Config, FieldRule
-from gate.core.cases import SUPPORTED, VALID, WHOLE_OUTPUT, Case
+from gate.core.cases import SUPPORTED, TOOL_CALLS, VALID, WHOLE_OUTPUT, Case
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, some
 from gate.core.values import MISSING, as_text, lookup, prefixes, show
@@ -38,6 +38,7 @@ from gate.formats.rows import (
 )
 from gate.graders import traits
 from gate.graders.base import Grader, is_blank
+from gate.normalize.replies import label_as_calls
 from gate.runtime.disk import read_bytes
 
 BARE_FIELD = "label"  # the field of labels that are no objects, until a rule names it
@@ -49,6 +50,9 @@ def cases_for(
     """The eval set's cases by id, with missing labels read as the fields' rules say."""
     cases = parse_cases(data, path, layout_of(config), around)
     for name, rule in config.fields.items():
+        if rule.source == TOOL_CALLS:
+            for labels in (case.expected for case in cases.values() if name in case.expected):
+                labels[name] = label_as_calls(labels[name])
         if not traits.is_literal(rule.main_check):
             _read_nan_as_null(cases.values(), name, rule.main_check)
         if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
@@ -278,7 +282,7 @@ def _name_bare_labels(rows: Sequence[Row], layout: Layout) -> tuple[str, ...]:
 
 def _may_be_whole(name: str, layout: Layout) -> bool:
     """Whether the field's rule lets its label be a whole object of labels."""
-    return name in layout.free_names or layout.sources.get(name) == WHOLE_OUTPUT
+    return name in layout.free_names or layout.sources.get(name) in (WHOLE_OUTPUT, TOOL_CALLS)
 
 
 def _is_bare(name: str, labels: Collection[Any], is_only_field: bool, layout: Layout) -> bool:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
-from gate.core.cases import Case
+from gate.core.cases import Case, Place
 from gate.core.grades import Grade
 from gate.core.options import Options
 from gate.core.values import MISSING, in_full, show
@@ -77,12 +77,9 @@ class Grader(Options):
         """Both values, with the untyped cells of tables read as the other side's type."""
         return expected, actual
 
-    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
+    def with_gap_rules(self, place: Place) -> Self:
         """This grader, applying its field's rules on missing keys to the keys inside a value."""
         return self
-
-    def skip_unlabelled(self) -> None:
-        """Note that its field has `unlabelled: skip`, which also holds for keys inside a value."""
 
     def validate_expected(self, expected: Any) -> None:
         for answer in self.acceptable(expected):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gate.core.cases import Place
 from gate.core.cells import Cell, typed_like
 from gate.core.grades import Grade
 from gate.core.options import Share, invalid
@@ -185,9 +186,9 @@ class Exact(Normalizing):
 
     _missing_is_null: bool = False
 
-    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
+    def with_gap_rules(self, place: Place) -> Self:
         grader = self.model_copy()
-        grader._missing_is_null = missing_is_null
+        grader._missing_is_null = place.missing_is_null
         return grader
 
     def acceptable(self, expected: Any) -> list[Any]:

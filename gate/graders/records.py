@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from gate.core.cases import Case
+from gate.core.cases import Case, Place
 from gate.core.errors import did_you_mean
 from gate.core.grades import Grade, Members, RecordCounts, RecordPairs
 from gate.core.options import Share
@@ -76,9 +76,7 @@ class Records(Grader):
 
     # Whether `fields` was written as a list of names, whose values are then compared whole.
     _has_names_only: bool = False
-    _missing_is_null: bool = False
-    _unlabelled_is_none: bool = False
-    _skips_unlabelled: bool = False
+    _gaps: Place = Place("")  # its field's rules on missing keys
     _exact: Exact = _EXACT  # for the subfields that `fields` does not name
 
     @model_validator(mode="wrap")
@@ -110,20 +108,11 @@ class Records(Grader):
             settings["fields"] = {n: g.signed_settings(stated_only) for n, g in self.fields.items()}
         return settings
 
-    def with_gap_rules(self, missing_is_null: bool, unlabelled_is_none: bool) -> Self:
-        fields = {
-            name: own.with_gap_rules(missing_is_null, unlabelled_is_none)
-            for name, own in self.fields.items()
-        }
+    def with_gap_rules(self, place: Place) -> Self:
+        fields = {name: own.with_gap_rules(place) for name, own in self.fields.items()}
         grader = self.model_copy(update={"fields": fields})
-        grader._missing_is_null, grader._unlabelled_is_none = missing_is_null, unlabelled_is_none
-        grader._exact = _EXACT.with_gap_rules(missing_is_null, unlabelled_is_none)
+        grader._gaps, grader._exact = place, _EXACT.with_gap_rules(place)
         return grader
-
-    def skip_unlabelled(self) -> None:
-        self._skips_unlabelled = True
-        for grader in self.fields.values():
-            grader.skip_unlabelled()
 
     def acceptable(self, expected: Any) -> list[Any]:
         return acceptable_lists(expected)
@@ -209,10 +198,10 @@ class Records(Grader):
                 columns[name][row] = self._expected(name, value)
         for name, expected in columns.items():
             labels, actual = list(expected.values()), [lookup(record, name) for record in got]
-            if self._unlabelled_is_none:
+            if self._gaps.blanks_match:
                 labels = [None if is_blank(label) else label for label in labels]
                 actual = [None if is_blank(value) else value for value in actual]
-            if self._missing_is_null or self._unlabelled_is_none:
+            if self._gaps.missing_is_null or self._gaps.blanks_match:
                 actual = [
                     None if value is MISSING and isinstance(record, dict) else value
                     for value, record in zip(actual, got, strict=True)
@@ -277,11 +266,13 @@ class Records(Grader):
         """The answer's own subfields that are wrong where its label lacks them."""
         if not isinstance(got, dict):
             return {}
-        if self.fields and self._skips_unlabelled:
+        if self.fields and self._gaps.skips_unlabelled:
             return {}
-        if self.fields or self._unlabelled_is_none:
+        if self.fields or self._gaps.blanks_match:
             return {name: own for name, own in self._graded(got).items() if not is_blank(own)}
-        return {k: v for k, v in got.items() if v is not None} if self._missing_is_null else got
+        return (
+            {k: v for k, v in got.items() if v is not None} if self._gaps.missing_is_null else got
+        )
 
     def _assign(self, match: _Match) -> list[tuple[int, int]]:
         """The places of the wanted and the given records that pair for the highest score."""

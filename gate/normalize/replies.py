@@ -41,7 +41,10 @@ _START = re.compile(rf"{_TAG}|(?P<fence>```[\w-]*+\s*+)(?=[{{\[])|{_OPENING}", r
 _INSIDE = re.compile(rf'"(?:[^"\\\n]|\\.)*+"?|(?P<stop>```|{_TAG})|[][{{}}]', re.IGNORECASE)
 _FENCED = re.compile(r"```(?:[\w-]*+[ \t]*+\r?\n)?((?:(?!```).)*+)```", re.DOTALL)
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|`([^`]*)`|\u201c([^\u201d]*)\u201d""")
-_CHANNEL_MARKS = re.compile(r"\A<\|message\|>|<\|(?:return|end)\|>\s*\Z")
+_AROUND_ANSWER = re.compile(
+    r"\A\s*(?:<\|(?:message|START_RESPONSE)\|>|<answer>)"
+    r"|(?:<\|(?:return|end|im_end|eot_id|END_RESPONSE)\|>|</answer>)\s*\Z"
+)
 
 
 class _Found(NamedTuple):
@@ -79,6 +82,9 @@ def bare_answer(reply: str) -> Any:
     value = _parsed(text)
     if value is None or isinstance(value, dict | list):
         return value
+    found = [each.value for each in _outside_reasoning(text)]
+    if len(found) == 1 and isinstance(found[0], list) and text.rstrip(".").endswith("]"):
+        return found[0]  # as in `Here they are: ["a", "b"]`
     if text.startswith('"') and isinstance(value, str):
         text = value
     elif in_quotes := _QUOTED.fullmatch(text):
@@ -98,13 +104,14 @@ def _after_reasoning(text: str) -> str:
             start, is_open = tag.end(), False
         elif tag["token"] or text[start : tag.start()].isspace() or start == tag.start():
             is_open = True
-    return "" if is_open else _CHANNEL_MARKS.sub("", text[start:])
+    return "" if is_open else _AROUND_ANSWER.sub("", text[start:])
 
 
 def tool_calls(reply: Any) -> Any:
     """The calls in a chat reply or a list of messages, in order; MISSING for any other output."""
-    if isinstance(reply, str):
-        return []
+    if isinstance(reply, str):  # some servers leave the calls in the text, as JSON
+        inside = (tool_calls(each.value) for each in _outside_reasoning(reply))
+        return [call for calls in inside if isinstance(calls, list) for call in calls]
     if isinstance(reply, list):
         found: list[Any] = [
             tool_calls(each) if isinstance(each, dict) else MISSING for each in reply
@@ -113,39 +120,73 @@ def tool_calls(reply: Any) -> Any:
         return [call for calls in found for call in calls] if are_read else MISSING
     if not isinstance(reply, dict):
         return MISSING
-    if reply.get(TOOL_CALLS):
-        calls = reply[TOOL_CALLS]
+    if calls := reply.get(TOOL_CALLS) or reply.get("toolCalls"):
         return list(map(_call, calls)) if isinstance(calls, list) else calls
     if reply.get("role") in ("system", "developer", "user", "tool", "function"):
         return []
-    if older := reply.get("function_call"):
-        return [_call(older)]
-    if reply.get("type") in _CALL_TYPES or ("name" in reply and reply.keys() & _ARGUMENTS[:2]):
+    if _is_call(reply):
         return [_call(reply)]
-    for path in ("messages", "choices.0.message", "message", "output", "content"):
-        inner = lookup(reply, path)
-        if isinstance(inner, list) or (isinstance(inner, dict) and path.endswith("message")):
+    for path in _PATHS_TO_PARTS:
+        if isinstance(inner := lookup(reply, path), list):
             return tool_calls(inner)
-    return [] if reply.keys() & {"role", "type", TOOL_CALLS} else MISSING
+    for path in _PATHS_TO_MESSAGE:
+        if isinstance(inner := lookup(reply, path), dict):
+            return tool_calls(inner)
+    return [] if reply.keys() & _KEYS_OF_MESSAGES else MISSING
 
 
-_CALL_TYPES = ("function", "function_call", "custom", "custom_tool_call", "tool_use", "tool_call")
-_ARGUMENTS = ("arguments", "args", "input")
+# As OpenAI, Anthropic, Gemini, Bedrock, LangChain, pydantic-ai and Vercel's SDK write them.
+_PATHS_TO_PARTS = ("messages", "output", "content", "parts", "data.tool_calls")
+_PATHS_TO_MESSAGE = ("choices.0.message", "message", "output.message", "candidates.0.content")
+_KEYS_OF_MESSAGES = {
+    "role",
+    "type",
+    "part_kind",
+    "text",
+    "reasoningContent",
+    TOOL_CALLS,
+    "toolCalls",
+}
+_CALL_TYPES = (
+    "function", "function_call", "custom", "custom_tool_call", "tool_use", "tool_call", "tool-call",
+    "mcp_tool_use",
+)  # fmt: skip
+_HOLDERS = ("function_call", "functionCall", "toolUse")  # keys whose value is one call
+_NAMES = ("name", "toolName", "tool_name")
+_ARGUMENTS = ("arguments", "args", "parameters", "input")
+
+
+def _is_call(part: dict[str, Any]) -> bool:
+    if (part.get("type") or part.get("part_kind")) in _CALL_TYPES or any(map(part.get, _HOLDERS)):
+        return True
+    return "name" in part and any(key in part for key in _ARGUMENTS if key != "input")
 
 
 def _call(written: Any) -> Any:
     """One call as `{name, arguments}`. Arguments that are not JSON stay text, and so are wrong."""
     if not isinstance(written, dict):
         return written
-    call = written.get("function") or written.get("custom") or written
-    if not isinstance(call, dict) or "name" not in call:
+    call = next(filter(None, map(written.get, ("function", "custom", *_HOLDERS))), written)
+    if not isinstance(call, dict) or not (names := [call[key] for key in _NAMES if key in call]):
         return written
     if not (key := next((key for key in _ARGUMENTS if key in call), None)):
         return {"arguments": {}} | call
     arguments = {} if call[key] in (None, "") else call[key]
     if isinstance(arguments, str) and isinstance(parsed := _parsed(arguments), dict):
         arguments = parsed
-    return {"name": call["name"], "arguments": arguments}
+    return {"name": names[0], "arguments": arguments}
+
+
+def label_as_calls(label: Any) -> Any:
+    """A label with each call as `{name, arguments}`, if it is written as a provider writes one."""
+    if isinstance(label, str) and isinstance(parsed := _parsed(label), dict | list):
+        label = parsed
+    if isinstance(label, list):
+        return [label_as_calls(each) if isinstance(each, dict | list) else each for each in label]
+    if not isinstance(label, dict) or not _is_call(label):
+        return label
+    has_own_keys = label.keys() - {"id", "type", "function", *_HOLDERS, *_NAMES, *_ARGUMENTS}
+    return label if has_own_keys else _call(label)
 
 
 def fault(output: Any) -> str:

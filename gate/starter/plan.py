@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Case, Place
 from gate.core.errors import GateError, some
 from gate.core.values import MISSING, lookup
-from gate.formats.cases import parse_cases
+from gate.formats.cases import BARE_FIELD, parse_cases
 from gate.formats.csv import heading
 from gate.formats.folders import folder_rows, read_source
 from gate.formats.keys import Record
@@ -18,7 +18,7 @@ from gate.formats.outputs import read_outputs
 from gate.formats.presets import is_run, is_tools_case, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class
-from gate.normalize.replies import answer_at, structured, tool_calls
+from gate.normalize.replies import answer_at, label_as_calls, structured, tool_calls
 from gate.runtime.secrets import redactor
 from gate.starter.column import Choice, Column, field_names, labels_of, pairs_of, snake
 from gate.starter.from_cases import choose
@@ -85,12 +85,15 @@ def make_plan(
     case_keys = find_case_keys(rows, output_rows) if rows and not is_tools_case(rows[0]) else {}
     eval_set = _EvalSet.read(path, Layout(encoding, case_keys=case_keys))
     label_keys = list({key: None for labels in eval_set.expected for key in labels})
+    is_nested = bool(rows) and ("expected" in rows[0] or "expected" in case_keys)
+    if given is None and is_nested and _are_calls(eval_set.expected):  # each label is one call
+        eval_set = eval_set.read_again(fields={BARE_FIELD: False}, sources={BARE_FIELD: TOOL_CALLS})
     if given is None and share_few_keys(eval_set.expected):
         given = [_whole_document([*rows, *output_rows])]
         eval_set = eval_set.read_again(fields={given[0].field: False}, free_names=[given[0].field])
 
     if given is None:
-        names = list(field_names(eval_set.expected))
+        names = _field_names(eval_set)
         _refuse_mistyped_keys(eval_set, names)
         left_out = dict.fromkeys(_second_inputs(names, rows, case_keys), _SECOND_INPUT)
     else:
@@ -126,6 +129,13 @@ def make_plan(
     return Plan(choices, case_keys, answers.layout.output_keys, left_out, len(eval_set.cases))
 
 
+def _field_names(eval_set: _EvalSet) -> list[str]:
+    """The labels' keys and dotted paths. A tool call stays whole."""
+    calls = _call_fields(eval_set, list({key: None for each in eval_set.expected for key in each}))
+    names = ((name.partition(".")[0], name) for name in field_names(eval_set.expected))
+    return list(dict.fromkeys(key if key in calls else name for key, name in names))
+
+
 def _whole_document(rows: Sequence[Record]) -> Choice:
     """One field for the whole label, under a name that no row uses."""
     taken = {heading(key) for row in rows for key in row}
@@ -147,13 +157,13 @@ def _second_inputs(
 
 def _call_fields(eval_set: _EvalSet, names: Sequence[str]) -> list[str]:
     """The fields whose labels are tool calls."""
-    return [
-        name
-        for name in names
-        if are_tool_calls(
-            [each for label in eval_set.labels(name) if label for each in members(label)]
-        )
-    ]
+    return [name for name in names if _are_calls(eval_set.labels(name))]
+
+
+def _are_calls(labels: Sequence[Any]) -> bool:
+    return are_tool_calls(
+        [call for label in labels if label for call in members(label_as_calls(label))]
+    )
 
 
 def _likely_paths(eval_set: _EvalSet, names: Sequence[str]) -> dict[str, str]:
@@ -195,7 +205,11 @@ def _column(field: str, eval_set: _EvalSet, answers: _Answers) -> Column:
     path = answers.paths[field]
     needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
     usable = [each for each in answers.samples.values() if not needs_object or _is_object(each[1])]
-    return Column(field, eval_set.labels(field), pairs_of(field, path, usable))
+    labels, pairs = eval_set.labels(field), pairs_of(field, path, usable)
+    if path == TOOL_CALLS and _are_calls(labels):
+        labels = [members(label_as_calls(label)) if label else label for label in labels]
+        pairs = [(label_as_calls(label), answer) for label, answer in pairs]
+    return Column(field, labels, pairs)
 
 
 def _with_source(choice: Choice, eval_set: _EvalSet, answers: _Answers) -> Choice:

@@ -24,7 +24,10 @@ def rule(**options):
 
 
 def graded(label, answer, **options):
-    return apply_checks(rule(**options).checks, [Item(label, answer, Case("a", "", {}))], None)[0]
+    own = rule(**options)
+    place = Place("doc", skips_unlabelled=own.unlabelled == "skip")
+    checks = [check.with_gap_rules(place) for check in own.checks]
+    return apply_checks(checks, [Item(label, answer, Case("", "", {}))], None)[0]
 
 
 def runs(own, labels, answers):

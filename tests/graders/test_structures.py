@@ -10,7 +10,7 @@ from harness import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gate.core.cases import Case
+from gate.core.cases import Case, Place
 from gate.core.cells import Cell
 from gate.core.values import lookup
 from gate.graders.apply import apply_checks
@@ -214,7 +214,7 @@ OPEN, NESTED = (
 
 def passes_with_gaps(rule, label, answer, *gap_rules):
     """The grade of one record, which must be the same alone and beside another."""
-    grader = parse_grader(rule).with_gap_rules(*gap_rules)
+    grader = parse_grader(rule).with_gap_rules(Place("", *gap_rules))
     items = [
         Item([{"sku": "a"} | label, *others], [*others, {"sku": "a"} | answer], Case("1", "", {}))
         for others in ([], [{"sku": "b"}])
