@@ -134,13 +134,13 @@ def _listing(title: str, commands: dict[str, str]) -> str:
 
 def _report(error: BaseException, config: Path | None = None) -> int:
     from gate.evaluate.gate import is_private_gate
-    from gate.reports.private import withheld_problem
+    from gate.reports.private import withheld_problems
     from gate.reports.terminal import as_lines
     from gate.runtime.log import is_in_ci
     from gate.runtime.secrets import explain
 
     problems = explain(error)
     if config and is_in_ci() and is_private_gate(Path(config)):
-        problems = [withheld_problem(problem, str(config)) for problem in problems]
+        problems = withheld_problems(problems, str(config))
     sys.stderr.write(as_lines([f"error: {problem}" for problem in problems]))
     return _COULD_NOT_JUDGE

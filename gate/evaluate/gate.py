@@ -27,8 +27,8 @@ from gate.graders.base import Context, Grader
 from gate.graders.label_errors import label_errors
 from gate.models.scorer import Scorer
 from gate.normalize import normalizers as normalize
-from gate.runtime.disk import read_text
-from gate.runtime.git import is_any_kept_out_of_git, is_kept_out_of_git
+from gate.runtime.disk import checkout_top, read_text
+from gate.runtime.git import are_tracked, is_any_kept_out_of_git
 from gate.runtime.log import is_in_ci, set_private
 from gate.verdict.slices import expected_classes
 
@@ -60,7 +60,7 @@ class Gate:
 
     @cached_property
     def is_private(self) -> bool:
-        return _is_private(self.config, self.path)
+        return _is_private(self.config, self.path, self.lock)
 
     @property
     def keeps_answers(self) -> bool:
@@ -255,25 +255,27 @@ def sign(written: Grader, in_force: Grader) -> Signature:
 
 def is_private_gate(path: Path) -> bool:
     """Whether a thresholds file's cases are private. One that is not valid leads to no case."""
+    lock = None
+    with contextlib.suppress(GateError):
+        lock = parse_lock(read_text(lock_path(path)), lock_path(path))
     try:
-        return _is_private(parse_thresholds(read_text(path), path)[0], path)
+        return _is_private(parse_thresholds(read_text(path), path)[0], path, lock)
     except GateError:
         return False
 
 
-def _is_private(config: Config, path: Path) -> bool:
+def _is_private(config: Config, path: Path, lock: Lock | None) -> bool:
     if config.private is not None:
         return config.private
-    in_action = "GITHUB_ACTIONS" in os.environ
     eval_set = path.parent / config.eval_set
-    if not os.path.isdir(eval_set):
-        named = files_named_by(eval_set, config.encoding)
-        if named and is_any_kept_out_of_git(named, path.parent, must_be_tracked=in_action):
-            return True
-        return is_kept_out_of_git(eval_set, path.parent, must_be_tracked=in_action)
-    folder = Folder.on_disk(eval_set)
-    files = [*folder.files.values(), *folder.documents.values()]
-    return is_any_kept_out_of_git(files, path.parent, must_be_tracked=in_action)
+    if os.path.isdir(eval_set):
+        folder = Folder.on_disk(eval_set)
+        files = [*folder.files.values(), *folder.documents.values()]
+    else:
+        files = [eval_set, *files_named_by(eval_set, config.encoding)]
+    if lock and lock.is_private:  # another machine may lack git, or the rule that ignores them
+        return not are_tracked(files, checkout_top(path.parent))
+    return is_any_kept_out_of_git(files, path.parent, "GITHUB_ACTIONS" in os.environ)
 
 
 def _with_recorded_revisions(check: Grader, recorded: Signature) -> Grader:

@@ -1,6 +1,6 @@
 """Grading one shard, and joining them all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -8,14 +8,14 @@ from typing import Any
 
 from gate.core.cases import Shard, parse_shard, require_all
 from gate.core.errors import GateError, some
-from gate.core.table import Evaluation, FieldTable, Row
+from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, lookup
 from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import grade_answers, open_evaluator
 from gate.evaluate.gate import Gate
 from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats.results import GradesHeader, read_grades, write_grades
-from gate.reports.private import WITHHELD, class_names, withheld
+from gate.reports.private import WITHHELD, withheld
 from gate.systems.stamps import Origin
 from gate.verdict.budgets import refuse_errors
 from gate.verdict.slices import expected_classes
@@ -46,8 +46,7 @@ def grade_shard(
         reruns=reruns.calls if measured.could_rerun else None,
     )
     if gate.is_private:
-        classes = {name: _public_classes(gate, name) for name in gate.config.fields}
-        runs, reruns = withheld(runs, classes), withheld(reruns, classes)
+        runs, reruns = _without_text(gate, runs), _without_text(gate, reruns)
     write_grades(path, replace(header, other_keys=sorted(runs.other_keys)), runs, reruns)
     refuse_errors(measured.errors, gate.config.max_errors)
     return runs.calls
@@ -99,16 +98,18 @@ def _is_usable(gate: Gate, name: str, settings: list[dict[str, Any]] | None) -> 
 def _joined(gate: Gate, parts: Iterable[Evaluation], revised: Iterable[str]) -> Evaluation:
     """In the eval set's order, with a private shard's text back, and `revised` graded again."""
 
-    def with_text(row: Row, name: str) -> Row:
+    def with_text(row: Row, name: str, classes: Mapping[str, Any]) -> Row:
         label = lookup(gate.cases[row.id].expected, name)
-        runs = zip(row.answers or (), row.grades, strict=True)
+        runs = zip(_replaced(list(row.answers or ()), classes), row.grades, strict=True)
         answers = [label if x == WITHHELD and grade.passed else x for x, grade in runs]
         return row._replace(label=label, answers=answers)
 
     joined = reduce(Evaluation.followed_by, parts, Evaluation()).select(gate.cases)
     tables = dict(joined.tables)
     for name, table in tables.items() if gate.is_private else ():
-        tables[name] = FieldTable.of((with_text(row, name) for row in table), table.unlabelled)
+        classes = _numbered_classes(gate, name)
+        rows = (with_text(row, name, classes) for row in table)
+        tables[name] = FieldTable.of(rows, table.unlabelled)
     for name in revised if joined.cases else ():
         old = tables[name]
         erred = old.select(joined.errors)
@@ -118,13 +119,30 @@ def _joined(gate: Gate, parts: Iterable[Evaluation], revised: Iterable[str]) -> 
     return replace(joined, cases={i: gate.cases[i] for i in joined.cases}, tables=tables)
 
 
-def _public_classes(gate: Gate, name: str) -> set[str]:
-    """All of a field's classes if it has floors on them, which need them."""
-    rule, pairs = gate.config.fields[name], zip(gate.labels[name], gate.cases.values(), strict=True)
-    labelled = [(label, case.input) for label, case in pairs if label is not MISSING]
-    named = (expected_classes(rule.main_check, label).values() for label, _ in labelled)
-    known = {as_text(each) for values in named for each in values}
-    return known if rule.min_precision or rule.min_recall else class_names(known, labelled)
+def _without_text(gate: Gate, evaluation: Evaluation) -> Evaluation:
+    """An answer that is one of the classes is kept as its number, for precision and recall."""
+    classes = {name: _numbered_classes(gate, name) for name in evaluation.tables}
+    tables = {}
+    for name, table in evaluation.tables.items():
+        numbers = {as_text(value): number for number, value in classes[name].items()}
+        answers = [_replaced(list(own or ()), numbers) for own in table.answers]
+        tables[name] = replace(table, answers=answers)
+    return withheld(replace(evaluation, tables=tables), classes)
+
+
+def _numbered_classes(gate: Gate, name: str) -> dict[str, Any]:
+    """A field's classes, each under a text that means nothing without the eval set."""
+    check = gate.config.fields[name].main_check
+    labels = (lookup(gate.cases[case_id].expected, name) for case_id in sorted(gate.cases))
+    named = (expected_classes(check, label).values() for label in labels if label is not MISSING)
+    distinct = {as_text(each): each for values in named for each in values}
+    return {f"{WITHHELD} {n}": value for n, value in enumerate(distinct.values())}
+
+
+def _replaced(answer: Any, by_text: Mapping[str, Any]) -> Any:
+    if isinstance(answer, list):
+        return [_replaced(member, by_text) for member in answer]
+    return answer if or_missing(answer) is MISSING else by_text.get(as_text(answer), answer)
 
 
 def _settings(gate: Gate) -> dict[str, list[dict[str, Any]]]:

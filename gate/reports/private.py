@@ -296,10 +296,6 @@ def withheld_problems(problems: Iterable[Problem], config: str) -> list[Problem]
     return [Problem(each.message, each.file, each.line) for each in findings]
 
 
-def withheld_problem(problem: Problem, config: str) -> Problem:
-    return withheld_problems([problem], config)[0]
-
-
 def _findings(findings: Iterable[Finding], config: str, names: set[str]) -> Iterator[Finding]:
     """`names` are what a message may quote."""
     own_files = {Path(config), lock_path(Path(config))}

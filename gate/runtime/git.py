@@ -48,10 +48,6 @@ def head_commit(folder: Path) -> str | None:
         return None
 
 
-def is_kept_out_of_git(file: Path, folder: Path, must_be_tracked: bool) -> bool:
-    return is_any_kept_out_of_git([file], folder, must_be_tracked)
-
-
 def is_any_kept_out_of_git(files: Iterable[Path], folder: Path, must_be_tracked: bool) -> bool:
     """Whether the checkout that holds `folder` ignores one of the files, or does not contain it."""
     top, real = checkout_top(folder), {file.resolve() for file in files}

@@ -72,10 +72,7 @@ def test_zizmor_finds_nothing(install, program, tmp_path):
     (tmp_path / "node.yml").write_text(
         draft_workflow("a.yaml", "npm ci", [], node={"node-version": "22"})
     )
-    # The one exception: no workflow of ours uses setup-node, so Dependabot could not keep its pin.
-    (finding,) = findings(*tmp_path.glob("*.yml"))
-    assert finding["ident"] == "unpinned-uses"
-    assert "actions/setup-node@" in json.dumps(finding)
+    assert not findings(*tmp_path.glob("*.yml"))
 
 
 def test_each_action_is_pinned_to_one_commit():

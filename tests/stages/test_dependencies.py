@@ -153,3 +153,10 @@ def test_line_ends_count_only_in_binary_files(tmp_path, size):
     text = b"x" * size + b"\n"
     assert hashed(text) == hashed(text.replace(b"\n", b"\r\n")) != hashed(text + b"y")
     assert hashed(b"\0" + text) != hashed(b"\0" + text.replace(b"\n", b"\r\n"))
+
+
+def test_a_check_refuses_a_new_import_that_files_does_not_match(repo):
+    repo.simple(2, top={"system": {"python": "app:extract", "files": ["app.py"]}}, baseline=1)
+    repo.write("app.py", "from helper import extract")
+    repo.write("helper.py", "def extract(text): return {'label': 'yes'}")
+    repo.gate("check").expect(2, "reads helper.py, which `files` does not match")

@@ -92,6 +92,13 @@ def test_what_the_system_prints_or_raises_stays_out_of_the_log(gate, monkeypatch
     assert not leaks(gate.gate(*command).expect(2, "ValueError").text)
 
 
+@pytest.mark.parametrize("command", [["check"], ["baseline"], ["grade", "--out", "r.grades"]])
+def test_the_errors_in_recorded_outputs_stay_out_of_the_log(gate, monkeypatch, command):
+    monkeypatch.setenv("CI", "true")
+    gate.rows("out.jsonl", [{"id": f"c{n}", "error": f"KeyError: {PEOPLE[n]}"} for n in range(12)])
+    assert not leaks(gate.gate(*command, "--outputs", "out.jsonl").expect(2, "KeyError").text)
+
+
 def test_a_label_that_cannot_be_read_is_not_quoted(gate, monkeypatch):
     gate.config({"name": {"grader": "exact", "normalize": "number", "min": 0}})
     assert not leaks(gate.check().expect(2, "Quux").summary)
@@ -100,6 +107,7 @@ def test_a_label_that_cannot_be_read_is_not_quoted(gate, monkeypatch):
 
 
 def test_shards_carry_no_text_and_give_the_same_verdict(gate):
+    gate.edit("thresholds.yaml", "  name:\n", "  name:\n    min_recall: {'*': 0.5}\n")
     answers(gate, broken=(0, 2, 4))
     for n in (1, 2):
         gate.gate("grade", "--outputs", "out.jsonl", "--shard", f"{n}/2", "--out", f"g{n}").expect(
@@ -108,7 +116,7 @@ def test_shards_carry_no_text_and_give_the_same_verdict(gate):
     assert not leaks(gate.read("g1"), gate.read("g2"))
     joined = gate.check(outputs=("--grades", "g1", "g2")).expect(1).result["fields"]
     whole = gate.check().result["fields"]
-    for key in ("accuracy", "newly_failing", "classes", "tags"):
+    for key in ("accuracy", "newly_failing", "classes", "tags", "reasons"):
         assert [f[key] for f in joined.values()] == [f[key] for f in whole.values()]
 
 
@@ -232,6 +240,14 @@ def test_a_change_that_turns_private_off_posts_no_text_until_that_is_accepted(ga
     answers(gate, broken=(0, 2, 4))
     assert not leaks(gate.check("--base", "main").expect(1).summary)
     assert leaks(gate.check("--base", "main", "--accept-changes").expect(1).summary)
+
+
+def test_cases_that_were_recorded_as_private_stay_so_until_git_tracks_them(gate):
+    gate.write(".gitignore", "r.*\n")  # as if the rule had been in one developer's own settings
+    answers(gate, broken=(0, 2, 4))
+    assert not leaks(gate.check().expect(1).summary)
+    gate.commit()
+    assert leaks(gate.check().expect(1).summary)
 
 
 def test_an_ignore_file_counts_without_a_repository(gate):
