@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from gate.config.schema import FieldRule
 from gate.core.cases import TOOL_CALLS, Case, Place
 from gate.core.grades import Credit, Grade
-from gate.core.table import Evaluation, FieldTable, Row, is_flaky, mean
+from gate.core.table import Credits, Evaluation, FieldTable, Row, is_flaky, mean
 from gate.core.values import MISSING, as_fraction, below
 from gate.normalize.replies import answer_at
 from gate.verdict import statistics
@@ -82,21 +82,28 @@ class Change:
 
     @cached_property
     def moves(self) -> Moves:
-        """A case is broken or fixed only if it is steady on both sides; else it is flaky."""
+        """A case is broken or fixed only if all its new runs say so; else it may be flaky."""
         broke, fixed, falls = [], [], {}
         table = self.with_reruns
         for case_id, now, before in zip(
             table.ids, table.credits, (self.before or table).credits, strict=True
         ):
-            if before == now and len(now) == 1:
+            if (before == now and len(now) == 1) or not is_flaky(before + now):
                 continue
-            if is_flaky(now) or is_flaky(before):
+            ways = {direction(credit, before) for credit in now}
+            if ways not in ({-1}, {1}) or (is_flaky(before) and len(now) == 1):
                 falls[case_id] = mean(now) - mean(before)
-            elif now[0] < before[0]:
+            elif ways == {-1}:
                 broke.append(case_id)
-            elif now[0] > before[0]:
+            else:
                 fixed.append(case_id)
         return Moves(broke, fixed, sorted(falls, key=falls.__getitem__))
+
+    @property
+    def allowed_fall(self) -> Fraction:
+        """How far the recorded accuracy may fall under the rule's baseline and tolerance."""
+        floor = as_fraction(self.rule.baseline or 0) - as_fraction(self.rule.tolerance)
+        return max(Fraction(), self.before.as_baseline - floor)
 
     def shortfall(self, share: Fraction) -> str | None:
         """A failure message if an accuracy is below the baseline less its tolerance."""
@@ -150,14 +157,14 @@ class Change:
         """
         today: dict[str, Credit] = {}
         for case_id, fell in self.moved_cases() if self.controls else ():
-            if case_id in self.controls:
-                best, now = max(self.controls[case_id].credits), mean(self.now[case_id].credits)
-                credit, was = (
-                    max(best, now) if fell else min(best, now),
-                    self.before[case_id].credits,
-                )
-                if credit < mean(was) if fell else credit > mean(was):
-                    today[case_id] = credit
+            if case_id not in self.controls:
+                continue
+            on_base, now = max(self.controls[case_id].credits), mean(self.now[case_id].credits)
+            recorded = mean(self.before[case_id].credits)
+            if fell and max(on_base, now) < recorded:
+                today[case_id] = max(on_base, now)
+            elif not fell and min(on_base, now) > recorded:
+                today[case_id] = min(on_base, now)
         return today
 
     @cached_property
@@ -177,6 +184,17 @@ class Change:
         rule, before = Baseline(self.rule, self.before).moved_to(table)
         allowed = as_fraction(self.rule.baseline or 0) - as_fraction(rule.baseline or 0)
         return replace(self, rule=rule, before=before, controls=FieldTable(), drift_allowed=allowed)
+
+
+def direction(credit: Credit, recorded: Credits) -> int:
+    """-1 if a run is clearly worse than all of a case's recorded runs, 1 if better, and else 0.
+
+    Partial credit that varies on record must leave its range by more than half of that range.
+    """
+    low, high = min(recorded), max(recorded)
+    if 2 * (low - credit) > high - low:
+        return -1
+    return 1 if 2 * (credit - high) > high - low else 0
 
 
 def with_cleared(table: FieldTable, cleared: Cleared) -> FieldTable:

@@ -9,8 +9,8 @@ from gate.core.table import mean
 from gate.core.values import as_fraction, below
 from gate.verdict import statistics
 from gate.verdict.change import Change
-from gate.verdict.gaps import risen_gaps, unconfirmed_gaps
-from gate.verdict.noise import NoiseTest, noise_tests, wanted_reruns
+from gate.verdict.gaps import cases_for_gaps, risen_gaps
+from gate.verdict.noise import NoiseTest, NoiseTests
 from gate.verdict.paths import fallen_paths
 from gate.verdict.rewording import may_be_grader_error
 from gate.verdict.slices import below_floors
@@ -28,7 +28,7 @@ def decide(changes: Sequence[Change]) -> dict[str, Decision]:
     """Fields are decided together, since each one tested is another chance of a false alarm."""
     changes = [change.reconsidered for change in changes]
     adjusted = [change.without_drift for change in changes]
-    tests = noise_tests([change for change in adjusted if change.rule.baseline is not None])
+    tests = NoiseTests([c for c in adjusted if c.rule.baseline is not None]).results()
     gaps, paths = risen_gaps(adjusted), fallen_paths(adjusted)
     return {
         c.name: _decide(c, tests.get(c.name, NoiseTest()), gaps[c.name], paths[c.name])
@@ -54,22 +54,16 @@ def _decide(
 
 
 def _drops(change: Change, test: NoiseTest) -> list[str]:
-    adjusted, limit, reasons = (
-        change.without_drift,
-        change.rule.max_broken,
-        [test.drop] if test.drop else [],
-    )
-    if limit is not None and len(broke := adjusted.moves.broke) > limit:
+    reasons, limit = [test.drop] if test.drop else [], change.rule.max_broken
+    if limit is not None and len(broke := change.without_drift.moves.broke) > limit:
         reasons.append(f"{count(len(broke), 'case')} broke, and `max_broken` allows {limit}")
     return reasons
 
 
 def _broken_floors(change: Change) -> list[str]:
     """Neither noise nor drift excuses these."""
-    reasons = []
-    if change.rule.min is not None and change.now.accuracy < (
-        floor := as_fraction(change.rule.min)
-    ):
+    reasons, floor = [], as_fraction(change.rule.min or 0)
+    if change.now.accuracy < floor:
         reasons.append(below(change.now.accuracy, "the minimum", floor))
     if critical := critical_failures(change):
         reasons.append(f"critical cases fail: {some(critical)}")
@@ -118,4 +112,9 @@ def has_risen(changes: Sequence[Change]) -> list[str]:
 def reruns_to_settle(changes: Sequence[Change], is_shard: bool) -> list[str]:
     """The cases to run once more. It is asked again after each round, until it names none."""
     adjusted = [c.reconsidered.without_drift for c in changes if c.rule.baseline is not None]
-    return wanted_reruns(adjusted, is_shard) or unconfirmed_gaps(adjusted, is_shard)
+    tests = NoiseTests(adjusted)
+    if ids := tests.unsettled_cases(is_shard):
+        return ids
+    if tests.is_any_broken() and not is_shard:  # no further call could change the verdict
+        return []
+    return tests.cases_for_totals() or cases_for_gaps(adjusted, is_shard)

@@ -1,14 +1,17 @@
 """Missed and invented values, and answers without a label, which a field's total can hide.
 
-A rise is tested at 5%, shared between the counts, and must also exceed the field's tolerance.
+A rise is tested at 5%, shared between the counts, and must also exceed the field's tolerance. Where
+cases can be rerun, it must show again, at 1%, in three more runs. Those are made of the cases that
+have had the gap, and of the others only if those do not prove it.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
-from gate.core.table import Credits, is_flaky, mean
-from gate.core.values import as_fraction
+from gate.core.table import Credits, FieldTable, mean
 from gate.verdict import statistics
 from gate.verdict.change import Change
 
@@ -18,6 +21,7 @@ _WORDS = {
     "unlabelled": "answers to cases that have no label",
 }
 _RERUNS = 3
+_DOUBTFUL = 0.3  # the p-value at which a rise that is not proven is worth more calls
 
 
 class Flags(NamedTuple):
@@ -35,6 +39,18 @@ class Flags(NamedTuple):
     def risen(self) -> list[str]:
         return [i for i, runs in self.before.items() if mean(self.now[i]) > mean(runs)]
 
+    @property
+    def as_credits(self) -> tuple[list[Credits], list[Credits]]:
+        """The recorded and the new runs, with a gap as a failure."""
+        before, now = (
+            [tuple(1 - flag for flag in side[case_id]) for case_id in self.before]
+            for side in (self.before, self.now)
+        )
+        return before, now
+
+    def p_value(self) -> float:
+        return statistics.p_value(statistics.paired_runs(*self.as_credits))
+
 
 def total(flags: Iterable[Credits]) -> Fraction:
     """How many cases are flagged in an average run."""
@@ -43,96 +59,114 @@ def total(flags: Iterable[Credits]) -> Fraction:
 
 def find_gaps(change: Change) -> dict[str, Flags]:
     """By kind, for the kinds that occur."""
-    found: dict[str, Flags] = {}
-
-    def note(kind: str, case_id: str, now: Credits, before: Credits | None) -> None:
-        if any(now) or any(before or ()):
-            flags = found.setdefault(kind, Flags({}, {}))
-            flags.now[case_id] = now
-            if before:
-                flags.before[case_id] = before
-
-    now, before = change.now, change.before
-    for kind in ("missed", "invented"):
-        marked = {
-            gaps for table in (now, before) for gaps in set(table.gaps) if kind in (gaps or ())
-        }
-        recorded = before.gaps or [None] * len(now)
-        for case_id, new, old in zip(now.ids, now.gaps, recorded, strict=True) if marked else ():
-            if new in marked or old in marked:
-                runs = tuple(int(gap == kind) for gap in new or ())
-                note(kind, case_id, runs, tuple(int(gap == kind) for gap in old or ()))
-    for case_id, runs in now.unlabelled.items() if change.rule.unlabelled is None else ():
-        note("unlabelled", case_id, runs, before.unlabelled.get(case_id))
+    found = {}
+    for kind in _WORDS:
+        if kind == "unlabelled" and change.rule.unlabelled is not None:
+            continue
+        flagged = {*_flagged(change.now, kind), *_flagged(change.before, kind)}
+        if now := _flags(change.now, kind, flagged):
+            found[kind] = Flags(now, _flags(change.before, kind, set(now)))
     return found
+
+
+def _flagged(table: FieldTable, kind: str) -> list[str]:
+    """The cases that have this gap in any run."""
+    if kind == "unlabelled":
+        return [case_id for case_id, runs in table.unlabelled.items() if any(runs)]
+    marked = {gaps for gaps in set(table.gaps) if gaps and kind in gaps}
+    pairs = zip(table.ids, table.gaps, strict=True)
+    return [case_id for case_id, gaps in pairs if gaps in marked] if marked else []
+
+
+def _flags(table: FieldTable, kind: str, ids: set[str]) -> dict[str, Credits]:
+    """Of those of these cases that the table tells about."""
+    if not ids:
+        return {}
+    if kind == "unlabelled":
+        return {case_id: runs for case_id, runs in table.unlabelled.items() if case_id in ids}
+    return {
+        case_id: tuple(int(gap == kind) for gap in gaps)
+        for case_id, gaps in zip(table.ids, table.gaps, strict=True)
+        if case_id in ids and gaps
+    }
+
+
+@dataclass(frozen=True)
+class _Count:
+    """One kind of gap in one field."""
+
+    change: Change
+    kind: str
+    flags: Flags
+
+    @property
+    def has_lasted(self) -> bool:
+        return self.rerun_p <= statistics.STRICT and self.exceeds_tolerance(self._rerun_flags)
+
+    def exceeds_tolerance(self, flags: Flags) -> bool:
+        before, now = flags.totals
+        return now - before > self.change.allowed_fall * len(self.change.now)
+
+    @cached_property
+    def rerun_p(self) -> float:
+        return statistics.p_without_worst_run(*self._rerun_flags.as_credits)
+
+    @cached_property
+    def _rerun_flags(self) -> Flags:
+        """A case that was not rerun enters with its first run."""
+        change, kind = self.change, self.kind
+        ids = {*self.flags.before, *_flagged(change.reruns, kind)}
+        reruns = {i: runs[:_RERUNS] for i, runs in _flags(change.reruns, kind, ids).items()}
+        return Flags(self.flags.now | reruns, _flags(change.before, kind, ids))
+
+    def lacking_reruns(self) -> list[str]:
+        """The cases that have had the gap, and need another run."""
+        return self._with_fewer_reruns(_RERUNS, list(self.flags.before))
+
+    def lacking_reruns_of_all(self) -> list[str]:
+        """A rise that strikes other cases in each run shows only if all are rerun."""
+        if self.rerun_p <= statistics.STRICT:
+            return []
+        now = self.change.now
+        ids = list(now.unlabelled if self.kind == "unlabelled" else now.ids)
+        return self._with_fewer_reruns(_RERUNS if self.rerun_p <= _DOUBTFUL else 1, ids)
+
+    def _with_fewer_reruns(self, runs: int, ids: list[str]) -> list[str]:
+        made = _flags(self.change.reruns, self.kind, set(ids))
+        return [case_id for case_id in ids if len(made.get(case_id, ())) < runs]
+
+
+def _counts(changes: Sequence[Change]) -> list[_Count]:
+    return [
+        _Count(change, kind, flags)
+        for change in changes
+        for kind, flags in find_gaps(change).items()
+        if flags.before
+    ]
+
+
+def _risen_in_first_runs(counts: Sequence[_Count]) -> list[_Count]:
+    real = statistics.significant({n: each.flags.p_value() for n, each in enumerate(counts)})
+    return [c for n, c in enumerate(counts) if n in real and c.exceeds_tolerance(c.flags)]
 
 
 def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
     """By field and kind, a failure message for each count that rose beyond chance."""
-    flags = {
-        (c.name, kind): _lasting(each, c, kind)
-        for c in changes
-        for kind, each in find_gaps(c).items()
-    }
-    real = statistics.significant(
-        {repr(key): _p_value(each) for key, each in flags.items() if each.before}
-    )
-    by_name = {change.name: change for change in changes}
-    found: dict[str, dict[str, str]] = {name: {} for name in by_name}
-    for (name, kind), each in flags.items():
-        before, now = each.totals
-        if repr((name, kind)) in real and now - before > _slack(by_name[name]):
-            found[name][kind] = f"{_WORDS[kind]} rose from {float(before):.4g} to {float(now):.4g}"
+    found: dict[str, dict[str, str]] = {change.name: {} for change in changes}
+    for each in _risen_in_first_runs(_counts(changes)):
+        if not each.change.can_rerun or each.has_lasted:
+            before, now = map(float, each.flags.totals)
+            said = f"{_WORDS[each.kind]} rose from {before:.4g} to {now:.4g}"
+            found[each.change.name][each.kind] = said
     return found
 
 
-def unconfirmed_gaps(changes: Sequence[Change], is_shard: bool) -> list[str]:
-    """The cases behind a rise that have not yet been rerun often enough to show that it lasts."""
-    risen, ids = risen_gaps(changes), []
-    for change in changes:
-        for kind, flags in find_gaps(change).items():
-            for case_id in (
-                _lasting(flags, change, kind).risen
-                if is_shard or kind in risen[change.name]
-                else ()
-            ):
-                if (
-                    not any(flags.before[case_id])
-                    and len(_rerun_flags(change, kind, case_id)) < _RERUNS
-                ):
-                    ids.append(case_id)
+def cases_for_gaps(changes: Sequence[Change], is_shard: bool) -> list[str]:
+    """The cases of which a count that seems to have risen needs one more run."""
+    counts = _counts(changes)
+    risen = suspected = _risen_in_first_runs(counts)
+    if is_shard:  # it sees only its own part of a rise
+        suspected = [each for each in counts if each.flags.p_value() <= _DOUBTFUL]
+    ids = [case_id for each in suspected for case_id in each.lacking_reruns()]
+    ids = ids or [case_id for each in risen for case_id in each.lacking_reruns_of_all()]
     return list(dict.fromkeys(ids))
-
-
-def _rerun_flags(change: Change, kind: str, case_id: str) -> list[bool]:
-    if kind == "unlabelled":
-        return list(map(bool, change.reruns.unlabelled.get(case_id, ())))
-    row = change.reruns.get(case_id)
-    return [gap == kind for gap in row.gaps or ()] if row else []
-
-
-def _lasting(flags: Flags, change: Change, kind: str) -> Flags:
-    """Where cases were rerun, a rise counts only in those that never had the gap, and keep it."""
-    if not change.can_rerun:
-        return flags
-    now = dict(flags.now)
-    for case_id in flags.risen:
-        if any(flags.before[case_id]) or not all(_rerun_flags(change, kind, case_id)[:_RERUNS]):
-            now[case_id] = flags.before[case_id]
-    # A case that has the gap in only some runs says nothing either way.
-    before = {i: runs for i, runs in flags.before.items() if runs != now[i] or all(runs)}
-    return Flags(now, {i: runs for i, runs in before.items() if not is_flaky(runs)})
-
-
-def _p_value(flags: Flags) -> float:
-    before, now = (
-        [tuple(1 - flag for flag in side[case_id]) for case_id in flags.before]
-        for side in (flags.before, flags.now)
-    )
-    return statistics.p_value(statistics.paired_runs(before, now))
-
-
-def _slack(change: Change) -> Fraction:
-    """How many cases the field's own baseline and tolerance allow to go wrong."""
-    floor = as_fraction(change.rule.baseline or 0) - as_fraction(change.rule.tolerance)
-    return max(Fraction(), change.before.accuracy - floor) * len(change.now)

@@ -16,12 +16,9 @@ from gate.core.grades import LeafCounts, PathScores, path_below, total_leaves
 from gate.core.lock import path_hash
 from gate.core.result import PathSlice
 from gate.core.table import Row
-from gate.core.values import as_fraction, to_json
+from gate.core.values import to_json
 from gate.verdict import statistics
 from gate.verdict.change import Change
-
-# Stricter than the test of the total, to whose false alarms these add.
-_ALPHA = 0.01
 
 
 def fallen_paths(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
@@ -34,17 +31,16 @@ def fallen_paths(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
             varying = [(old, new) for old, new in cases.values() if len({*old, *new}) > 1]
             if not varying:
                 continue
-            key = repr((change.name, path))
+            key = change.name, path
             before, now = zip(*varying, strict=True)
             p_values[key] = statistics.p_value(statistics.paired_runs(before, now))
             falls = [fmean(old) - fmean(new) for old, new in varying]
-            if sum(falls) > _slack(change) * len({*cases, *leaves.get(path, ())}):
+            if sum(falls) > float(change.allowed_fall) * len({*cases, *leaves.get(path, ())}):
                 worse = count(sum(fall > 0 for fall in falls), "case")
-                messages[key] = change.name, path, f"the path {to_json(path)} fell in {worse}"
+                messages[key] = f"the path {to_json(path)} fell in {worse}"
     found: dict[str, dict[str, str]] = {change.name: {} for change in changes}
-    for key in sorted(statistics.significant(p_values, _ALPHA) & messages.keys()):
-        name, path, message = messages[key]
-        found[name][path] = message
+    for name, path in sorted(statistics.significant(p_values, statistics.STRICT) & messages.keys()):
+        found[name][path] = messages[name, path]
     return found
 
 
@@ -63,12 +59,6 @@ def by_path(change: Change, fallen: Sequence[str]) -> dict[str, PathSlice]:
             [i for i, (old, new) in cases.items() if path in fallen and fmean(new) < fmean(old)],
         )
     return slices
-
-
-def _slack(change: Change) -> float:
-    """The fall that the field's own baseline and tolerance allow."""
-    floor = as_fraction(change.rule.baseline or 0) - as_fraction(change.rule.tolerance)
-    return max(0.0, float(change.before.as_baseline - floor))
 
 
 def _leaves(change: Change) -> dict[str, dict[str, list[LeafCounts]]]:

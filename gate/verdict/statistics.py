@@ -8,7 +8,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from gate.core.table import Credits
 
@@ -18,7 +18,16 @@ if TYPE_CHECKING:
 
 # The values that one term can take, each with a weight in proportion to its chance.
 Term: TypeAlias = tuple[tuple[int, float], ...]
+Runs: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # a case's recorded and new credits
+Key = TypeVar("Key")
 
+ALPHA = 0.05
+STRICT = 0.01  # for a test whose false alarms add to those of others
+
+_MOST_EXPECTED = 100  # beyond which a Poisson count is as good as normal
+_FLOAT_ERROR = 1e-9
+_STEPS = 840  # halves to eighths of the widest range fall on whole steps
+_MOST_KINDS = 2000  # of cases, to convolve; a sum of more is as good as normal
 _NEGLIGIBLE = 1e-30
 _FFT_ERROR = 1e-15
 _MOST_DIRECT_PRODUCTS = 1_000_000
@@ -83,15 +92,6 @@ def _added(first: _Spread, second: _Spread) -> _Spread:
     return _Spread(first.lowest + second.lowest + int(start), chances[start : end + 1].clip(0))
 
 
-Runs: TypeAlias = tuple[tuple[float, ...], tuple[float, ...]]  # a case's recorded and new credits
-
-ALPHA = 0.05
-_MOST_EXPECTED = 100  # beyond which a Poisson count is as good as normal
-_FLOAT_ERROR = 1e-9
-_STEPS = 840  # halves to eighths of the widest range fall on whole steps
-_MOST_KINDS = 2000  # of cases, to convolve; a sum of more is as good as normal
-
-
 def paired_runs(before: Iterable[Credits], now: Iterable[Credits]) -> Counter[Runs]:
     """Each case's recorded and new credits. Equal cases behave alike, so they are only counted."""
     pairs: Counter[Runs] = Counter()
@@ -121,6 +121,15 @@ def p_value(cases: Mapping[Runs, int]) -> float:
     return chance_at_most(terms, observed)
 
 
+def p_without_worst_run(before: Sequence[Credits], now: Sequence[Credits]) -> float:
+    """The p-value with the most harmful new run left out: it may have met a provider's bad minute.
+
+    A case that has one new run keeps it.
+    """
+    rests = ([own[:n] + own[n + 1 :] or own for own in now] for n in range(max(map(len, now))))
+    return max(p_value(paired_runs(before, rest)) for rest in rests)
+
+
 def _normal(cases: Mapping[Runs, int]) -> float:
     excess = variance = 0.0
     for (before, now), n in cases.items():
@@ -145,9 +154,9 @@ def sign_test(fell: int, rose: int) -> float:
     return chance_at_most({((0, 1), (1, 1)): fell + rose}, rose) if fell else 1.0
 
 
-def significant(p_values: Mapping[str, float], alpha: float = ALPHA) -> set[str]:
+def significant(p_values: Mapping[Key, float], alpha: float = ALPHA) -> set[Key]:
     """Holm's step-down rule, which holds the chance of any false alarm to `alpha`."""
-    found: set[str] = set()
+    found: set[Key] = set()
     for name in sorted(p_values, key=p_values.__getitem__):
         if p_values[name] > alpha / (len(p_values) - len(found)) + _FLOAT_ERROR:
             break

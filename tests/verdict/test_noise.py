@@ -162,25 +162,34 @@ def test_more_failures_never_help(seed):
     assert verdicts == sorted(verdicts)
 
 
-def is_red_after_reruns(recorded, draws):
-    """`draws` has what each run of each case would give, if it were made."""
+def is_red_after_reruns(recorded, draws, gap=None):
+    """`draws` has what each run of each case would give, if it were made. Failures are `gap`s."""
+
+    def with_gaps(table):
+        return replace(
+            table, gaps=[tuple(None if x else gap for x in own) for own in table.credits]
+        )
+
+    def field(name, runs):
+        reruns = {n: runs[n][1 : 1 + k] for n, k in sorted(made.items())}
+        found = change(recorded[name], [own[:1] for own in runs], name, reruns)
+        tables = {key: with_gaps(getattr(found, key)) for key in ("now", "before", "reruns")}
+        return replace(found, can_rerun=True, **tables)
+
     made = Counter()
     while True:
-        changes = [
-            replace(
-                change(
-                    recorded[name],
-                    [own[:1] for own in runs],
-                    name,
-                    {n: runs[n][1 : 1 + k] for n, k in sorted(made.items())},
-                ),
-                can_rerun=True,
-            )
-            for name, runs in draws.items()
-        ]
+        changes = [field(name, runs) for name, runs in draws.items()]
         if not (ids := reruns_to_settle(changes, is_shard=False)):
             return any(each.reasons for each in decide(changes).values())
         made.update(map(int, ids))
+
+
+@pytest.mark.parametrize(("credit", "is_broken"), [(0, True), (Fraction(3, 5), False)])
+def test_a_case_whose_partial_credit_varies_can_break_outright(credit, is_broken):
+    varying = [1, Fraction(4, 5), 1, Fraction(3, 5), 1]
+    recorded = [varying] * 30
+    draws = [[credit] * 25, *((varying * 6)[n % 5 :] for n in range(29))]
+    assert is_red_after_reruns({"f": recorded}, {"f": draws}) == is_broken
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -193,7 +202,7 @@ def test_more_failures_never_help_with_reruns_either(seed):
         for n in (runs, 25)
     )
     for _ in range(12):
-        verdicts.append(is_red_after_reruns(recorded, draws))
+        verdicts.append(is_red_after_reruns(recorded, draws, [None, "missed"][seed % 2]))
         for _ in range(6):
             own = draws[chance.choice("ab")][chance.randrange(12)]
             start = chance.choice([0, 0, 1, 2, 3])
