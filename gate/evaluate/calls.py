@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gate.config.schema import System
 from gate.core.cases import WHOLE, Case, Output, Stamp
@@ -21,8 +21,12 @@ from gate.systems.stamps import Origin
 if TYPE_CHECKING:
     from gate.systems.runner import Runner
 
-_FIRST_PAUSE = 0.05  # seconds before the cases that erred are called again; it then doubles
-_LONGEST_PAUSE = 5
+_Call: TypeAlias = tuple[str, int]  # a case's id, and the number of the repeat
+
+FIRST_PAUSE = 0.5  # seconds before the cases that erred are called again; it then doubles
+_LONGEST_PAUSE = 30
+# How many cases beyond `max_errors` may fail, with none answered, before the system counts as down.
+_FAILURES_WHEN_DOWN = 20
 _KEPT_SECONDS = 24 * 60 * 60
 
 
@@ -32,32 +36,30 @@ class Spending:
 
     limit: float | None = None
     calls: int = 0
-    cost: float | None = None  # None until an answer states its cost
+    cost: float | None = None  # None until a reply states its cost
     dearest: float = 0
 
-    def add(self, output: Output) -> None:
+    def add(self, cost: float | None) -> None:
         self.calls += 1
-        if output.cost is not None:
-            self.cost, self.dearest = (self.cost or 0) + output.cost, max(self.dearest, output.cost)
-        elif self.limit is not None and output.error is None:
-            raise GateError(
-                "`max_cost` needs the cost of every answer. Give the system a `price` or a "
-                "`cost_path`, or remove the budget."
-            )
+        if cost is not None:
+            self.cost, self.dearest = (self.cost or 0) + cost, max(self.dearest, cost)
 
-    def affordable(self, wanted: int) -> int:
-        """How many of these calls to start now. Half of what is left allows for dearer ones."""
+    def room_for(self, calls: int) -> int:
+        """How many of so many calls may run at once, if each costs as much as the dearest yet."""
         if self.limit is None:
-            return wanted
-        if self.cost is None:
-            return min(wanted, self.calls + 1)
-        left = round((self.limit - self.cost) / self.dearest, 9) if self.dearest else 2 * wanted
-        if left < 1:
+            return calls
+        if not self.cost:  # nothing says yet what a call costs
+            return 1
+        return min(calls, int(round((self.limit - self.cost) / self.dearest, 9)))
+
+    def require_room_for(self, calls: int) -> int:
+        """`room_for`, which must be one at least."""
+        if (room := self.room_for(calls)) < 1:
             raise GateError(
                 f"stopped after {count(self.calls, 'call')}, which cost {self.cost:.4g}: one more "
                 f"could pass the `max_cost` of {self.limit:g}. Raise it, and run this again."
             )
-        return max(1, int(left / 2))
+        return room
 
 
 class Calls:
@@ -76,10 +78,9 @@ class Calls:
         """`own_files` are the gate's: no dependencies, even if the system reads them."""
         self.system, self.root, self.cases = system, root, cases
         self.dependencies = Dependencies(system, root, own_files)
-        self.outputs: dict[tuple[str, int], Output] = {}  # by case and repeat
+        self.outputs: dict[_Call, Output] = {}
         self.spending = spending or Spending()
         self._max_errors, self._variables = max_errors, variables or {}
-        self._runner: Runner | None = None
         self._journal: Callable[[Output], None] | None = None
 
     @cached_property
@@ -90,35 +91,65 @@ class Calls:
     def stamp(self) -> Stamp:
         return self._stamp._replace(file_hashes=self.dependencies.hashes)
 
-    def answers(self, wanted: Sequence[tuple[str, int]]) -> list[Output]:
+    def answers(self, wanted: Sequence[_Call]) -> list[Output]:
         """The outputs of these cases and repeats. A call that errs is made again later."""
-        system, pending = self.system, [call for call in wanted if call not in self.outputs]
+        system = self.system
+        pending = asked = [call for call in wanted if call not in self.outputs]
         # An endpoint's calls have had their `retries` already, each with its own pauses.
-        rounds = min(1, system.retries) if system.http or system.chat else system.retries
-        for number in range(1 + rounds):
-            if number and pending:
-                time.sleep(min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** (number - 1)))
-            self._call(pending, keeps_errors=number == rounds)
+        is_endpoint = bool(system.http or system.chat)
+        retries = min(1, system.retries) if is_endpoint else system.retries
+        errors: list[Output] = []
+        for attempt in range(1 + retries):
+            if attempt and pending:
+                time.sleep(min(_LONGEST_PAUSE, FIRST_PAUSE * 2 ** (attempt - 1)))
+            errors, is_down = self._attempt(pending, may_be_down=len(pending) == len(asked))
+            if is_down and (is_endpoint or attempt == retries):
+                cases = len({each.id for each in errors})
+                raise GateError(f"the first {cases} cases got no answer: {errors[-1].error}")
             pending = [call for call in pending if call not in self.outputs]
+        for output in errors:
+            self._add(output)
         return [self.outputs[call] for call in wanted]
 
-    def _call(self, calls: list[tuple[str, int]], keeps_errors: bool) -> None:
+    def _attempt(self, calls: list[_Call], may_be_down: bool) -> tuple[list[Output], bool]:
+        """Make each call once. Returns the errors, and whether the system is down.
+
+        It then stops early, since that should not cost a time-out for every case.
+        """
+        errors: list[Output] = []
+        answered, most = len(self.outputs), self.system.concurrency
+
         def arrived(output: Output) -> None:
-            if keeps_errors or output.error is None:
-                self._add(output)
-            self.spending.add(output)
-
-        while calls:
-            if self._runner is None:
-                from gate.systems.runner import Runner
-
-                on_file = self.dependencies.opened
-                self._runner = Runner(
-                    self.system, self.root, self._max_errors, self._variables, on_file
+            self.spending.add(output.cost)
+            if output.error is not None:
+                errors.append(output)
+                return
+            self._add(output)
+            if output.cost is None and self.spending.limit is not None:
+                raise GateError(
+                    "`max_cost` needs the cost of every answer. Give the system a `price` or a "
+                    "`cost_path`, or remove the budget."
                 )
-            size = self.spending.affordable(len(calls))
-            self._runner.run([(self.cases[i], repeat) for i, repeat in calls[:size]], arrived)
-            calls = calls[size:]
+
+        def is_down() -> bool:
+            if not may_be_down or len(self.outputs) > answered:
+                return False
+            return len({each.id for each in errors}) > self._max_errors + _FAILURES_WHEN_DOWN
+
+        def should_stop() -> bool:
+            return is_down() or self.spending.room_for(most) != lanes
+
+        while calls and not is_down():
+            lanes = self.spending.require_room_for(most)
+            jobs = [(self.cases[case_id], repeat) for case_id, repeat in calls]
+            calls = calls[self._runner.run(jobs, arrived, lanes, should_stop) :]
+        return errors, is_down()
+
+    @cached_property
+    def _runner(self) -> "Runner":
+        from gate.systems.runner import Runner  # asyncio is slow to import
+
+        return Runner(self.system, self.root, self._variables, self.dependencies.opened)
 
     def _add(self, output: Output) -> None:
         self.outputs[output.id, output.repeat] = output
@@ -127,9 +158,8 @@ class Calls:
             self._journal(output)
 
     def close(self) -> None:
-        runner, self._runner = self._runner, None
-        if runner:
-            runner.close()
+        if "_runner" in vars(self):  # a call was made
+            self._runner.close()
 
     @contextlib.contextmanager
     def recorded_in(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.cases import KeptAnswer, Output, Outputs, Place
-from gate.core.errors import GateError
+from gate.core.errors import GateError, count, some
 from gate.core.lock import Lock
 from gate.core.table import UNREADABLE, Evaluation, FieldTable
 from gate.core.values import MISSING
@@ -127,6 +127,14 @@ def read_files(
         for i in failed
     }
     return outputs._replace(by_case={**outputs.by_case, **masked})
+
+
+def ignored_outputs(unknown_ids: Iterable[str]) -> list[str]:
+    """A warning, if outputs answer cases that the eval set lacks."""
+    ids = sorted(set(unknown_ids))
+    return (
+        [f"Outputs for {count(len(ids), 'unknown id')} were ignored: {some(ids)}."] if ids else []
+    )
 
 
 def as_recorded(gate: Gate, evaluation: Evaluation, name: str) -> FieldTable:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gate.core.cases import Outputs, Shard, Stamp
 from gate.core.table import Evaluation
+from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate
 from gate.verdict.change import Baseline, Change, Cleared
@@ -72,26 +73,27 @@ def with_reruns(
     evaluator: Evaluator,
     measured: Measured,
     baselines: Mapping[str, Baseline],
-    questions: Callable[[list[Change], Evaluation], list[Change]] = lambda changes, runs: changes,
+    against_base: Callable[[list[Change], Evaluation], list[Change]] | None = None,
 ) -> Measured:
     """With as many more runs of each case as could change the verdict.
 
-    `questions` turns the fields' changes into others to settle, such as those against the base.
+    `against_base` gives the fields' changes by the base's baselines, which are settled too.
     """
+    if not (measured.could_rerun and isinstance(evaluator.source, Calls)):
+        return measured
     gate, ids = evaluator.gate, measured.runs.cases
     if is_shard := len(ids) < len(gate.cases):
         baselines = {
             name: each.moved_to(each.table.select(ids)) for name, each in baselines.items()
         }
-    while (
-        measured.could_rerun
-        and evaluator.spending
-        and len(measured.errors) <= gate.config.max_errors
-    ):
-        changes = questions(measured.changes(baselines), measured.runs)
-        if not (wanted := reruns_to_settle(changes, is_shard)):
+    while len(measured.errors) <= gate.config.max_errors:
+        changes = measured.changes(baselines)
+        wanted = reruns_to_settle(changes, is_shard)
+        if not wanted and against_base:
+            others = against_base(changes, measured.runs)
+            wanted = reruns_to_settle(others, is_shard) if others != changes else []
+        if not wanted:
             break
-        measured = measured._replace(
-            reruns=measured.reruns.followed_by(evaluator.evaluate(wanted, 1))
-        )
+        reruns = measured.reruns.followed_by(evaluator.evaluate(wanted, 1))
+        measured = measured._replace(reruns=reruns)
     return measured._replace(stamp=evaluator.recorded.stamp)

@@ -109,6 +109,8 @@ class JudgeSettings(ChatModel, Limits):
                     try:
                         reply = await chat.complete([system, {"role": "user", "content": text}])
                         usage = reply.usage
+                        if reply.error is not None:
+                            raise CallFailed(reply.error)
                         _require_read_whole(f"{system['content']} {text}", usage)
                         grade = _read_ruling(redact(reply.text), json.loads(text))
                     except CallFailed as failure:

@@ -10,14 +10,12 @@ from gate.core.errors import CallFailed, GateError
 from gate.core.strict_json import parse_json
 from gate.core.values import as_text
 from gate.models.tokens import usage_of
-from gate.normalize.replies import answer_of, error_in
+from gate.normalize.replies import NO_COMPLETION, PROVIDER_ERROR, answer_of, error_in
 from gate.normalize.streams import is_stream, joined
 from gate.runtime.endpoints import ChatModel, Limits, expand
 from gate.runtime.http import OUT_OF_CREDIT, Answer, Connection, Pace, Refused
 
 _PATHS = {"chat": "/chat/completions", "responses": "/responses"}
-_NO_COMPLETION = "the reply is not a chat completion"
-_PROVIDER_ERROR = "the provider reported an error"
 _STATUS_OF_CODE = {
     "invalid_api_key": 401,
     "authentication_error": 401,
@@ -45,6 +43,7 @@ class Completion(NamedTuple):
     usage: dict[str, int]
     seconds: float
     body: dict[str, Any]
+    error: str | None = None  # why the reply is no answer, as when it was cut off or refused
 
 
 class Chat:
@@ -73,15 +72,14 @@ class Chat:
             **model.params,
         }
         if "max_completion_tokens" in options and "max_tokens" not in model.model_fields_set:
-            options["max_tokens"] = model.params.get(
-                "max_tokens"
-            )  # servers refuse the two together
+            # Servers refuse the two together, so the default gives way.
+            options["max_tokens"] = model.params.get("max_tokens")
         if options.get("stream") and model.api == "chat":  # or the stream counts no tokens
             options.setdefault("stream_options", {"include_usage": True})
         self.options = {name: value for name, value in options.items() if value is not None}
 
     async def complete(self, messages: list[dict[str, Any]]) -> Completion:
-        """The model's reply. Raises CallFailed on a refusal or a cut-off reply."""
+        """The model's reply, which may hold an error. Raises CallFailed if none came."""
         while True:
             request = self.options | {"messages": messages}
             if self.api == "responses":
@@ -108,14 +106,15 @@ class Chat:
         return CallFailed(problem)
 
     def _completion(self, answer: Answer) -> Completion:
+        text, error = "", None
         try:
             text = answer_of(answer.body)
         except CallFailed as failure:
-            problem, _, said = str(failure).partition(": ")
-            if problem in (_NO_COMPLETION, _PROVIDER_ERROR):
-                raise CallFailed(self.connection.logged(problem, said)) from None
-            raise
-        return Completion(text, usage_of(answer.body), answer.seconds, answer.body)
+            error = str(failure)
+            problem, _, said = error.partition(": ")
+            if problem in (NO_COMPLETION, PROVIDER_ERROR):  # what it said may quote a key
+                error = self.connection.logged(problem, said)
+        return Completion(text, usage_of(answer.body), answer.seconds, answer.body, error)
 
     def _adapt(self, complaint: str) -> bool:
         """Drop or respell an option that this server rejects. Each happens once at most."""

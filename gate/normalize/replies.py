@@ -274,6 +274,8 @@ def _parsed(text: str) -> Any:
         return MISSING
 
 
+NO_COMPLETION = "the reply is not a chat completion"
+PROVIDER_ERROR = "the provider reported an error"
 _CUT_OFF = "the reply was cut off; raise `max_tokens`"
 # Beside OpenAI's names for a normal ending are those of Anthropic, Together, TGI and gateways.
 _CALLED = ("tool_calls", "tool_call", "function_call", "tool_use")
@@ -304,10 +306,10 @@ def answer_of(reply: dict[str, Any]) -> str:
     try:
         if error := error_in(reply):
             said = error.get("message") or error
-            raise CallFailed(f"the provider reported an error: {shorten(as_text(said), 300)}")
+            raise CallFailed(f"{PROVIDER_ERROR}: {shorten(as_text(said), 300)}")
         return _answer(*_message(reply))
     except (AttributeError, LookupError, TypeError):
-        raise CallFailed(f"the reply is not a chat completion: {show(reply)}") from None
+        raise CallFailed(f"{NO_COMPLETION}: {show(reply)}") from None
 
 
 def failure_in(output: Any, path: str | None = None) -> str | None:
@@ -327,7 +329,8 @@ def _is_whole_reply(output: Any) -> bool:
     if not isinstance(output, dict):
         return False
     if "choices" in output and isinstance(choice := lookup(output, "choices.0"), dict):
-        return {"message", "finish_reason"} <= choice.keys()
+        # A reply that Gemini has filtered has no message. One with `text` is of another API.
+        return "finish_reason" in choice and ("message" in choice or "text" not in choice)
     if output.get("type") == "message":
         return {"content", "stop_reason"} <= output.keys()
     return output.get("object") == "response" and "output" in output

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 from gate import __version__
 from gate.core.errors import GateError, count, some
 from gate.core.result import FieldResult, Finding, Result, as_errors, note, warning
+from gate.core.table import Evaluation
 from gate.core.values import to_json
 from gate.evaluate.baselines import Baselines, baselines_in_force
 from gate.evaluate.calls import Spending
-from gate.evaluate.evaluator import Evaluator, open_evaluator
+from gate.evaluate.evaluator import Evaluator, ignored_outputs, open_evaluator
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, is_private_gate, load_gate
 from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats import migrate
@@ -23,7 +24,7 @@ from gate.runtime.git import head_commit, is_blob_of
 from gate.runtime.secrets import explain as explain_error
 from gate.verdict.budgets import budget_findings, refuse_errors, usage_findings
 from gate.verdict.change import Baseline, Change
-from gate.verdict.decide import decide
+from gate.verdict.decide import Decision, decide
 from gate.verdict.explain import explain
 from gate.verdict.rewording import has_doubtful_failures
 
@@ -72,205 +73,212 @@ class Request:
 
 def check(request: Request) -> Result:
     """Never raises: what could not be judged comes back as the verdict `error`."""
-    gate, measured = None, Measured()
     try:
         gate = load_gate(request.config)
+    except (Exception, SystemExit) as error:
+        return unjudged(request, error)
+    run = _Check(request, gate)
+    try:
+        return run.judge()
+    except (Exception, SystemExit) as error:
+        return run.result({}, as_errors(explain_error(error)))
+
+
+def unjudged(request: Request, error: BaseException) -> Result:
+    """The result of a check that could not load its gate."""
+    return Result(
+        fields={},
+        findings=as_errors(explain_error(error)),
+        runs=Evaluation(),
+        reruns=Evaluation(),
+        controls=Evaluation(),
+        config=str(request.config),
+        command=request.command(None),
+        commit=request.commit or head_commit(request.config.parent),
+        eval_set_sha256=None,
+        case_count=0,
+        repeats=1,
+        confirmed=False,
+        mask_emails=True,
+        version=__version__,
+        private=is_private_gate(request.config),
+    )
+
+
+class _Check:
+    """One check of a gate. What it has measured so far stays at hand for the report of an error."""
+
+    def __init__(self, request: Request, gate: Gate) -> None:
+        self._request, self._gate = request, gate
+        self._guard: Guard | None = None
+        self._evaluator: Evaluator | None = None  # there is none for shards' grades
+        self._spending = Spending(gate.config.budgets.max_cost)
+        self._baselines: dict[str, Baseline] = {}
+        self._measured = Measured()
+        self._findings: list[Finding] = []
+
+    def judge(self) -> Result:
+        request, gate = self._request, self._gate
         _require_baselines(gate)
         gate.require_cases_as_recorded()
         gate.require_graders_as_recorded()
-        guard = None
         if request.base:
             from gate.guard.guard import Guard
+            from gate.pipeline.base_system import is_untouched
 
-            guard = Guard(gate, request.base)
-        if (
-            guard
-            and not (request.outputs or request.grades or request.repeats)
-            and _is_untouched(guard)
-        ):
-            return replace(
-                _result(request, gate, measured, {}, guard.unchanged()),
-                untested=_UNTOUCHED,
-                calls=0,
-            )
+            self._guard = guard = Guard(gate, request.base)
+            if not (request.outputs or request.grades or request.repeats) and is_untouched(guard):
+                return replace(self.result({}, guard.unchanged()), untested=_UNTOUCHED, calls=0)
         baselines = baselines_in_force(gate)
-        with _evaluator(gate, request) as evaluator:
-            measured = _measure(gate, request, evaluator, baselines)
-            refuse_errors(measured.errors, gate.config.max_errors)
-            return _judge(gate, request, evaluator, measured, baselines, guard)
-    except (Exception, SystemExit) as error:
-        return unjudged(request, error, gate, measured)
+        # If this raises, the answers are kept for the next try.
+        with _open_evaluator(gate, request) as self._evaluator:
+            self._measure_first_runs()
+            self._hold_to(baselines)
+            return self._explain(*self._decide())
 
+    def _measure_first_runs(self) -> None:
+        request, gate, evaluator = self._request, self._gate, self._evaluator
+        if evaluator:
+            self._spending = evaluator.spending or self._spending
+            self._measured = first_runs(evaluator, gate.cases, request.repeats)
+        else:
+            from gate.evaluate.shards import join_shards
 
-def unjudged(
-    request: Request,
-    error: BaseException,
-    gate: Gate | None = None,
-    measured: Measured = Measured(),  # noqa: B008 (it is immutable)
-) -> Result:
-    return _result(request, gate, measured, {}, as_errors(explain_error(error)))
+            self._measured = join_shards(gate, request.grades)
+        refuse_errors(self._measured.errors, gate.config.max_errors)
+        self._findings += budget_findings(gate.config.budgets, self._measured.runs)
 
+    def _hold_to(self, baselines: Baselines) -> None:
+        """Records that an earlier grader made, and that cannot be graded again, are set aside."""
+        gate, runs = self._gate, self._measured.runs
+        self._baselines = held_to = dict(baselines.fields)
+        self._findings += map(note, baselines.notes)
+        for name in baselines.outdated:
+            if not migrate.is_graded_as_ever(gate.diff.before.signatures[name], runs.tables[name]):
+                held_to[name] = Baseline(held_to[name].rule)
+                change = Change.of(name, held_to[name], runs)
+                self._findings.append(_stated_baseline_only(gate, change))
 
-def _is_untouched(guard: "Guard") -> bool:
-    from gate.pipeline.base_system import is_untouched
+    def _settle(self, measured: Measured) -> Measured:
+        """Go on from these runs, with the reruns that the verdict needs."""
+        if self._evaluator:
+            against_base = self._guard.questions if self._guard else None
+            measured = with_reruns(self._evaluator, measured, self._baselines, against_base)
+        self._measured = measured
+        refuse_errors(measured.errors, self._gate.config.max_errors)
+        return measured
 
-    return is_untouched(guard)
+    def _decide(self) -> tuple[list[Change], dict[str, Decision]]:
+        """Drift and a second opinion may each excuse failures, so that other cases decide."""
+        changes = self._settle(self._measured).changes(self._baselines)
+        decisions = decide(changes)
+        for excuse in (self._find_drift, self._ask_second_opinion):
+            if excuse([change for change in changes if decisions[change.name].reasons]):
+                changes = self._measured.changes(self._baselines)
+                decisions = decide(changes)
+        return changes, decisions
 
+    def _find_drift(self, red: Sequence[Change]) -> bool:
+        """Whether the base's system was run."""
+        fallen = [change for change in red if change.moves.broke or change.moves.flaky]
+        if not (fallen and self._wants_control()):
+            return False
+        from gate.pipeline.control import control_runs
 
-def _evaluator(gate: Gate, request: Request) -> AbstractContextManager[Evaluator | None]:
-    """None for shards' grades, which are graded already."""
-    if not request.grades:
-        # Answers are kept for another try only if a change to the system would show.
-        command = "check" if gate.config.system and gate.config.system.shows_dependencies else None
-        return open_evaluator(
-            gate, gate.cases, request.outputs, request.repeats, request.keep, command
+        stamp, keep = self._measured.stamp, self._request.keep
+        controls, why_not = control_runs(
+            self._gate, fallen, stamp, self._guard, self._spending, keep
         )
-    if request.outputs or request.repeats:
+        self._findings += why_not
+        if controls.cases:
+            self._settle(self._measured._replace(controls=controls))
+        return bool(controls.cases)
+
+    def _wants_control(self) -> bool:
+        config, has_base = self._gate.config, bool(self._guard and self._guard.base)
+        if config.control is not None:
+            return config.control
+        if not (has_base and config.system and self._measured.stamp):
+            return False
+        return config.system.shows_dependencies and not config.system.http
+
+    def _ask_second_opinion(self, red: Sequence[Change]) -> bool:
+        """Whether a judge's word counts."""
+        if not has_doubtful_failures(self._measured.runs.followed_by(self._measured.reruns)):
+            return False
+        from gate.pipeline.second_opinion import SecondOpinions
+
+        opinions = SecondOpinions(self._gate, self._guard, self._spending)
+        self._measured = opinions.apply(self._measured, self._baselines, red, self._settle)
+        self._findings += opinions.findings()
+        return bool(self._measured.cleared)
+
+    def _explain(self, changes: Sequence[Change], decisions: Mapping[str, Decision]) -> Result:
+        request, gate, guard, measured = self._request, self._gate, self._guard, self._measured
+        runs, reruns, base = measured.runs, measured.reruns, guard.base if guard else None
+        all_runs, findings = runs.followed_by(reruns), self._findings
+        fields = {
+            change.name: replace(
+                explain(change, decisions[change.name], all_runs, request.in_full),
+                line=gate.line("fields", change.name),
+            )
+            for change in changes
+        }
+        if lock := base.lock if base and any(base.lock.usage) else gate.lock:
+            findings += usage_findings(runs, lock.usage)
+        findings += map(warning, _warnings(gate, measured, fields))
+        if guard:
+            fields, about_base = guard.apply(fields, {c.name: c for c in changes}, runs, reruns)
+            findings += about_base
+        result = self.result(fields, [*findings, *map(note, _notes(gate))])
+        is_vouched_for = measured.stamp and gate.config.system
+        if guard and base and not is_vouched_for and _are_on_base(request.outputs, guard.commit):
+            return replace(result, untested=_SAME_OUTPUTS)
+        return result
+
+    def result(self, fields: Mapping[str, FieldResult], findings: Sequence[Finding]) -> Result:
+        request, gate, measured = self._request, self._gate, self._measured
+        warnings = [*measured.warnings, *gate.warnings(), *ignored_outputs(measured.unknown_ids)]
+        has_system_run = self._spending.calls or (self._evaluator and self._evaluator.spending)
+        result = Result(
+            fields=fields,
+            findings=[*findings, *map(warning, warnings)],
+            runs=measured.runs,
+            reruns=measured.reruns,
+            controls=measured.controls,
+            config=str(request.config),
+            command="",
+            commit=request.commit or head_commit(request.config.parent),
+            eval_set_sha256=gate.pin,
+            case_count=len(gate.cases),
+            repeats=measured.runs.usual_runs,
+            confirmed=measured.could_rerun,
+            calls=self._spending.calls if has_system_run else None,
+            cost=self._spending.cost,
+            mask_emails=gate.config.mask_emails,
+            version=__version__,
+            private=gate.is_private,
+            checks=gate.graders if measured.runs.cases else {},
+        )
+        return replace(result, command=request.command(result.base.commit if result.base else None))
+
+
+def _open_evaluator(gate: Gate, request: Request) -> AbstractContextManager[Evaluator | None]:
+    """None for shards' grades, which are graded already."""
+    if request.grades and (request.outputs or request.repeats):
         raise GateError(
             "--grades cannot be combined with --outputs or --repeats: a grades file already holds "
             "the graded runs."
         )
-    return nullcontext()
-
-
-def _measure(
-    gate: Gate, request: Request, evaluator: Evaluator | None, baselines: Baselines
-) -> Measured:
-    if evaluator is None:
-        from gate.evaluate.shards import join_shards
-
-        return join_shards(gate, request.grades)
-    return with_reruns(
-        evaluator, first_runs(evaluator, gate.cases, request.repeats), baselines.fields
-    )
-
-
-def _wants_control(gate: Gate, measured: Measured, guard: "Guard | None") -> bool:
-    if gate.config.control is not None:
-        return gate.config.control
-    system = gate.config.system
-    return bool(
-        guard
-        and guard.base
-        and measured.stamp
-        and system
-        and system.shows_dependencies
-        and not system.http
-    )
-
-
-def _judge(
-    gate: Gate,
-    request: Request,
-    evaluator: Evaluator | None,
-    measured: Measured,
-    baselines: Baselines,
-    guard: "Guard | None",
-) -> Result:
-    findings = [*budget_findings(gate.config.budgets, measured.runs), *map(note, baselines.notes)]
-    held_to = dict(baselines.fields)
-    for name in baselines.outdated:
-        if not migrate.is_graded_as_ever(
-            gate.diff.before.signatures[name], measured.runs.tables[name]
-        ):
-            held_to[name] = Baseline(held_to[name].rule)
-            findings.append(
-                _stated_baseline_only(gate, Change.of(name, held_to[name], measured.runs))
-            )
-    if evaluator and guard:
-        measured = with_reruns(evaluator, measured, held_to, guard.questions)
-        refuse_errors(measured.errors, gate.config.max_errors)
-    changes = {change.name: change for change in measured.changes(held_to)}
-    decisions = decide(list(changes.values()))
-    spending = (evaluator and evaluator.spending) or Spending(gate.config.budgets.max_cost)
-    fallen = [
-        c for n, c in changes.items() if decisions[n].reasons and (c.moves.broke or c.moves.flaky)
-    ]
-    if fallen and _wants_control(gate, measured, guard):
-        from gate.pipeline.control import control_runs
-
-        controls, why_not = control_runs(
-            gate, fallen, measured.stamp, guard, spending, request.keep
-        )
-        findings += why_not
-        if controls.cases:
-            measured = measured._replace(controls=controls)
-            if evaluator:  # with the drift set aside, other cases may be what decides
-                measured = with_reruns(evaluator, measured, held_to)
-                refuse_errors(measured.errors, gate.config.max_errors)
-            changes = {change.name: change for change in measured.changes(held_to)}
-            decisions = decide(list(changes.values()))
-    if any(map(has_doubtful_failures, changes.values())):
-        from gate.pipeline.second_opinion import with_second_opinion
-
-        measured, about_judge = with_second_opinion(
-            gate, evaluator, measured, held_to, guard, spending
-        )
-        findings += about_judge
-        if measured.cleared:
-            refuse_errors(measured.errors, gate.config.max_errors)
-            changes = {change.name: change for change in measured.changes(held_to)}
-            decisions = decide(list(changes.values()))
-    runs, reruns = measured.runs, measured.reruns
-    on_record = (
-        guard.base.lock if guard and guard.base and any(guard.base.lock.usage) else gate.lock
-    )
-    findings += usage_findings(runs, on_record.usage) if on_record else ()
-    all_runs = runs.followed_by(reruns)
-    fields = {
-        name: replace(
-            explain(change, decisions[name], all_runs, request.in_full),
-            line=gate.line("fields", name),
-        )
-        for name, change in changes.items()
-    }
-    findings += map(warning, _warnings(gate, measured, fields))
-    if guard:
-        fields, about_base = guard.apply(fields, changes, runs, reruns)
-        findings += about_base
-    findings += map(note, _notes(gate))
-    result = _result(request, gate, measured, fields, findings)
-    if spending.calls or (evaluator and evaluator.spending):
-        result = replace(result, calls=spending.calls, cost=spending.cost)
-    is_vouched_for = measured.stamp and gate.config.system
-    if guard and guard.base and not is_vouched_for and _are_on_base(request.outputs, guard.commit):
-        return replace(result, untested=_SAME_OUTPUTS)
-    return result
-
-
-def _result(
-    request: Request,
-    gate: Gate | None,
-    measured: Measured,
-    fields: Mapping[str, FieldResult],
-    findings: Sequence[Finding],
-) -> Result:
-    warnings = [*measured.warnings, *(gate.warnings() if gate else ())]
-    if unknown := sorted(set(measured.unknown_ids)):
-        ignored = f"Outputs for {count(len(unknown), 'unknown id')} were ignored: {some(unknown)}."
-        warnings.append(ignored)
-    result = Result(
-        fields=fields,
-        findings=[*findings, *map(warning, warnings)],
-        runs=measured.runs,
-        reruns=measured.reruns,
-        controls=measured.controls,
-        config=str(request.config),
-        command="",
-        commit=request.commit or head_commit(request.config.parent),
-        eval_set_sha256=gate.pin if gate else None,
-        case_count=len(gate.cases) if gate else 0,
-        repeats=measured.runs.usual_runs,
-        confirmed=measured.could_rerun,
-        mask_emails=gate.config.mask_emails if gate else True,
-        version=__version__,
-        private=gate.is_private if gate else is_private_gate(request.config),
-        checks=gate.graders if gate and measured.runs.cases else {},
-    )
-    return replace(result, command=request.command(result.base.commit if result.base else None))
+    if request.grades:
+        return nullcontext()
+    # Answers are kept for another try only if a change to the system would show.
+    command = "check" if gate.config.system and gate.config.system.shows_dependencies else None
+    return open_evaluator(gate, gate.cases, request.outputs, request.repeats, request.keep, command)
 
 
 def _are_on_base(files: Sequence[Path], base: "Commit") -> bool:
+    """Whether the base has committed these very files."""
     top = base.top.resolve()
     for path in map(Path.resolve, files):
         if not path.is_relative_to(top):
@@ -308,7 +316,7 @@ def _require_baselines(gate: Gate) -> None:
 
 
 def _stated_baseline_only(gate: Gate, change: Change) -> Finding:
-    """A note on a grader that an upgrade has changed. A shortfall may be its doing: an error."""
+    """A note that an upgrade changed a grader. A shortfall may be its doing, so that raises."""
     cause = "Fieldgate's grader has changed since the lock was recorded"
     if shortfall := change.shortfall(change.now.accuracy):
         message = (

@@ -10,7 +10,7 @@ from gate.core.comparison import ComparedRun, Comparison
 from gate.core.errors import GateError, count, some
 from gate.core.table import FieldTable
 from gate.core.values import shorten
-from gate.evaluate.evaluator import Evaluator, as_recorded, read_files
+from gate.evaluate.evaluator import Evaluator, as_recorded, ignored_outputs, read_files
 from gate.evaluate.gate import Gate
 from gate.runtime.secrets import redactor
 from gate.systems.stamps import Origin
@@ -83,8 +83,7 @@ def _warnings(run: ComparedRun, outputs: Outputs) -> Iterator[str]:
                 f"{count(len(ids), 'case')} with {lack}, counted as wrong: {some(ids)} "
                 f"({ids[0]}: {shorten(errors[ids[0]], 200)})."
             )
-    if unknown := sorted(set(outputs.unknown_ids)):
-        yield f"Outputs for {count(len(unknown), 'unknown id')} were ignored: {some(unknown)}."
+    yield from ignored_outputs(outputs.unknown_ids)
     for name, table in run.evaluation.tables.items():
         if not any(row.distinct_answers for row in table):
             yield f"No answer has the field {name}. Is it under another key?"

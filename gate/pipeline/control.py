@@ -2,17 +2,19 @@
 
 Nothing is excused if the change's system read a file that the base's checkout lacks, or if the
 change edits a manifest, a `.env` file, a Dockerfile or a workflow. Nor is it if the base's system
-errs, loads a module from the change, or fails a third of six cases that did not break.
+errs, loads a module from the change, or twice fails a third of six cases that did not break.
 """
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from gate.core.cases import Stamp
 from gate.core.errors import GateError
+from gate.core.grades import Credit
 from gate.core.result import Finding, note
 from gate.core.table import Evaluation
 from gate.core.values import identity, shorten
@@ -23,10 +25,11 @@ from gate.guard.find_base import Base
 from gate.guard.guard import Guard
 from gate.guard.weakenings import changed_grader
 from gate.pipeline.base_system import base_calls
-from gate.verdict.change import Change
+from gate.verdict.change import Change, direction
 
 _RUNS = 3  # that a case must fail on the base in
 _SAMPLE = 6  # of the cases that did not break, to see that the base's system works
+_SAMPLE_TRIES = 2  # for each of those, which may be flaky
 
 
 def control_runs(
@@ -92,20 +95,26 @@ def _run(
         controls = controls.followed_by(of_moved(ask(doubtful, _RUNS - 1)))
     # A base that lacks a file or a key may answer everything wrongly, and raise no error.
     for change in filter(drifted, changes):
-        ids = _unbroken_sample(change)
-        passed = len(ids) - len(ask(ids, 1).tables[change.name].failing)
-        if 3 * passed <= 2 * len(ids):
+        failing = sample = _unbroken_sample(change)
+        for _ in range(_SAMPLE_TRIES):
+            rows = ask(failing, 1).table(change.name)
+            failing = {row.id: sample[row.id] for row in rows if row.credits[0] < sample[row.id]}
+        if 3 * len(failing) >= len(sample):
             raise GateError(
-                f"the base's system may not be working here. In {change.name}, it passes {passed} "
-                f"of {len(ids)} cases that did not break"
+                f"the base's system may not be working here. In {change.name}, it passes "
+                f"{len(sample) - len(failing)} of {len(sample)} cases that did not break"
             )
     return controls
 
 
-def _unbroken_sample(change: Change) -> list[str]:
-    """Cases that have always passed, of as many labels as can be."""
-    by_label: dict[object, list[str]] = {}
+def _unbroken_sample(change: Change) -> dict[str, Credit]:
+    """Cases that have never failed, of as many labels as can be, each with its least credit."""
+    least, by_label = {}, defaultdict(list)
     for row, before in zip(change.with_reruns, change.before.credits, strict=True):
-        if min(*before, *row.credits) == 1:
-            by_label.setdefault(identity(row.label), []).append(row.id)
-    return list(filter(None, chain(*zip_longest(*by_label.values()))))[:_SAMPLE]
+        worst = min(*before, *row.credits)
+        if worst > 0 and direction(worst, before) == 0:
+            least[row.id] = worst
+    for case_id in sorted(least, key=least.__getitem__, reverse=True):
+        by_label[identity(change.now[case_id].label)].append(case_id)
+    ids = filter(None, chain(*zip_longest(*by_label.values())))
+    return {case_id: least[case_id] for case_id in islice(ids, _SAMPLE)}

@@ -9,23 +9,21 @@ checks. Its calls count toward `max_cost` if its model is the system's and has a
 record is the grader's own grade.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from random import Random
 from typing import Any, TypeAlias
 
 from gate.config.schema import Price, System
-from gate.core.cases import Output
 from gate.core.errors import GateError, count
 from gate.core.grades import Grade
 from gate.core.result import Finding, note, warning
 from gate.core.table import Evaluation
-from gate.core.values import MISSING, digest, lookup, shorten
+from gate.core.values import digest, lookup, shorten
 from gate.evaluate.calls import Spending
-from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate
-from gate.evaluate.rerun import Measured, with_reruns
+from gate.evaluate.rerun import Measured
 from gate.graders.base import Item
 from gate.graders.judge import JudgeSettings, question
 from gate.graders.planted import HELD_OUT, WORD_LIST, planted_answers, wordings_of
@@ -44,51 +42,62 @@ _FAITHFUL = "Pass the answer if the input supports everything that it says."
 _Answer: TypeAlias = tuple[str, str]  # a case's id, and a text
 
 
-def with_second_opinion(
-    gate: Gate,
-    evaluator: Evaluator | None,
-    measured: Measured,
-    baselines: Mapping[str, Baseline],
-    guard: Guard | None,
-    spending: Spending,
-) -> tuple[Measured, list[Finding]]:
-    """The runs, in which what a judge has cleared passes, and what there is to say about it."""
-    opinions: dict[str, _Opinion] = {}
-    while True:
+class SecondOpinions:
+    """The judges' word on the fields of one check."""
+
+    def __init__(self, gate: Gate, guard: Guard | None, spending: Spending) -> None:
+        self._gate, self._guard, self._spending = gate, guard, spending
+        self._opinions: dict[str, _Opinion] = {}
+
+    def apply(
+        self,
+        measured: Measured,
+        baselines: Mapping[str, Baseline],
+        red: Sequence[Change],
+        settle: Callable[[Measured], Measured],
+    ) -> Measured:
+        """The runs, in which what a judge has cleared passes.
+
+        `red` has the fields that fail by the gate's own rules. `settle` makes the reruns that
+        clearing calls for, whose answers may need the judge in their turn.
+        """
         own = measured.changes(baselines)
-        sides = [own, guard.against_base(own, measured.runs) if guard else []]
-        for name in (name for side in sides for name in _in_dispute(gate, side)):
-            if name not in opinions and (judge := _judge_of(name, gate, guard)):
-                opinions[name] = _Opinion(gate, name, *judge, spending)
-        for name, opinion in opinions.items():
-            opinion.consider([c for c in chain(*sides) if c.name == name and c.before])
-        cleared = {name: each.cleared for name, each in opinions.items() if not each.refusal}
-        if cleared == measured.cleared:
-            break
-        measured = measured._replace(cleared=cleared)
-        if evaluator:  # other cases may now be what decides, and their reruns have new wordings
-            measured = with_reruns(evaluator, measured, baselines)
-            if guard:
-                measured = with_reruns(evaluator, measured, baselines, guard.questions)
-    measured = measured._replace(
-        runs=_passed(measured.runs, cleared),
-        reruns=_passed(measured.reruns, cleared),
-        controls=_passed(measured.controls, cleared),
-    )
-    return measured, [opinion.finding() for opinion in opinions.values()]
+        against_base = self._against_base(own, measured)
+        decisions = decide(against_base)
+        for change in [*red, *(c for c in against_base if decisions[c.name].reasons)]:
+            self._open(change)
+        while True:
+            for name, opinion in self._opinions.items():
+                opinion.consider([c for c in (*own, *against_base) if c.name == name and c.before])
+            cleared = {n: each.cleared for n, each in self._opinions.items() if not each.refusal}
+            if cleared == measured.cleared:
+                break
+            measured = settle(measured._replace(cleared=cleared))
+            own = measured.changes(baselines)
+            against_base = self._against_base(own, measured)
+        return measured._replace(
+            runs=_passed(measured.runs, cleared),
+            reruns=_passed(measured.reruns, cleared),
+            controls=_passed(measured.controls, cleared),
+        )
 
+    def findings(self) -> list[Finding]:
+        return [opinion.finding() for opinion in self._opinions.values()]
 
-def _in_dispute(gate: Gate, changes: Sequence[Change]) -> list[str]:
-    """The fields that are red, with a case that fell for an answer that a judge may clear."""
-    decisions = decide(changes)
-    return [
-        change.name
-        for change in changes
-        if change.before
-        and decisions[change.name].reasons
-        and losses(change).keys()
-        & {i for i, _ in _failing_answers(change) if not gate.cases[i].critical}
-    ]
+    def _against_base(self, own: list[Change], measured: Measured) -> list[Change]:
+        """Empty if the base asks nothing that the gate's own rules do not."""
+        others = self._guard.against_base(own, measured.runs) if self._guard else own
+        return [] if others == own else others
+
+    def _open(self, change: Change) -> None:
+        """Turn to the field's judge, if a case fell for an answer that it may clear."""
+        gate, name = self._gate, change.name
+        if name in self._opinions or not change.before:
+            return
+        disputed = losses(change).keys() & {case_id for case_id, _ in _failing_answers(change)}
+        judge = _judge_of(name, gate, self._guard)
+        if judge and not all(gate.cases[case_id].critical for case_id in disputed):
+            self._opinions[name] = _Opinion(gate, name, *judge, self._spending)
 
 
 def _failing_answers(change: Change) -> list[_Answer]:
@@ -259,19 +268,15 @@ class _Opinion:
             elif grade.passed != planted.get(text, grade.passed):
                 mistake = "passed a planted fault" if grade.passed else "failed a sound answer"
                 problems.append(f"it {mistake}. Name a stronger model as the field's `judge`")
-            self._count(usage)
+            self._spending.add(self._price.of(usage) if self._price else None)
             return not problems
 
         while texts:
-            size = self._spending.affordable(len(texts)) if self._price else len(texts)
+            size = len(texts)
+            if self._price and self._spending.limit is not None:
+                size = self._spending.require_room_for(self._judge.concurrency)
             self._judge.call(texts[:size], arrived)
             if problems:
                 raise GateError(problems[0])
             texts = texts[size:]
         return passes
-
-    def _count(self, usage: dict[str, Any]) -> None:
-        if self._price and (cost := self._price.of(usage)) is not None:
-            self._spending.add(Output("", 0, MISSING, cost=cost))
-        else:
-            self._spending.calls += 1

@@ -39,6 +39,7 @@ class Reply(NamedTuple):
     output: Any
     cost: float | None = None
     seconds: float | None = None  # if not the whole call: waits between retries do not count
+    error: str | None = None  # why it holds no answer, as when it was cut off and yet is paid for
 
 
 class Caller(ABC):

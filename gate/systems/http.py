@@ -3,6 +3,7 @@
 from gate.config.schema import PLACEHOLDER, Endpoint, Prompted
 from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
+from gate.core.values import MISSING
 from gate.models.chat import Chat
 from gate.normalize.replies import output_with_calls
 from gate.runtime.endpoints import Limits, expand
@@ -45,8 +46,11 @@ class ChatCaller(Caller):
 
     async def call(self, case: Case) -> Reply:
         reply = await self.chat.complete(self.prompt.messages(case))
+        cost = self.price.of(reply.usage) if self.price else None
+        if reply.error is not None:
+            return Reply(MISSING, cost, reply.seconds, reply.error)
         output = output_with_calls(reply.body) if self.keeps_calls else reply.text
-        return Reply(output, self.price.of(reply.usage) if self.price else None, reply.seconds)
+        return Reply(output, cost, reply.seconds)
 
     async def close(self) -> None:
         await self.chat.close()

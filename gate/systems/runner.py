@@ -17,16 +17,13 @@ from gate.normalize.replies import failure_in, holds_rivals, structured
 from gate.runtime.concurrency import EventLoop
 from gate.runtime.log import SEE_LOG, log_text, progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
-from gate.systems.callers import Caller, CommandCaller, NodeCaller, PythonCaller
+from gate.systems.callers import Caller, CommandCaller, NodeCaller, PythonCaller, Reply
 from gate.systems.prompt import Prompt, require_values
 
 if TYPE_CHECKING:
     from gate.runtime.http import Pace
 
 Call = tuple[Case, int]  # a case and the number of the repeat
-
-# How many cases beyond `max_errors` may fail, with none answered, before the system counts as down.
-_FAILURES_BEFORE_GIVING_UP = 20
 
 
 class Runner:
@@ -40,53 +37,54 @@ class Runner:
         self,
         system: System,
         root: Path,
-        max_errors: int,
         variables: Mapping[str, str],
         on_file: Callable[[Path, bool], None],
     ) -> None:
-        self._system, self._root, self._max_errors = system, root, max_errors
+        self._system, self._root = system, root
         self._variables, self._on_file = variables, on_file
         self._loop: EventLoop | None = None
         self._idle: list[Caller] = []
 
-    def run(self, calls: Sequence[Call], on_output: Callable[[Output], None]) -> None:
-        """Hand each output, or error, to `on_output` as it arrives, with secrets masked.
+    def run(
+        self,
+        calls: Sequence[Call],
+        on_output: Callable[[Output], None],
+        lanes: int,
+        should_stop: Callable[[], bool] = lambda: False,
+    ) -> int:
+        """Make the calls in order, `lanes` at a time, and return how many were made.
 
-        If it raises, nothing is left running.
+        `on_output` gets each output, or error, as it arrives, with secrets masked. Once
+        `should_stop`, no further call starts. If anything raises, nothing is left running.
         """
         system = self._system
         endpoint = system.http or system.chat
         mark_secret(secrets := endpoint.secrets() if endpoint else [])
         note_env_files(self._root)
         self._require_sendable({case.id: case for case, _ in calls}.values())
-        answered: set[str] = set()
-        failed: set[str] = set()
+        made = 0
 
         async def lane(queue: Iterator[Call]) -> None:
+            nonlocal made
             caller = self._idle.pop() if self._idle else self._new_caller()
             try:
-                for case, repeat in queue:
-                    output = _masked(await _ask(caller, system, case, repeat), case, secrets)
-                    on_output(output)
+                while not should_stop() and (call := next(queue, None)):
+                    made += 1
+                    on_output(_masked(await _ask(caller, system, *call), call[0], secrets))
                     bar.update()
-                    (answered if output.error is None else failed).add(case.id)
-                    # A system that is down should not cost a time-out for every case.
-                    if not answered and len(failed) > self._max_errors + _FAILURES_BEFORE_GIVING_UP:
-                        raise GateError(
-                            f"the first {len(failed)} cases got no answer: {output.error}"
-                        )
             finally:
                 self._idle.append(caller)
 
         self._loop = self._loop or EventLoop()
         try:
             with progress("running", len(calls), "call") as bar:
-                self._loop.run(lane, calls, system.concurrency)
+                self._loop.run(lane, calls, lanes)
         except BaseException as error:
             self.close()
             if isinstance(error, GateError):
                 raise GateError(redactor(secrets)(str(error))) from None
             raise
+        return made
 
     def close(self) -> None:
         """End the workers and connections. A later `run` starts new ones."""
@@ -144,25 +142,31 @@ def _masked(output: Output, case: Case, secrets: Sequence[str]) -> Output:
 
 async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Output:
     await caller.prepare()
-    answer, error, cost, seconds = MISSING, None, None, None
     started = time.perf_counter()
     try:
         async with asyncio.timeout(None if caller.applies_timeout else system.timeout):
-            answer, cost, seconds = await caller.call(case)
+            reply = await caller.call(case)
     except TimeoutError:
-        error = f"timed out after {system.timeout:g} s"
+        reply = Reply(MISSING, error=f"timed out after {system.timeout:g} s")
     except CallFailed as failure:
-        error = str(failure)
-    else:
-        answer = structured(answer)
-        if system.cost_path and type(stated := lookup(answer, system.cost_path)) in (int, float):
-            cost = stated if 0 <= stated < math.inf else None
-        if cause := failure_in(answer, system.output_path):
-            log_text(cause)  # it may quote the provider
-            answer, error = MISSING, f"{cause.partition(': ')[0]} {SEE_LOG}"
-        elif system.output_path and not holds_rivals(answer):  # those are graded, as wrong
-            answer = lookup(answer, system.output_path)
-            if answer is MISSING:
-                error = f"the reply has nothing at `output_path: {system.output_path}`"
-    latency = round((seconds or time.perf_counter() - started) * 1000, 2)
-    return Output(case.id, repeat, answer, error, latency, cost)
+        reply = Reply(MISSING, error=str(failure))
+    latency = round((reply.seconds or time.perf_counter() - started) * 1000, 2)
+    if reply.error is None:
+        reply = _unwrapped(reply, system)
+    return Output(case.id, repeat, reply.output, reply.error, latency, reply.cost)
+
+
+def _unwrapped(reply: Reply, system: System) -> Reply:
+    """With the answer and the cost that it holds at the system's paths, or with why it has none."""
+    whole, cost = structured(reply.output), reply.cost
+    if system.cost_path and type(stated := lookup(whole, system.cost_path)) in (int, float):
+        cost = stated if 0 <= stated < math.inf else None
+    if cause := failure_in(whole, system.output_path):
+        log_text(cause)  # it may quote the provider
+        return Reply(MISSING, cost, error=f"{cause.partition(': ')[0]} {SEE_LOG}")
+    if not system.output_path or holds_rivals(whole):  # those are graded, as wrong
+        return Reply(whole, cost)
+    if (answer := lookup(whole, system.output_path)) is MISSING:
+        lack = f"the reply has nothing at `output_path: {system.output_path}`"
+        return Reply(MISSING, cost, error=lack)
+    return Reply(answer, cost)

@@ -5,7 +5,7 @@ The failures allowed are the 95th percentile of a beta-binomial count with mean 
 """
 
 from gate.core.grades import Credit, Grade
-from gate.core.table import mean
+from gate.core.table import Evaluation, mean
 from gate.verdict import statistics
 from gate.verdict.change import Change, kept_answers
 
@@ -26,9 +26,9 @@ def is_doubtful(grade: Grade) -> bool:
     return not grade.passed and grade.fault is not None and bool(grade.score)
 
 
-def has_doubtful_failures(change: Change) -> bool:
-    table = change.with_reruns
-    return any(is_doubtful(grade) for i in table.failing for grade in table[i].grades)
+def has_doubtful_failures(runs: Evaluation) -> bool:
+    rows = (table[case_id] for table in runs.tables.values() for case_id in table.failing)
+    return any(is_doubtful(grade) for row in rows for grade in row.grades)
 
 
 def is_reworded(change: Change, case_id: str) -> bool:

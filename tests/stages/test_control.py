@@ -92,6 +92,21 @@ def test_what_the_provider_fixed_does_not_pay_for_the_changes_harm(repo, provide
     check(repo, "new wording 7").expect(1)
 
 
+def test_drift_is_found_where_no_answer_is_wholly_right(repo, provider):
+    def respond(request):
+        is_wrong = int(request.json["messages"][1]["content"]) in provider.wrong
+        return completion({"label": ["z"] if is_wrong else ["a"]})
+
+    provider.respond = respond
+    repo.config({"label": {"grader": "set"}}, system=provider.system)
+    rows = [{"id": n, "input": str(n), "expected": {"label": ["a", "b"]}} for n in range(20)]
+    repo.rows("cases.jsonl", rows)
+    repo.gate("baseline").expect(0)
+    repo.commit()
+    provider.wrong = (1, 2, 19)
+    check(repo, "new wording").expect(0, "Drift in")
+
+
 def test_floors_and_critical_cases_still_fail(repo, provider):
     start(repo, provider.system, min=0.9)
     provider.wrong = (1, 2, 19)

@@ -98,8 +98,9 @@ def test_one_case_of_a_steady_system_with_any_lock(repo, model, recorded, runs, 
     assert model.calls.total() == CASES + model.calls[30] - 1
 
 
-def test_a_wholly_broken_system_is_red_after_a_few_reruns(repo, model):
-    model.play(**broken(*range(CASES)))
+@pytest.mark.parametrize("answer", [False, ""])
+def test_a_wholly_broken_system_is_red_after_a_few_reruns(repo, model, answer):
+    model.play(**broken(*range(CASES), runs=[answer]))
     live(repo).expect(1)
     assert model.calls.total() <= CASES + 33
 
@@ -113,6 +114,33 @@ def test_a_thin_drop_is_found_on_fresh_runs(repo, model):
 def test_a_spell_of_fallback_answers_is_no_regression(repo, model):
     model.play(**broken(*range(20, 32), runs=[""] + [True] * 20))
     live(repo).expect(0, "did not hold")
+
+
+def test_always_null_does_not_pass_for_a_flaky_system_that_found_values(repo, model):
+    rows = repo.read_rows("cases.jsonl")
+    repo.rows("cases.jsonl", rows[:10] + [row | {"expected": {"label": None}} for row in rows[10:]])
+    finds = {n: [True if ok else "" for ok in FLAKY[n % 10]] for n in range(20)}
+    model.script = dict.fromkeys(range(CASES), ("",)) | finds
+    respond = model.respond
+    model.respond = lambda request: (200, {"label": respond(request)[1]["label"] or None})
+    repo.gate("baseline").expect(0)
+    model.script = dict.fromkeys(range(CASES), ("",))
+    live(repo).expect(1, "missed values rose from 4 to 10", "10 missed (was 4)")
+
+
+@pytest.mark.parametrize(("later", "code"), [(3, 1), (CASES, 0)])
+def test_a_thin_rise_in_unlabelled_answers_counts_if_reruns_show_it_too(repo, model, later, code):
+    rows = repo.read_rows("cases.jsonl")
+    repo.rows("cases.jsonl", rows[:1] + [row | {"expected": {}} for row in rows[1:]])
+
+    def play(is_answered):
+        runs = {n: ["x" if is_answered(n, run) else "" for run in range(9)] for n in range(CASES)}
+        model.script, model.calls = runs | {0: [True]}, Counter()
+
+    play(lambda n, run: (n + run) % 30 == 0)
+    repo.gate("baseline", "--repeats", 5).expect(0)
+    play(lambda n, run: (n + run) % (later if run else 3) == 0)
+    assert ("have no label rose" in live(repo).expect(code).text) == code
 
 
 def test_recording_runs_in_passes_and_says_what_it_will_spend(repo, model):
@@ -151,6 +179,15 @@ def test_max_cost_stops_a_run_and_the_next_one_continues(repo, model):
     assert model.calls.total() == 300
     model.cost = None
     live(repo).expect(2, "`max_cost` needs the cost of every answer")
+
+
+def test_max_cost_holds_if_the_first_call_is_cheap(repo, model):
+    repo.edit("thresholds.yaml", "fields:", "budgets: {max_cost: 5}\nfields:")
+    model.respond = lambda request: (
+        200,
+        {"label": "yes", "usd": min(1, len(model.requests) - 0.99)},
+    )
+    assert live(repo).expect(2, "stopped after 5 calls").result["cost"] == 4.01
 
 
 def test_an_error_is_called_again_after_the_others(repo, model):

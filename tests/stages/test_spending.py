@@ -83,3 +83,21 @@ def test_a_python_systems_error_is_retried_and_its_workers_start_once(repo):
     assert (repo.root.parent / "starts").read_text() == ".."
     repo.edit("thresholds.yaml", "concurrency: 1", "retries: 0")
     repo.check(outputs=()).expect(2, "ConnectionError")
+
+
+@pytest.mark.parametrize(("failures", "code"), [(30, 0), (1000, 2)])
+def test_a_python_system_that_is_down_at_first_gets_its_retries(repo, failures, code):
+    repo.write(
+        "app.py",
+        f"""
+        calls = iter(range(1000))
+
+        def extract(text):
+            if next(calls) < {failures}:
+                raise ConnectionError
+            return {{"label": "yes"}}
+        """,
+    )
+    repo.simple(100, top={"system": {"python": "app:extract", "concurrency": 1}}, min=1)
+    run = repo.check(outputs=()).expect(code)
+    assert run.result["calls"] == (4 * 21 if code else 130)

@@ -70,6 +70,14 @@ def test_a_failure_costs_only_its_own_case(repo, reply, said):
         chat(repo, server, 4, top={"max_errors": 1}).expect(0)
 
 
+def test_a_reply_that_was_cut_off_is_paid_for(repo):
+    usage = {"prompt_tokens": 1, "completion_tokens": 0}
+    top, price = {"budgets": {"max_cost": 3}}, {"input": 1e6, "output": 0}
+    with Server(in_turn(completion(YES, "length", usage))) as server:
+        run = chat(repo, server, 10, top=top, price=price).expect(2, "max_cost")
+    assert run.result["cost"] == len(server.requests) == 3
+
+
 def test_a_time_out_is_tried_again(repo):
     with Server(lambda _: completion(YES) if server.requests[1:] else time.sleep(3)) as server:
         chat(repo, server, limits={"timeout": 1}).expect(0)

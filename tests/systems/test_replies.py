@@ -90,6 +90,7 @@ def test_a_reply_that_ended_well_is_an_answer(reply):
         ),
         (response(status="failed", error={"message": "It broke"}), "It broke"),
         (response(ASIDE), "neither"),
+        ((200, {"choices": [{"finish_reason": "content_filter: OTHER"}]}), "content filter"),
         (response({"type": "message", "content": [{"refusal": "No."}]}), "refused"),
         (stream(chunk(content=TEXT), chunk("length"), chunk("stop")), "cut off"),
         (stream(chunk(refusal="No"), chunk("stop", refusal=".")), "refused"),

@@ -26,7 +26,7 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it uses signals
 def runner(tmp_path):
     (tmp_path / "app.py").write_text(APP)
     system = System(python="app:answer", concurrency=2)
-    with closing(Runner(system, tmp_path, 0, {}, lambda path, is_written: None)) as runner:
+    with closing(Runner(system, tmp_path, {}, lambda path, is_written: None)) as runner:
         yield runner
 
 
@@ -36,7 +36,7 @@ def calls(*seconds):
 
 def workers_of(runner, count):
     outputs = []
-    runner.run(calls(*[0] * count), outputs.append)
+    runner.run(calls(*[0] * count), outputs.append, 2)
     return {each.output for each in outputs}
 
 
@@ -56,7 +56,7 @@ def test_workers_start_once_and_only_when_needed(runner):
 def test_ctrl_c_ends_busy_and_idle_workers(runner):
     workers = workers_of(runner, 2)
     with pytest.raises(KeyboardInterrupt):
-        runner.run(calls(600, 0), lambda output: os.kill(os.getpid(), signal.SIGINT))
+        runner.run(calls(600, 0), lambda output: os.kill(os.getpid(), signal.SIGINT), 2)
     for pid in workers:
         with pytest.raises(ProcessLookupError):
             os.kill(pid, 0)
