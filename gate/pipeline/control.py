@@ -16,7 +16,7 @@ from gate.core.cases import Stamp
 from gate.core.errors import GateError
 from gate.core.grades import Credit
 from gate.core.result import Finding, note
-from gate.core.table import Evaluation
+from gate.core.table import Evaluation, is_flaky
 from gate.core.values import identity, shorten
 from gate.evaluate.calls import Spending
 from gate.evaluate.evaluator import Evaluator
@@ -27,7 +27,7 @@ from gate.guard.weakenings import changed_grader
 from gate.pipeline.base_system import base_calls
 from gate.verdict.change import Change, direction
 
-_RUNS = 3  # that a case must fail on the base in
+_RUNS, _RUNS_IF_FLAKY = 3, 10  # in which a case must fail on the base
 _SAMPLE = 6  # of the cases that did not break, to see that the base's system works
 _SAMPLE_TRIES = 2  # for each of those, which may be flaky
 
@@ -91,8 +91,16 @@ def _run(
         return replace(change, controls=controls.table(change.name)).drifted
 
     controls = of_moved(ask(dict.fromkeys(chain(*moved.values())), 1))
-    if doubtful := dict.fromkeys(chain(*map(drifted, changes))):
-        controls = controls.followed_by(of_moved(ask(doubtful, _RUNS - 1)))
+    for made in range(1, _RUNS_IF_FLAKY):
+        doubtful = {
+            case_id: None
+            for change in changes
+            for case_id in drifted(change)
+            if made < _RUNS or is_flaky(change.before[case_id].credits)
+        }
+        if not doubtful:
+            break
+        controls = controls.followed_by(of_moved(ask(doubtful, 1)))
     # A base that lacks a file or a key may answer everything wrongly, and raise no error.
     for change in filter(drifted, changes):
         failing = sample = _unbroken_sample(change)

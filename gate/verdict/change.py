@@ -154,17 +154,20 @@ class Change:
         """What each case earns today without this change, if the base has moved the same way.
 
         Gains count too. Else cases that the provider fixed would pay for those the change broke.
+        One pass on the base shows such a gain, unless the case has passed by luck before.
         """
         today: dict[str, Credit] = {}
         for case_id, fell in self.moved_cases() if self.controls else ():
             if case_id not in self.controls:
                 continue
-            on_base, now = max(self.controls[case_id].credits), mean(self.now[case_id].credits)
-            recorded = mean(self.before[case_id].credits)
-            if fell and max(on_base, now) < recorded:
-                today[case_id] = max(on_base, now)
-            elif not fell and min(on_base, now) > recorded:
-                today[case_id] = min(on_base, now)
+            on_base, recorded = self.controls[case_id].credits, self.before[case_id].credits
+            now = mean(self.now[case_id].credits)
+            if fell:
+                credit = max(*on_base, now)
+            else:
+                credit = min(*on_base, now) if is_flaky(recorded) else min(max(on_base), now)
+            if credit != mean(recorded) and (credit < mean(recorded)) == fell:
+                today[case_id] = credit
         return today
 
     @cached_property

@@ -140,13 +140,23 @@ def _normal(cases: Mapping[Runs, int]) -> float:
 
 
 def p_value_of_flakiness(cases: Mapping[Runs, int]) -> float:
-    """The chance that so few cases are steady in the new runs, if nothing changed."""
+    """The chance that so many more cases became flaky than became steady, if nothing changed.
+
+    This is the sign test, allowing for one side having more runs, which show more flakiness.
+    """
     terms: Counter[Term] = Counter()
+    steadied = 0
     for (before, now), n in cases.items():
-        ways = sum(math.comb(times, len(now)) for times in Counter(before + now).values())
-        steady = ways / math.comb(len(before + now), len(now))
-        terms[(0, 1 - steady), (1, steady)] += n
-    return chance_at_most(terms, sum(n for (_, now), n in cases.items() if len(set(now)) == 1))
+        is_steady = len(set(now)) == 1
+        if is_steady == (len(set(before)) == 1):
+            continue
+        # The ways to share out the case's runs so that only the one side is steady.
+        times = list(Counter(before + now).values())
+        both = times.count(len(now)) if len(times) == 2 else 0
+        was, is_now = (sum(math.comb(k, len(side)) for k in times) - both for side in (before, now))
+        terms[(0, was), (1, is_now)] += n
+        steadied += n * is_steady
+    return chance_at_most(terms, steadied)
 
 
 def sign_test(fell: int, rose: int) -> float:

@@ -3,11 +3,13 @@
 import json
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from chat_server import completion
 from harness import Repo
 from server import Server
+from tables import change, table
 
 CODE = """
 import os
@@ -90,6 +92,13 @@ def test_what_the_provider_fixed_does_not_pay_for_the_changes_harm(repo, provide
     provider.wrong = (1, 2)
     check(repo, "new wording").expect(0)
     check(repo, "new wording 7").expect(1)
+
+
+def test_luck_on_the_base_is_no_drift():
+    flaky = [1, 0, 1, 1, 0]
+    found = change([flaky, flaky, [0, 1, 0, 0, 1]], [[0], [0], [1]])
+    controls = table([[0] * 10, [0, 0, 0, 1], [1, 0]])
+    assert replace(found, controls=controls).drifted == {"0": 0}
 
 
 def test_drift_is_found_where_no_answer_is_wholly_right(repo, provider):

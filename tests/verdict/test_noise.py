@@ -40,6 +40,23 @@ def test_the_test_of_partial_credit_equals_enumeration(cases):
     assert p_value(Counter(cases)) == pytest.approx(enumerated(cases))
 
 
+def test_a_lock_is_flakier_only_if_more_cases_became_flaky_than_steady():
+    flaky, steady = (1, 1, 0, 1, 1), (1,) * 5
+    assert noise.p_value_of_flakiness({(flaky, flaky): 100}) == 1
+    assert noise.p_value_of_flakiness({(steady, flaky): 7}) == pytest.approx(1 / 2**7)
+    assert noise.p_value_of_flakiness({(steady, flaky): 7, (flaky, steady): 7}) > 0.5
+    # Of seven runs with one failure, five hold it in 5 of 7 ways.
+    assert noise.p_value_of_flakiness({((1, 1), flaky): 2}) == pytest.approx((5 / 7) ** 2)
+
+
+def test_an_unchanged_lock_with_many_flaky_cases_is_no_weakening(repo):
+    repo.simple(50)
+    repo.answers(50, *(range(run, 50, 5) for run in range(5)))
+    repo.baseline().expect(0)
+    repo.commit()
+    repo.check("--base", "main").expect(0)
+
+
 def test_holm_steps_down():
     assert significant({"a": 0.01, "b": 0.025, "c": 0.06}) == {"a", "b"}
     assert significant({"a": 0.02, "b": 0.02, "c": 0.02}) == set()
