@@ -15,8 +15,9 @@ from gate.core.result import Result
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, identity, lookup, show
 from gate.evaluate.attachments import with_files
-from gate.evaluate.evaluator import Evaluator, as_recorded, grade_answers
+from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate, require_gradable
+from gate.evaluate.kept_answers import as_recorded, grade_answers
 from gate.formats.corrections import Correction
 from gate.formats.csv import answers as read_cell
 from gate.formats.journal import finished_calls

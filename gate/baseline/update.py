@@ -27,8 +27,8 @@ from gate.core.values import (
     to_json,
 )
 from gate.evaluate.baselines import baselines_in_force
-from gate.evaluate.evaluator import as_recorded, regrade
 from gate.evaluate.gate import Gate
+from gate.evaluate.kept_answers import as_recorded, regrade
 from gate.formats.lock import format_lock
 from gate.graders.base import has_no_value
 from gate.reports.private import output_keys

@@ -13,8 +13,8 @@ from gate.core.errors import some
 from gate.core.lock import Lock
 from gate.core.table import FieldTable
 from gate.core.values import digits_to_tell, percent
-from gate.evaluate.evaluator import as_recorded, regrade
 from gate.evaluate.gate import Gate
+from gate.evaluate.kept_answers import as_recorded, regrade
 from gate.verdict.change import Baseline
 
 

@@ -11,8 +11,9 @@ from gate.core.errors import GateError, some
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, lookup
 from gate.evaluate.baselines import baselines_in_force
-from gate.evaluate.evaluator import grade_answers, open_evaluator
+from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
+from gate.evaluate.kept_answers import grade_answers
 from gate.evaluate.rerun import Measured, first_runs, with_reruns
 from gate.formats.results import GradesHeader, read_grades, write_grades
 from gate.reports.private import WITHHELD, withheld
@@ -87,8 +88,10 @@ def join_shards(gate: Gate, paths: Sequence[Path]) -> Measured:
 
 def _is_usable(gate: Gate, name: str, settings: list[dict[str, Any]] | None) -> bool:
     """Whether a field was graded as it is today, or as the lock was and can be graded again."""
-    if name not in gate.signatures or settings == _settings(gate)[name]:
-        return name in gate.signatures
+    if name not in gate.signatures:
+        return False
+    if settings == _settings(gate)[name]:
+        return True
     recorded = gate.lock.signatures.get(name, []) if gate.lock else []
     has_answers = not (gate.is_private or any(each.whole_output for each in gate.graders[name]))
     is_alike = len(settings or ()) == len(recorded) > 0
@@ -111,11 +114,9 @@ def _joined(gate: Gate, parts: Iterable[Evaluation], revised: Iterable[str]) -> 
         rows = (with_text(row, name, classes) for row in table)
         tables[name] = FieldTable.of(rows, table.unlabelled)
     for name in revised if joined.cases else ():
-        old = tables[name]
-        erred = old.select(joined.errors)
-        tables[name] = old.updated(grade_answers(gate, name, old, False).tables[name]).updated(
-            erred
-        )
+        graded = tables[name]
+        regraded = grade_answers(gate, name, graded, are_whole=False).tables[name]
+        tables[name] = graded.updated(regraded).updated(graded.select(joined.errors))
     return replace(joined, cases={i: gate.cases[i] for i in joined.cases}, tables=tables)
 
 

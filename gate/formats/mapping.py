@@ -26,7 +26,8 @@ from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find, how_to_map, 
 from gate.formats.layout import Layout
 from gate.formats.presets import Preset, Source, case_preset, output_preset
 from gate.formats.seals import SEAL
-from gate.normalize.replies import failure_in, structured
+from gate.normalize.completions import failure_in
+from gate.normalize.replies import structured
 
 _ROW_NUMBER = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # a column that pandas adds
 _MARKS = ("expected.", "output.")  # before a title, they say that it is a field

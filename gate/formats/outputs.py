@@ -26,7 +26,8 @@ from gate.formats.layout import Layout
 from gate.formats.mapping import Row, map_outputs, missing_column
 from gate.formats.rows import DERIVED_ID, derived_id, first_and_all, headers_for, read_rows, row_id
 from gate.formats.seals import SEAL, first_runs_of, require_intact
-from gate.normalize.replies import failure_in, structured
+from gate.normalize.completions import failure_in
+from gate.normalize.replies import structured
 from gate.systems.stamps import Origin, stamp_of
 
 MAX_REPEATS = 1000

@@ -13,7 +13,7 @@ from gate.core.values import MISSING, as_text, lookup
 from gate.formats.csv import Cells, cell_value, embedded, heading
 from gate.formats.keys import Record, find
 from gate.formats.rows import Suite, derived_id
-from gate.normalize.replies import answer_of, output_with_calls
+from gate.normalize.completions import answer_of, output_with_calls
 
 # Their key, a dotted path, a prefix with `*`, or a function of the row.
 Source: TypeAlias = str | Callable[[Record], Any]

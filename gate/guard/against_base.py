@@ -9,7 +9,7 @@ from gate.config.schema import FieldRule
 from gate.core.lock import Lock, LockDiff
 from gate.core.result import AgainstBase, Before, Effect, FieldResult, Part
 from gate.core.table import Evaluation, FieldTable, mean
-from gate.evaluate.evaluator import regrade
+from gate.evaluate.kept_answers import regrade
 from gate.guard.shared_cases import SharedCases
 from gate.verdict.change import Change, kept_answers
 from gate.verdict.decide import decide

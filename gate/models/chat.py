@@ -8,17 +8,19 @@ import httpx
 
 from gate.core.errors import CallFailed, GateError
 from gate.core.strict_json import parse_json
-from gate.core.values import as_text
+from gate.core.values import as_text, lookup
 from gate.models.tokens import usage_of
-from gate.normalize.replies import NO_COMPLETION, PROVIDER_ERROR, answer_of, error_in
+from gate.normalize.completions import NO_COMPLETION, PROVIDER_ERROR, answer_of, error_in
 from gate.normalize.streams import is_stream, joined
 from gate.runtime.endpoints import ChatModel, Limits, expand
-from gate.runtime.http import OUT_OF_CREDIT, Answer, Connection, Pace, Refused
+from gate.runtime.http import Answer, Connection, Pace, Refused
 
 _PATHS = {"chat": "/chat/completions", "responses": "/responses"}
 _STATUS_OF_CODE = {
     "invalid_api_key": 401,
     "authentication_error": 401,
+    "api_key_invalid": 401,
+    "model_not_found": 404,
     "insufficient_quota": 402,
     "billing_hard_limit_reached": 402,
     "rate_limit_exceeded": 429,
@@ -28,6 +30,7 @@ _STATUS_OF_CODE = {
     "server_error": 500,
     "overloaded_error": 503,
 }
+_FATAL = (401, 402, 404)  # every other call would be refused too
 # These must start the message, whose rest may quote a case about API keys.
 _BAD_KEY = re.compile(
     r"API key (?:not valid|expired|not found)"
@@ -95,7 +98,7 @@ class Chat:
     def _failure(self, status: int, refusal: Refused) -> GateError | CallFailed:
         """A GateError if every other call would fail too."""
         if status == 402:
-            return GateError(self.connection.logged(OUT_OF_CREDIT, refusal.body))
+            return self.connection.out_of_credit(refusal.body)
         problem = self.connection.logged(str(refusal), refusal.body)
         said = f"the chat endpoint answered {problem}."
         advice = f"`base_url`, `model` and the key in {self.key_name}."
@@ -156,16 +159,16 @@ def _status_of(error: dict[str, Any]) -> int | None:
         return 401
     if _NO_CREDIT.match(message):
         return 402
-    codes = [str(error.get(key)).lower() for key in ("code", "status", "type")]
+    codes = [str(lookup(error, p)).lower() for p in ("code", "status", "type", "details.0.reason")]
     numbers = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
     named = [_STATUS_OF_CODE[code] for code in codes if code in _STATUS_OF_CODE]
-    return 402 if 402 in named else next(iter(numbers + named), None)
+    return next(iter([each for each in named if each in _FATAL] + numbers + named), None)
 
 
 def _meant_status(refusal: Refused) -> int:
-    """A refusal's status. Some providers answer 400 to a bad key or to spent credit."""
+    """A refusal's status. Some providers answer 400 to a bad key, spent credit or a wrong model."""
     meant = _status_of(error_in(_parsed(refusal.body)))
-    return meant if refusal.status == 400 and meant in (401, 402) else refusal.status
+    return meant if refusal.status == 400 and meant in _FATAL else refusal.status
 
 
 def _for_responses(request: dict[str, Any]) -> dict[str, Any]:

@@ -16,9 +16,8 @@ from typing import Any, NamedTuple
 
 from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, KeptAnswer, Place
 from gate.core.cells import Cell
-from gate.core.errors import CallFailed
 from gate.core.strict_json import parse_json
-from gate.core.values import MISSING, as_text, identity, lookup, prefixes, shorten, show
+from gate.core.values import MISSING, identity, lookup
 
 _NAME = r"(?:\w+:)?(?:think|thinking|thought|thoughts|reasoning|reflection|scratchpad)"
 # A special token is never prose, so it counts wherever it stands. The channels are those of the
@@ -45,6 +44,20 @@ _AROUND_ANSWER = re.compile(
     r"\A\s*(?:<\|(?:message|START_RESPONSE)\|>|<answer>)"
     r"|(?:<\|(?:return|end|im_end|eot_id|END_RESPONSE)\|>|</answer>)\s*\Z"
 )
+
+# Tool calls, as OpenAI, Anthropic, Gemini, Bedrock, LangChain, pydantic-ai and Vercel write them.
+_PATHS_TO_PARTS = ("messages", "output", "content", "parts", "data.tool_calls")
+_PATHS_TO_MESSAGE = ("choices.0.message", "message", "output.message", "candidates.0.content")
+_KEYS_OF_MESSAGES = {
+    "role", "type", "part_kind", "text", "reasoningContent", TOOL_CALLS, "toolCalls",
+}  # fmt: skip
+_CALL_TYPES = (
+    "function", "function_call", "custom", "custom_tool_call", "tool_use", "tool_call", "tool-call",
+    "mcp_tool_use",
+)  # fmt: skip
+_HOLDERS = ("function_call", "functionCall", "toolUse")  # keys whose value is one call
+_NAMES = ("name", "toolName", "tool_name")
+_ARGUMENTS = ("arguments", "args", "parameters", "input")
 
 
 class _Found(NamedTuple):
@@ -133,27 +146,6 @@ def tool_calls(reply: Any) -> Any:
         if isinstance(inner := lookup(reply, path), dict):
             return tool_calls(inner)
     return [] if reply.keys() & _KEYS_OF_MESSAGES else MISSING
-
-
-# As OpenAI, Anthropic, Gemini, Bedrock, LangChain, pydantic-ai and Vercel's SDK write them.
-_PATHS_TO_PARTS = ("messages", "output", "content", "parts", "data.tool_calls")
-_PATHS_TO_MESSAGE = ("choices.0.message", "message", "output.message", "candidates.0.content")
-_KEYS_OF_MESSAGES = {
-    "role",
-    "type",
-    "part_kind",
-    "text",
-    "reasoningContent",
-    TOOL_CALLS,
-    "toolCalls",
-}
-_CALL_TYPES = (
-    "function", "function_call", "custom", "custom_tool_call", "tool_use", "tool_call", "tool-call",
-    "mcp_tool_use",
-)  # fmt: skip
-_HOLDERS = ("function_call", "functionCall", "toolUse")  # keys whose value is one call
-_NAMES = ("name", "toolName", "tool_name")
-_ARGUMENTS = ("arguments", "args", "parameters", "input")
 
 
 def _is_call(part: dict[str, Any]) -> bool:
@@ -272,123 +264,3 @@ def _parsed(text: str) -> Any:
         return parse_json(text)
     except ValueError:
         return MISSING
-
-
-NO_COMPLETION = "the reply is not a chat completion"
-PROVIDER_ERROR = "the provider reported an error"
-_CUT_OFF = "the reply was cut off; raise `max_tokens`"
-# Beside OpenAI's names for a normal ending are those of Anthropic, Together, TGI and gateways.
-_CALLED = ("tool_calls", "tool_call", "function_call", "tool_use")
-_FINISHED = ("stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", *_CALLED)
-_UNFINISHED = {
-    "length": _CUT_OFF,
-    "model_length": _CUT_OFF,
-    "max_tokens": _CUT_OFF,
-    "max_output_tokens": _CUT_OFF,
-    "model_context_window_exceeded": "the reply was cut off: the model's context is full",
-    "content_filter": "the reply was stopped by the content filter",
-    "refusal": "the model refused",
-    "error": "the provider failed while it was answering",
-}
-
-
-def output_with_calls(reply: dict[str, Any]) -> dict[str, Any]:
-    """A completion's calls, beside its answer's keys or else its `content`. Raises CallFailed."""
-    answer, calls = structured(answer_of(reply)), tool_calls(_message(reply)[0])
-    rest = answer if isinstance(answer, dict) else {"content": answer}
-    if calls is MISSING or not calls:
-        return {TOOL_CALLS: []} | rest
-    return (rest if isinstance(answer, dict) else {}) | {TOOL_CALLS: calls}
-
-
-def answer_of(reply: dict[str, Any]) -> str:
-    """The answer in a chat completion, a response or an Anthropic message. Raises CallFailed."""
-    try:
-        if error := error_in(reply):
-            said = error.get("message") or error
-            raise CallFailed(f"{PROVIDER_ERROR}: {shorten(as_text(said), 300)}")
-        return _answer(*_message(reply))
-    except (AttributeError, LookupError, TypeError):
-        raise CallFailed(f"{NO_COMPLETION}: {show(reply)}") from None
-
-
-def failure_in(output: Any, path: str | None = None) -> str | None:
-    """Why a provider's whole reply is no answer, if the output is one or `path` leads into one."""
-    if not path and not _is_whole_reply(output):  # as nearly every output is
-        return None
-    heads = prefixes(path) if path else ()
-    for reply in filter(_is_whole_reply, (output, *(lookup(output, head) for head in heads))):
-        try:
-            answer_of(reply)
-        except CallFailed as failure:
-            return str(failure)
-    return None
-
-
-def _is_whole_reply(output: Any) -> bool:
-    if not isinstance(output, dict):
-        return False
-    if "choices" in output and isinstance(choice := lookup(output, "choices.0"), dict):
-        # A reply that Gemini has filtered has no message. One with `text` is of another API.
-        return "finish_reason" in choice and ("message" in choice or "text" not in choice)
-    if output.get("type") == "message":
-        return {"content", "stop_reason"} <= output.keys()
-    return output.get("object") == "response" and "output" in output
-
-
-def error_in(reply: Any) -> dict[str, Any]:
-    """The error that a provider's reply holds, or an empty object."""
-    for path in ("error", "choices.0.error", "0.error"):  # Gemini puts its error in a list
-        if (error := lookup(reply, path)) is not MISSING and error:
-            return error if isinstance(error, dict) else {"message": error}
-    return {}
-
-
-def _message(reply: dict[str, Any]) -> tuple[Any, str | None]:
-    """The model's message, and the provider's name for how it ended."""
-    if reply.get("type") == "message":
-        return reply, reply.get("stop_reason")
-    if not isinstance(items := reply.get("output"), list):
-        choice = reply["choices"][0]
-        return choice.get("message"), choice.get("finish_reason")
-    answers = [item for item in items if item.get("phase") != "commentary"]
-    said = [item for item in answers if item.get("type") == "message"]
-    calls = [item for item in items if item.get("type") in ("function_call", "custom_tool_call")]
-    message = {
-        "content": [part for item in said for part in _parts(item)],
-        TOOL_CALLS: [{"function": item} for item in calls],
-    }
-    # A response that says it is completed leaves no doubt about its items.
-    for holder in [reply] if reply.get("status") else [*said, *calls]:
-        if (status := holder.get("status") or "completed") != "completed":
-            return message, (reply.get("incomplete_details") or {}).get("reason") or status
-    return message, "stop" if said or calls else None
-
-
-def _parts(message: dict[str, Any]) -> list[dict[str, Any]]:
-    content = message.get("content") or ""
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
-
-
-def _answer(message: Any, ending: str | None) -> str:
-    name = (ending or "").lower()
-    if name and name not in _FINISHED:
-        unknown = f"the reply did not end normally, but with {show(ending)}"
-        raise CallFailed(_UNFINISHED.get(name.partition(":")[0], unknown))
-    parts = _parts(message)
-    for holder in (message, *parts):
-        if refusal := holder.get("refusal"):
-            raise CallFailed(f"the model refused: {show(refusal)}")
-    functions = [call.get("custom") or call["function"] for call in message.get(TOOL_CALLS) or []]
-    if older := message.get("function_call"):
-        functions.append(older)
-    arguments = [each["input"] if "input" in each else each["arguments"] for each in functions]
-    arguments += [part["input"] for part in parts if part.get("type") == "tool_use"]
-    # Text beside a tool call is talk about it. Several calls are kept, so that none is guessed at.
-    if arguments:
-        return "\n".join(dict.fromkeys(map(as_text, arguments)))
-    text = "".join(part["text"] for part in parts if part.get("type") in ("text", "output_text"))
-    # Some servers name no ending. Silence is an answer only from a model that chose to stop.
-    if not text and (not name or name in _CALLED):
-        raise CallFailed("the reply holds neither an answer nor a tool call")
-    return text

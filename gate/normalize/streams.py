@@ -6,7 +6,7 @@ from typing import Any
 
 from gate.core.errors import CallFailed
 from gate.core.strict_json import parse_json
-from gate.normalize.replies import error_in
+from gate.normalize.completions import error_in
 
 _START = re.compile(r"\ufeff?\s*(?:data|event|id|retry)?:")
 _LINE_END = re.compile(r"\r\n?|\n")  # `splitlines` would also split inside a JSON string

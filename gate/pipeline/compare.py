@@ -10,8 +10,9 @@ from gate.core.comparison import ComparedRun, Comparison
 from gate.core.errors import GateError, count, some
 from gate.core.table import FieldTable
 from gate.core.values import shorten
-from gate.evaluate.evaluator import Evaluator, as_recorded, ignored_outputs, read_files
+from gate.evaluate.evaluator import Evaluator, ignored_outputs, read_files
 from gate.evaluate.gate import Gate
+from gate.evaluate.kept_answers import as_recorded
 from gate.runtime.secrets import redactor
 from gate.systems.stamps import Origin
 from gate.verdict.comparison import compare_field, shared_suspects, usage

@@ -39,7 +39,6 @@ _LONGEST_WAIT = 120
 _RETRIES = 3  # where no setting gives their number
 _LONGEST_LOGGED = 2000
 _WORTH_RETRYING = (408, 409, 429)
-OUT_OF_CREDIT = "the endpoint's credit or quota is spent. Check the account's billing."
 
 
 class Pace:
@@ -186,8 +185,12 @@ class Connection:
             self.pace.answered()
             return answer
         if response.status_code == 402 or "insufficient_quota" in response.text:
-            raise GateError(self.logged(OUT_OF_CREDIT, response.text))
+            raise self.out_of_credit(response.text)
         raise Refused(response.status_code, response.text, response.headers)
+
+    def out_of_credit(self, said: str) -> GateError:
+        problem = self.logged("the endpoint's credit or quota is spent", said)
+        return GateError(f"{problem}. Check the account's billing.")
 
     def logged(self, problem: str, said: str) -> str:
         """Log what the endpoint `said`, and return an error message that does not quote it."""

@@ -5,7 +5,7 @@ from gate.core.cases import Case
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING
 from gate.models.chat import Chat
-from gate.normalize.replies import output_with_calls
+from gate.normalize.completions import output_with_calls
 from gate.runtime.endpoints import Limits, expand
 from gate.runtime.http import Connection, Pace, Refused
 from gate.systems.callers import Caller, Reply

@@ -13,7 +13,8 @@ from gate.config.schema import System
 from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
-from gate.normalize.replies import failure_in, holds_rivals, structured
+from gate.normalize.completions import failure_in
+from gate.normalize.replies import holds_rivals, structured
 from gate.runtime.concurrency import EventLoop
 from gate.runtime.log import SEE_LOG, log_text, progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor

@@ -40,13 +40,15 @@ def explain(
         step = 0.0 if now.as_baseline == as_fraction(rule.baseline) else float(gain)
         interval = _interval(change, decision, step)
         is_well_above = gain >= max(_WELL_ABOVE, Fraction(2, len(now)))
-        # A recording is graded without the judge.
+        # `gate baseline` asks no judge, so it would not record a gain that one has granted.
         if decision.status == "improved" and is_well_above and not change.cleared:
             suggested = float(now.as_baseline)
     moves = adjusted.moves
     in_full = in_full or bool(decision.reasons) or any(change.moves)
     before = _changed_cases(change) if in_full else {}
-    is_untested = adjusted.shortfall(now.accuracy)
+    noise = None
+    if test.p_value is not None and not is_paired(change):
+        noise = Noise(test.p_value, change.before.usual_runs, not test.is_of_first_runs)
     members, paths = count_members(change), by_path(adjusted, decision.fallen_paths)
     is_partial = any(0 < credit < 1 for credits in now.tally for credit in credits)
     return FieldResult(
@@ -77,10 +79,8 @@ def explain(
         faults=_count_faults(change),
         lengths=_mean_lengths(change),
         interval=interval,
-        noise=None
-        if test.p_value is None or is_paired(change)
-        else Noise(test.p_value, change.before.usual_runs, not test.is_of_first_runs),
-        noise_untested=test.untested if is_untested else None,
+        noise=noise,
+        noise_untested=test.untested if adjusted.shortfall(now.accuracy) else None,
         paired_p_value=test.p_value if is_paired(change) else None,
         tags=by_tag(change) if in_full else {},
         classes=by_class(change) if in_full else {},

@@ -12,7 +12,7 @@ from gate.core.errors import CallFailed, GateError
 from gate.graders.registry import parse_grader
 from gate.models.chat import Chat
 from gate.models.tokens import usage_of, was_cut
-from gate.normalize.replies import answer_of, failure_in, output_with_calls
+from gate.normalize.completions import answer_of, failure_in, output_with_calls
 from gate.normalize.streams import joined
 from gate.runtime import http
 from gate.runtime.endpoints import ChatModel, Limits
@@ -174,6 +174,8 @@ def test_a_rate_limit_inside_a_200_is_not_retried_for_ever(monkeypatch):
         ((400, [{"error": {"code": 400, "message": "API key not valid."}}]), GateError, "the key"),
         ((400, {"error": "Incorrect API key provided: x"}), GateError, "the key"),
         (api_error(200, "No", code=401), GateError, "the key"),
+        (api_error(400, "No", code=400, details=[{"reason": "API_KEY_INVALID"}]), GateError, "key"),
+        (api_error(400, "No", code="model_not_found"), GateError, "`model`"),
         (api_error(402, "Insufficient credits"), GateError, "billing"),
         (api_error(200, "Insufficient credits", code=402), GateError, "billing"),
         (api_error(400, "Your credit balance is too low"), GateError, "billing"),
