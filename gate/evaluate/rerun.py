@@ -81,17 +81,18 @@ def with_reruns(
     """
     if not (measured.could_rerun and isinstance(evaluator.source, Calls)):
         return measured
-    gate, ids = evaluator.gate, measured.runs.cases
-    if is_shard := len(ids) < len(gate.cases):
+    gate, ids, whole_lock = evaluator.gate, measured.runs.cases, None
+    if len(ids) < len(gate.cases):
+        whole_lock = {name: each.table for name, each in baselines.items()}
         baselines = {
             name: each.moved_to(each.table.select(ids)) for name, each in baselines.items()
         }
     while len(measured.errors) <= gate.config.max_errors:
         changes = measured.changes(baselines)
-        wanted = reruns_to_settle(changes, is_shard)
+        wanted = reruns_to_settle(changes, whole_lock)
         if not wanted and against_base:
             others = against_base(changes, measured.runs)
-            wanted = reruns_to_settle(others, is_shard) if others != changes else []
+            wanted = reruns_to_settle(others) if others != changes else []
         if not wanted:
             break
         reruns = measured.reruns.followed_by(evaluator.evaluate(wanted, 1))

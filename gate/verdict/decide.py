@@ -1,11 +1,11 @@
 """Whether a field regressed. A decision explains nothing: `explain` does that."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gate.core.errors import count, some
 from gate.core.result import Status
-from gate.core.table import mean
+from gate.core.table import FieldTable, mean
 from gate.core.values import as_fraction, below
 from gate.verdict import statistics
 from gate.verdict.change import Change
@@ -109,10 +109,15 @@ def has_risen(changes: Sequence[Change]) -> list[str]:
     ]
 
 
-def reruns_to_settle(changes: Sequence[Change], is_shard: bool) -> list[str]:
-    """The cases to run once more. It is asked again after each round, until it names none."""
+def reruns_to_settle(
+    changes: Sequence[Change], whole_lock: Mapping[str, FieldTable] | None = None
+) -> list[str]:
+    """The cases to run once more. It is asked again after each round, until it names none.
+
+    Only a shard gives the `whole_lock`, of which its changes hold a part.
+    """
     adjusted = [c.reconsidered.without_drift for c in changes if c.rule.baseline is not None]
-    tests = NoiseTests(adjusted)
+    tests, is_shard = NoiseTests(adjusted, whole_lock), whole_lock is not None
     if ids := tests.unsettled_cases(is_shard):
         return ids
     if tests.is_any_broken() and not is_shard:  # no further call could change the verdict

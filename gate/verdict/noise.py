@@ -10,7 +10,7 @@ Recorded outputs cannot be rerun. Their total is tested at 5%, by Holm's rule ac
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -47,10 +47,14 @@ class NoiseTest(NamedTuple):
 class NoiseTests:
     """The tests of all fields together, since each one is another chance of a false alarm."""
 
-    def __init__(self, changes: Sequence[Change]) -> None:
+    def __init__(
+        self, changes: Sequence[Change], whole_lock: Mapping[str, FieldTable] | None = None
+    ) -> None:
+        """A shard gives the `whole_lock`, by which its reruns will be judged."""
         self._changes = changes
         tested = [c for c in changes if not (_why_untested(c) or is_paired(c))]
-        flukes = _Flukes([c.before for c in tested], any(c.can_rerun for c in tested))
+        tables = [whole_lock[c.name] if whole_lock else c.before for c in tested]
+        flukes = _Flukes(tables, any(c.can_rerun for c in tested))
         self._streaks = {c.name: _Streaks(c, flukes) for c in tested}
         self._totals = {c.name: _Total(c, len(tested)) for c in tested}
 
@@ -122,18 +126,21 @@ class _Flukes:
     """How many flaky cells may pass for broken: steady on record, then wrong run after run.
 
     A cell that passes with chance p does that with chance p^R (1 - p)^K, for R recorded and K new
-    runs. Any p is taken to be as likely as any other.
+    runs. Any p is taken to be as likely as any other. That misses how many cells fail only rarely,
+    so for one new run, those that failed once on record say how many more will (Good-Turing).
     """
 
     def __init__(self, tables: Sequence[FieldTable], expects_some: bool = False) -> None:
         """With `expects_some`, a lock that shows no flaky cell is taken to hide two."""
         self._cells: Counter[int] = Counter()  # by their number of recorded runs
-        flaky = 0.0
+        flaky = self._first_failures = 0.0
         for credits, n in (entry for table in tables for entry in table.tally.items()):
             runs = len(credits)
             self._cells[runs] += n
             if is_flaky(credits):  # R runs show (R - 1) / (R + 1) of the flaky cells to be so
                 flaky += n * (runs + 1) / (runs - 1)
+            if credits.count(max(credits)) == runs - 1:
+                self._first_failures += n / runs
         if expects_some:
             flaky = max(flaky, 2)
         repeated = self._cells.total() - self._cells[1]
@@ -142,7 +149,10 @@ class _Flukes:
     def at_most(self, runs: int) -> int:
         """How many cases may disagree with the lock in so many runs by chance."""
         chances = (n / ((r + runs + 1) * math.comb(r + runs, r)) for r, n in self._cells.items())
-        return statistics.poisson_quantile(self._flaky_share * sum(chances), 1 - _FLUKE_LEVEL)
+        expected = self._flaky_share * sum(chances)
+        if runs == 1:
+            expected = max(expected, self._first_failures)
+        return statistics.poisson_quantile(expected, 1 - _FLUKE_LEVEL)
 
     @cached_property
     def runs_needed(self) -> int:

@@ -177,6 +177,8 @@ def test_max_cost_stops_a_run_and_the_next_one_continues(repo, model):
     assert model.calls.total() == 200
     repo.gate("baseline").expect(0, "Continuing with 200 answers")
     assert model.calls.total() == 300
+    repo.edit("thresholds.yaml", "max_cost: 2", "max_cost: 0.1")
+    repo.gate("run", "--out", "out.jsonl").expect(2, "stopped after 10 calls", "add --resume")
     model.cost = None
     live(repo).expect(2, "`max_cost` needs the cost of every answer")
 
@@ -272,6 +274,16 @@ def test_a_later_step_reaches_the_same_verdict(repo, model, how, runs, code):
     run = repo.check(outputs=("--grades" if how == "grades" else "--outputs", *files)).expect(code)
     assert run.result["confirmed"]
     assert not model.calls
+
+
+def test_a_shard_reruns_a_case_as_often_as_the_whole_check_would(repo, model):
+    model.play(**broken(20))
+    live(repo).expect(1)
+    needed = model.calls[20]
+    model.play(**broken(20))
+    for shard in "1234":
+        repo.gate("run", "--shard", f"{shard}/4", "--out", f"{shard}.jsonl").expect(0)
+    assert model.calls[20] == needed
 
 
 def test_resuming_asks_only_for_what_is_missing(repo, model):

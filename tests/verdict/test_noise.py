@@ -196,7 +196,7 @@ def is_red_after_reruns(recorded, draws, gap=None):
     made = Counter()
     while True:
         changes = [field(name, runs) for name, runs in draws.items()]
-        if not (ids := reruns_to_settle(changes, is_shard=False)):
+        if not (ids := reruns_to_settle(changes)):
             return any(each.reasons for each in decide(changes).values())
         made.update(map(int, ids))
 
@@ -225,6 +225,12 @@ def test_more_failures_never_help_with_reruns_either(seed):
             start = chance.choice([0, 0, 1, 2, 3])
             own[start : start + 3] = [0] * 3
     assert verdicts == sorted(verdicts)
+
+
+def test_cases_that_fail_rarely_are_not_taken_for_broken_after_one_run():
+    before = [[1, 1, 0, 1, 1]] * 30 + [[1] * 5] * 70
+    assert not is_red({"f": before}, {"f": [[1]] * 92 + [[0]] * 8})
+    assert is_red({"f": before}, {"f": [[1]] * 80 + [[0]] * 20})
 
 
 def test_a_gain_that_chance_explains_is_no_improvement():
