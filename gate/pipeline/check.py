@@ -175,7 +175,8 @@ class _Check:
         for excuse in (self._find_drift, self._ask_second_opinion):
             if excuse([change for change in changes if decisions[change.name].reasons]):
                 changes = self._measured.changes(self._baselines)
-                decisions = decide(changes)
+                if self._measured.cleared or any(change.drifted for change in changes):
+                    decisions = decide(changes)
         return changes, decisions
 
     def _find_drift(self, red: Sequence[Change]) -> bool:

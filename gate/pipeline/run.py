@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.cases import WHOLE, Output, Shard
-from gate.core.errors import GateError
+from gate.core.errors import GateError, Problem
 from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import Evaluator, own_calls
 from gate.evaluate.gate import Gate
@@ -34,8 +34,13 @@ def record_outputs(
             return calls.answers(wanted)
     # Until the last write, the rows say that they are not all.
     with calls.recorded_in(path, stamps | {SEAL: PENDING}, kept, origin.admitted):
-        outputs = calls.answers(wanted)
-        reruns = _reruns(Evaluator(gate, calls), cases, repeats)
+        try:
+            outputs = calls.answers(wanted)
+            reruns = _reruns(Evaluator(gate, calls), cases, repeats)
+        except GateError as error:
+            if calls.outputs:
+                error.problems.append(Problem("To keep the answers so far, add --resume."))
+            raise
     outputs += reruns or ()
     hashes = calls.dependencies.hashes
     write_finished(path, cases, stamps, hashes, outputs, None if reruns is None else repeats)

@@ -62,11 +62,10 @@ class SecondOpinions:
         clearing calls for, whose answers may need the judge in their turn.
         """
         own = measured.changes(baselines)
-        against_base = self._against_base(own, measured)
-        decisions = decide(against_base)
-        for change in [*red, *(c for c in against_base if decisions[c.name].reasons)]:
-            self._open(change)
         while True:
+            against_base = self._against_base(own, measured)
+            for change in [*red, *_red(against_base)]:
+                self._open(change)
             for name, opinion in self._opinions.items():
                 opinion.consider([c for c in (*own, *against_base) if c.name == name and c.before])
             cleared = {n: each.cleared for n, each in self._opinions.items() if not each.refusal}
@@ -74,7 +73,7 @@ class SecondOpinions:
                 break
             measured = settle(measured._replace(cleared=cleared))
             own = measured.changes(baselines)
-            against_base = self._against_base(own, measured)
+            red = _red(own)
         return measured._replace(
             runs=_passed(measured.runs, cleared),
             reruns=_passed(measured.reruns, cleared),
@@ -98,6 +97,11 @@ class SecondOpinions:
         judge = _judge_of(name, gate, self._guard)
         if judge and not all(gate.cases[case_id].critical for case_id in disputed):
             self._opinions[name] = _Opinion(gate, name, *judge, self._spending)
+
+
+def _red(changes: Sequence[Change]) -> list[Change]:
+    decisions = decide(changes)
+    return [change for change in changes if decisions[change.name].reasons]
 
 
 def _failing_answers(change: Change) -> list[_Answer]:
