@@ -52,6 +52,7 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("FIELDGATE_CACHE", str(tmp_path / "cache"))
     # Under the Action's variables, each test would otherwise fetch the models anew.
     monkeypatch.setenv("FIELDGATE_MODELS", os.environ.get("FIELDGATE_MODELS", HF_HUB_CACHE))
+    monkeypatch.setattr("gate.evaluate.calls.FIRST_PAUSE", 0.001)
     for name in list(os.environ):
         if name == "CI" or name.startswith(
             ("GITHUB_", "INPUT_", "GH_", "OPENAI_", "FIELDGATE_COMPILED")

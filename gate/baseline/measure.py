@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gate.core.errors import count
 from gate.core.lock import Lock
-from gate.core.table import Evaluation
+from gate.core.table import Evaluation, is_flaky
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
@@ -54,4 +54,6 @@ def _spending(cases: int, fewest: int, most: int, cost: float | None) -> str:
 
 def _varies(runs: Evaluation) -> bool:
     rows = (row for table in runs.tables.values() for row in table)
-    return any(len(row.distinct_answers) > 1 or len(set(row.credits)) > 1 for row in rows)
+    unlabelled = (flags for table in runs.tables.values() for flags in table.unlabelled.values())
+    is_mixed = any(len(row.distinct_answers) > 1 or is_flaky(row.credits) for row in rows)
+    return is_mixed or any(map(is_flaky, unlabelled))

@@ -138,7 +138,9 @@ def test_a_thin_rise_in_unlabelled_answers_counts_if_reruns_show_it_too(repo, mo
         model.script, model.calls = runs | {0: [True]}, Counter()
 
     play(lambda n, run: (n + run) % 30 == 0)
-    repo.gate("baseline", "--repeats", 5).expect(0)
+    (repo.root / "thresholds.lock").unlink()
+    repo.gate("baseline").expect(0)
+    assert model.calls.total() == 5 * CASES
     play(lambda n, run: (n + run) % (later if run else 3) == 0)
     assert ("have no label rose" in live(repo).expect(code).text) == code
 
