@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from gate.config.load import parse_thresholds
 from gate.core import conflicts
-from gate.core.errors import GateError, Problem, some
+from gate.core.errors import GateError, Problem, short_list
 from gate.core.lock import Lock, Signatures
 from gate.core.table import FieldTable, Row
 from gate.evaluate.gate import Gate, load_gate
@@ -46,7 +46,7 @@ def settle_conflicts(config: Path) -> list[str]:
         write_atomic(path, format_lock(lock))
         said.append(f"Merged both sides' records in {path}.")
         if lost:
-            said.append(f"These need a new run, since the sides disagree: {some(lost, 50)}.")
+            said.append(f"These need a new run, since the sides disagree: {short_list(lost, 50)}.")
     if settled != text:
         write_atomic(config, settled)
     if line := conflicts.first_conflict(settled):

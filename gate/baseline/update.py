@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from gate.baseline.measure import measure
 from gate.config.yaml import KeyPath, set_values
-from gate.core.errors import GateError, Problem, some
+from gate.core.errors import GateError, Problem, short_list
 from gate.core.lock import Lock, Usage
 from gate.core.table import Evaluation, FieldTable
 from gate.core.values import (
@@ -104,7 +104,7 @@ def regraded(gate: Gate) -> Plan:
             message += " Private cases and `keep_answers: false` keep none."
         raise GateError(message, path)
     if edited := gate.diff.input_edited:
-        message = f"holds answers to other inputs for {some(edited)}. Run `gate baseline`."
+        message = f"holds answers to other inputs for {short_list(edited)}. Run `gate baseline`."
         raise GateError(message, path)
     fresh: dict[str, FieldTable] = {}
     for name in gate.config.fields:
@@ -113,7 +113,9 @@ def regraded(gate: Gate) -> Plan:
         name: _table(gate, name, fresh.get(name, FieldTable())) for name in gate.config.fields
     }
     if empty := [name for name, table in tables.items() if not table]:
-        message = f"keeps no answers that {some(empty)} can be graded on. Run `gate baseline`."
+        message = (
+            f"keeps no answers that {short_list(empty)} can be graded on. Run `gate baseline`."
+        )
         raise GateError(message, path)
     lacking = {i: None for n, t in gate.outline.tables.items() for i in t.ids if i not in tables[n]}
 
@@ -273,8 +275,8 @@ def _refuse_failing_critical(lock: Lock) -> None:
     ]
     if failing:
         raise GateError(
-            f"these critical cases fail on record: {some(failing)}. {_NOTHING_WRITTEN} Fix the "
-            "system and run `gate baseline`, or drop `critical` from them."
+            f"these critical cases fail on record: {short_list(failing)}. {_NOTHING_WRITTEN} Fix "
+            "the system and run `gate baseline`, or drop `critical` from them."
         )
 
 
@@ -323,7 +325,7 @@ def _lost(gate: Gate, name: str, table: FieldTable) -> int:
 def _likely_cause(lock: Lock, table: FieldTable) -> str:
     answers = [each for row in table for each in row.distinct_answers]
     if table.has_answers and not answers:
-        if keys := some([to_json(key) for key in sorted(lock.other_keys or ())], 10):
+        if keys := short_list([to_json(key) for key in sorted(lock.other_keys or ())], 10):
             return f"No output has that key. If it is one of {keys}, name it with `from`."
         return "No output is an object with that key. Is the system falling back after an error?"
     if _has_one_answer(table):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gate.baseline import accept, update
 from gate.commands import common
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.core.values import lookup, show
 from gate.evaluate.gate import Gate, load_gate
 from gate.formats import sheet
@@ -62,7 +62,9 @@ def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
     plan = accept.extended(gate, new, path)
     for name, table in plan.fresh.items():
         if table.failing:
-            lines.append(f"The system fails {name} in {some(table.failing)}, as is now on record.")
+            lines.append(
+                f"The system fails {name} in {short_list(table.failing)}, as is now on record."
+            )
     return plan, lines
 
 
@@ -88,7 +90,7 @@ def _write(plan: update.Plan) -> list[str]:
     lines = [f"warning: {text}" for text in update.record(gate, plan)[1]]
     if plan.lacking:
         lines.append(
-            f"No answers of today's system are at hand for {some(plan.lacking)}. Run "
+            f"No answers of today's system are at hand for {short_list(plan.lacking)}. Run "
             "`gate baseline --new-only`."
         )
     return [

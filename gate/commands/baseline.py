@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from gate.baseline import update
 from gate.baseline.merge import settle_conflicts
 from gate.commands import common
-from gate.core.errors import GateError, Problem, some
+from gate.core.errors import GateError, Problem, short_list
 from gate.core.lock import Lock
 from gate.core.values import percent
 from gate.evaluate.gate import Gate, load_gate
@@ -96,11 +96,16 @@ def _figures(gate: Gate, lock: Lock, names: Iterable[str]) -> list[str]:
 def _remarks(gate: Gate, lock: Lock, plan: update.Plan, is_ratchet: bool) -> Iterator[str]:
     rules, old = gate.config.fields, gate.lock or Lock()
     if plan.lacking:
-        yield f"No answers are on record for {some(plan.lacking)}. Run `gate baseline --new-only`."
+        yield (
+            f"No answers are on record for {short_list(plan.lacking)}. Run `gate baseline "
+            "--new-only`."
+        )
     for name in plan.names if is_ratchet else ():
         before = old.table(name).select(lock.tables[name].ids)
         if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
-            yield f"{name} rose, but these cases are now recorded as broken: {some(broke, 50)}."
+            yield (
+                f"{name} rose, but these cases are now recorded as broken: {short_list(broke, 50)}."
+            )
     if lock.has_answers and not old.has_answers:
         yield _NOW_KEEPS_ANSWERS
     yield from label_note(

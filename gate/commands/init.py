@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gate.commands import common
 from gate.config.load import parse_thresholds
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.evaluate.gate import DEFAULT_CONFIG, load_gate
 from gate.formats.sheet import is_sheet
 from gate.graders import traits
@@ -140,5 +140,5 @@ def _find_cases(outputs: Sequence[Path], may_lack: bool) -> Path:
     )
     if len(found) == 1 or (may_lack and not found):
         return found[0] if found else Path("cases.jsonl")
-    seen = f"It could be any of {some([path.name for path in found])}. " if found else ""
+    seen = f"It could be any of {short_list([path.name for path in found])}. " if found else ""
     raise GateError(f"which file holds the cases? {seen}Run `gate init FILE`.")

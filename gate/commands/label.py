@@ -9,7 +9,7 @@ from gate.baseline.accept import labelled_fields
 from gate.commands import common
 from gate.config.schema import System
 from gate.core.cases import Case
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.evaluate.attachments import with_files
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import own_calls
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> int:
         common.say([*lines, "There is nothing to label."])
         return 0
     if long := [i for i, case in cases.items() if len(input_cell(case.input)) > LONGEST_CELL]:
-        lines.append(f"warning: Excel would cut the inputs of {some(long)}. Use LibreOffice.")
+        lines.append(f"warning: Excel would cut the inputs of {short_list(long)}. Use LibreOffice.")
 
     calls = _calls(arguments, gate, cases)
     outputs = label.answered(calls, sheet)

@@ -3,7 +3,7 @@
 import argparse
 
 from gate.commands import common
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.evaluate.gate import load_gate_to_run
 from gate.formats.journal import mark_unfinished, require_fit_for_outputs
 from gate.formats.targets import protect_inputs
@@ -32,5 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
         )
         raise explain_errors(errors, remedy)
     if errors:
-        common.say([f"warning: no answer for {some(errors)}, within `max_errors`."])
+        common.say([f"warning: no answer for {short_list(errors)}, within `max_errors`."])
     return 0

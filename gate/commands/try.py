@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from gate.commands import common
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.result import Result
 from gate.core.values import in_full
 from gate.evaluate.gate import load_gate
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         failed = at_fault(result) or _failing(result)
         ids += [case_id for case_id in failed if case_id in gate.cases]
         if lost := [case_id for case_id in failed if case_id not in gate.cases]:
-            gone = [f"{gate.eval_set} does not have the failed cases {some(lost)}."]
+            gone = [f"{gate.eval_set} does not have the failed cases {short_list(lost)}."]
         if not (ids or arguments.tag):
             if gone:
                 raise GateError(f"{gone[0]} Check --config.")

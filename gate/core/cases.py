@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, digest
 
 
@@ -186,7 +186,7 @@ def require_all(shards: Sequence[Shard]) -> None:
         message = f"the files are shards of {sizes[0]} and of {sizes[1]}. Use those of one run."
         raise GateError(message)
     if doubled := [str(shard) for shard, times in Counter(shards).items() if times > 1]:
-        raise GateError(f"shard {some(doubled)} is given twice. Pass each once.")
+        raise GateError(f"shard {short_list(doubled)} is given twice. Pass each once.")
     everyone = (Shard(n + 1, size) for size in sizes for n in range(size))
     if missing := [str(shard) for shard in everyone if shard not in shards]:
-        raise GateError(f"shard {some(missing)} is missing. Check that its job finished.")
+        raise GateError(f"shard {short_list(missing)} is missing. Check that its job finished.")

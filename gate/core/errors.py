@@ -55,11 +55,11 @@ def describe(error: BaseException) -> str:
 def did_you_mean(word: str, choices: Collection[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f'Did you mean "{close[0]}"?'
-    return f"Choose from: {some(sorted(choices), 20)}."
+    return f"Choose from: {short_list(sorted(choices), 20)}."
 
 
-def some(names: Collection[str], most: int = 5) -> str:
-    """`a, b and 7 more`."""
+def short_list(names: Collection[str], most: int = 5) -> str:
+    """The first names and a count of the rest, as in `a, b and 7 more`."""
     most = len(names) if in_full.get() else most
     shown = ", ".join(islice(names, most))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from gate.core.cases import Case, input_hash
-from gate.core.errors import some
+from gate.core.errors import short_list
 from gate.core.table import FieldTable
 from gate.core.values import MISSING, digest, show
 
@@ -236,7 +236,7 @@ class LockDiff:
             "expected edited": with_fields(self.label_edited),
             "expected added": with_fields(self.label_added),
         }
-        return "; ".join(f"{kind}: {some(ids)}" for kind, ids in kinds.items() if ids)
+        return "; ".join(f"{kind}: {short_list(ids)}" for kind, ids in kinds.items() if ids)
 
     def command_to_update(self) -> str:
         """The cheapest command that brings `before` up to date with the cases."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gate.config.schema import Config
-from gate.core.errors import some
+from gate.core.errors import short_list
 from gate.core.lock import Lock
 from gate.core.table import FieldTable
 from gate.core.values import digits_to_tell, percent
@@ -53,7 +53,8 @@ def baselines_in_force(gate: Gate) -> Baselines:
             outdated.append(name)
     if regraded:
         notes.append(
-            f"Fieldgate's grader for {some(regraded)} has changed since the lock was recorded, so "
+            f"Fieldgate's grader for {short_list(regraded)} has changed since the lock was "
+            "recorded, so "
             "the lock's answers were graded again. `gate baseline --regrade` records that."
         )
     return Baselines(fields, notes, outdated)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gate.core.cases import Output, Outputs, Place
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.core.lock import Lock
 from gate.core.table import Evaluation
 from gate.evaluate.attachments import require_files
@@ -128,5 +128,7 @@ def ignored_outputs(unknown_ids: Iterable[str]) -> list[str]:
     """A warning, if outputs answer cases that the eval set lacks."""
     ids = sorted(set(unknown_ids))
     return (
-        [f"Outputs for {count(len(ids), 'unknown id')} were ignored: {some(ids)}."] if ids else []
+        [f"Outputs for {count(len(ids), 'unknown id')} were ignored: {short_list(ids)}."]
+        if ids
+        else []
     )

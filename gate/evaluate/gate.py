@@ -12,7 +12,7 @@ from gate.config.load import parse_thresholds
 from gate.config.schema import FLOORS, Config
 from gate.config.yaml import Tree
 from gate.core.cases import Case, Implied
-from gate.core.errors import GateError, Problem, count, did_you_mean, some
+from gate.core.errors import GateError, Problem, count, did_you_mean, short_list
 from gate.core.lock import Lock, LockDiff, Signature, Signatures, outline, pin
 from gate.core.values import MISSING, as_text, digest, lookup, prefixes, to_json
 from gate.evaluate.attachments import with_files
@@ -191,11 +191,13 @@ class Gate:
         heads = {prefix for name in self.config.fields for prefix in prefixes(name)}
         if ungraded := ungraded_labels(cases, self.config):
             warnings.append(
-                f"The eval set has labels that no rule grades: {some(ungraded, 20)}. To grade "
-                "one, add it to `fields`."
+                f"The eval set has labels that no rule grades: {short_list(ungraded, 20)}. To "
+                "grade one, add it to `fields`."
             )
         if idle := [case.id for case in cases if heads.isdisjoint(case.expected)]:
-            warnings.append(f"No field is graded in {count(len(idle), 'case')}: {some(idle)}.")
+            warnings.append(
+                f"No field is graded in {count(len(idle), 'case')}: {short_list(idle)}."
+            )
         warnings += key_remarks(cases)
         for name in self.config.fields:
             warnings += _spelled_two_ways(self, name)

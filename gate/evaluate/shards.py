@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.core.cases import Shard, parse_shard, require_all
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, lookup
 from gate.evaluate.baselines import baselines_in_force
@@ -64,7 +64,7 @@ def join_shards(gate: Gate, paths: Sequence[Path]) -> Measured:
             raise GateError("was graded on another eval set. Grade it again.", path)
         names = settings | header.graders
         if other := [n for n in names if not _is_usable(gate, n, header.graders.get(n))]:
-            message = f"was graded with another grader for {some(other)}. Grade it again."
+            message = f"was graded with another grader for {short_list(other)}. Grade it again."
             raise GateError(message, path)
         if header.repeats != headers[0].repeats:
             raise GateError(f"holds other repeats than {paths[0]}. Run all shards alike.", path)

@@ -18,7 +18,7 @@ from typing import Any
 from gate.config.schema import Config, FieldRule
 from gate.core.cases import SUPPORTED, TOOL_CALLS, VALID, WHOLE_OUTPUT, Case
 from gate.core.cells import NOT_A_NUMBER
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, as_text, lookup, prefixes, show
 from gate.formats import presets
 from gate.formats.csv import answers, cell_value, embedded, heading
@@ -115,7 +115,7 @@ def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list
         elif row.is_flat and len(row.body) == 1:
             (source,) = row.body.values()
         else:
-            keys = some(list(row.written))
+            keys = short_list(list(row.written))
             message = f"this row has no `input`. Rename the right one of its keys: {keys}."
             raise GateError(message, path, row.line)
         if not is_blank(source):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from gate.core.errors import some
+from gate.core.errors import short_list
 from gate.core.values import lookup, to_json
 from gate.formats.csv import embedded, heading
 
@@ -56,7 +56,7 @@ def how_to_map(key: str, setting: str, row: Record, stated: Mapping[str, str]) -
 
     `setting` is `case_keys` or `output_keys`, and `stated` is its present value.
     """
-    there = f"Its keys are: {some(list(row), 30) or 'none'}."
+    there = f"Its keys are: {short_list(list(row), 30) or 'none'}."
     free = [name for name in row if name not in (*stated.values(), "id", "input")]
     if key in stated:
         guess = next(iter(difflib.get_close_matches(stated[key], free, n=1)), None)

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from gate.config.schema import Config
 from gate.core.cases import Case
-from gate.core.errors import Problem, some
+from gate.core.errors import Problem, short_list
 from gate.core.values import MISSING, as_text, lookup, prefixes, quoted
 from gate.formats.csv import heading
 from gate.formats.keys import CASE_KEYS, YES_NO, Record, letters
@@ -177,7 +177,7 @@ def _misplaced(rows: Sequence[Row], name: str, path: Path) -> Iterator[Problem]:
 def _problem(message: str, lines: Sequence[int], path: Path) -> Problem:
     if others := [str(line) for line in lines[1:]]:
         in_files = f" Other files like it: {len(others)}."
-        message += in_files if path.is_dir() else f" Other lines like it: {some(others)}."
+        message += in_files if path.is_dir() else f" Other lines like it: {short_list(others)}."
     return Problem(message, str(path), lines[0])
 
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from gate.core.cases import Case, Output, Outputs, Shard, has_input, parse_shard, require_all
 from gate.core.cells import NOT_A_NUMBER
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.options import as_number, as_whole
 from gate.core.values import MISSING, as_text, digest, show
 from gate.formats import presets
@@ -218,7 +218,8 @@ def _are_repeats(files: Sequence[_File], wanted: Collection[str]) -> bool:
         answered = {case_id for case_id, _ in own}
         if absent := [case_id for case_id in wanted if case_id not in answered]:
             raise GateError(
-                f"has no output for {some(absent)}, but an id is repeated among the files. Files "
+                f"has no output for {short_list(absent)}, but an id is repeated among the files. "
+                "Files "
                 "are repeats only if each answers every case. Add the outputs that it lacks, or if "
                 "the files are parts of one run, give each case once.",
                 file.path,
@@ -280,7 +281,7 @@ def _explain_no_match(first: _Entry, cases: Mapping[str, Case]) -> None:
     """Raise GateError if no output has a case because ids or inputs are of different kinds."""
     if "input" in first.row and first.output.id == derived_id(first.row["input"]):
         source = next(iter(cases.values())).input
-        shape = f": an object with {some(list(source))}" if isinstance(source, dict) else ""
+        shape = f": an object with {short_list(list(source))}" if isinstance(source, dict) else ""
         message = (
             "no output has the `id` or the `input` of a case. Give each its case's id, or its "
             f"input just as the case has it{shape}."

@@ -14,7 +14,7 @@ import yaml
 
 from gate.config.yaml import Tree, parse_yaml, plain_value
 from gate.core.cells import Cell
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.strict_json import decoder, parse_json
 from gate.core.values import as_text, digest, lookup, prefixes, show
 from gate.formats.csv import Cells, Headers, csv_rows, embedded, heading
@@ -91,8 +91,8 @@ def read_rows(
     rows = list(json_objects(text, path))
     if len(rows) == 1 and rows[0][1].keys().isdisjoint(("id", "input", "vars")):
         raise GateError(
-            f"is one object, with the keys {some(list(rows[0][1]), 10) or 'none'}. Write a list "
-            "of rows, [{…}, {…}], by itself or under the key `cases`.",
+            f"is one object, with the keys {short_list(list(rows[0][1]), 10) or 'none'}. Write a "
+            "list of rows, [{…}, {…}], by itself or under the key `cases`.",
             path,
         )
     return iter(rows)
@@ -174,7 +174,9 @@ def _lists_of_rows(whole: Record, key: str, path: Path) -> list[str]:
     """The paths of the lists that a wrapper's rows are in. No list of rows is passed over."""
     filled = [each for each in WRAPPERS if _are_rows(whole.get(each)) and whole[each]]
     if len(filled) > 1:
-        raise GateError(f"has several lists of rows: {some(filled)}. Keep one in a file.", path)
+        raise GateError(
+            f"has several lists of rows: {short_list(filled)}. Keep one in a file.", path
+        )
     key = filled[0] if filled else key
     more = _MORE_ROWS.get(key)
     return [key, more] if more and _are_rows(lookup(whole, more)) else [key]

@@ -19,7 +19,7 @@ from openpyxl.utils.escape import unescape
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from gate.core.cells import NumberCell
-from gate.core.errors import GateError, describe, some
+from gate.core.errors import GateError, describe, short_list
 from gate.formats.csv import Headers, Line, Row, find_header, no_header, table_rows
 from gate.runtime.disk import MAX_BYTES
 
@@ -38,7 +38,7 @@ def xlsx_rows(data: bytes, path: Path, headers: Headers) -> Iterator[Row]:
             and (header := find_header(_first_rows(sheet), needed))
         ]
         if len(fits) > 1:
-            names = some([sheet.title for sheet, _ in fits])
+            names = short_list([sheet.title for sheet, _ in fits])
             raise GateError(f"has several sheets that fit ({names}). Hide all but one.", path)
         for sheet, header in fits:
             return table_rows(_lines(sheet, formulas[sheet.title], path), path, header)

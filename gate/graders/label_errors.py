@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from gate.core.cases import Case
-from gate.core.errors import Problem, count, some
+from gate.core.errors import Problem, count, short_list
 from gate.core.values import MISSING, show, to_json
 from gate.graders.base import Grader
 from gate.graders.exact import UnreadableLabel
@@ -43,7 +43,7 @@ def label_errors(
         case, _, error = group[0]
         message = f"case {show(case.id)}, field {name}: {error}."
         if others := [show(other.id) for other, _, _ in group[1:]]:
-            message += f" So it is in {count(len(others), 'more case')}: {some(others)}."
+            message += f" So it is in {count(len(others), 'more case')}: {short_list(others)}."
         yield Problem(f"{message} Correct the label, or the grader.", str(path), case.line)
     if (total := sum(map(len, groups))) == 0:
         return

@@ -126,7 +126,7 @@ def point_signals(analysis: Analysis) -> dict[str, float]:
         if not claim.is_aside
     ]
     supports = [each.supports if each else 1.0 for each in found]  # the best case, until read
-    best = 1.0 if analysis.repeats_reference else max(supports)
+    best = 1.0 if analysis.repeats_reference else max(supports, default=1.0)
     return analysis.point | {"follows_from_reference": log_odds(best)}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from gate.core.errors import some
+from gate.core.errors import short_list
 from gate.core.grades import Grade, Members
 from gate.core.options import Share
 from gate.core.values import show
@@ -56,7 +56,9 @@ class Set(Normalizing):
             "missing": [show(member) for key, member in wanted.items() if key not in got],
             "extra": [show(member) for key, member in got.items() if key not in wanted],
         }
-        reason = "; ".join(f"{kind} {some(names)}" for kind, names in differences.items() if names)
+        reason = "; ".join(
+            f"{kind} {short_list(names)}" for kind, names in differences.items() if names
+        )
         if not self.tuples and holds_only_lists(item.expected) and holds_only_lists(item.actual):
             reason += " (for members that are lists, add `tuples: true`)"
         members = Members(len(got.keys() & wanted.keys()), len(wanted), len(got))

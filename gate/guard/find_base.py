@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 from gate.config.load import parse_thresholds
 from gate.config.schema import Config
 from gate.core.cases import Attachment, Case, Place, covers_files, differs_only_in_files
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.lock import Lock, outline
 from gate.core.values import digest
 from gate.evaluate.attachments import attached
@@ -226,7 +226,7 @@ def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
             found[path, data] = candidate
     best = [file for file, candidate in found.items() if candidate == max(found.values())]
     if len(best) > 1:
-        raise Unusable(f"it may be any of {some([path for path, _ in best])}")
+        raise Unusable(f"it may be any of {short_list([path for path, _ in best])}")
     if not best and not commit.is_listed_whole():
         raise Unsearchable
     return best[0] if best else None

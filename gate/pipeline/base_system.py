@@ -12,7 +12,7 @@ from pathlib import Path
 
 from gate.config.schema import System
 from gate.core.cases import Stamp
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.evaluate.calls import Calls, Spending
 from gate.evaluate.gate import Gate
 from gate.guard.find_base import Base, Commit
@@ -68,7 +68,9 @@ def base_calls(
         raise GateError("an HTTP system has no base code to run")
     commit.check_out(copy)
     if edited := _shared_edits(top, copy):
-        raise GateError(f"this change edits {some(edited)}, which the base would run with too")
+        raise GateError(
+            f"this change edits {short_list(edited)}, which the base would run with too"
+        )
     root = (copy / base.gate.path).parent
     if system.command and not _runs_from(system, root, top):
         raise GateError("`command` names no file of the base, so it may run this change's code")
@@ -76,7 +78,7 @@ def base_calls(
     there = copy / os.path.relpath(gate.root.resolve(), top)
     if lacking := [name for name in read if not os.path.isfile(there / name)]:
         raise GateError(
-            f"this change's system reads {some(lacking)}, which the base's checkout lacks"
+            f"this change's system reads {short_list(lacking)}, which the base's checkout lacks"
         )
     if system.node:
         lend_packages(top, copy)

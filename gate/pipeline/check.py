@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gate import __version__
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.core.result import FieldResult, Finding, Result, as_errors, note, warning
 from gate.core.table import Evaluation
 from gate.core.values import to_json
@@ -335,7 +335,7 @@ def _warnings(gate: Gate, measured: Measured, fields: Mapping[str, FieldResult])
     if errors := measured.errors:
         yield (
             f"{count(len(errors), 'case')} with an error counted as failed, within `max_errors`: "
-            f"{some(errors)}."
+            f"{short_list(errors)}."
         )
     if (runs := measured.runs.usual_runs) < config.repeats:
         yield (
@@ -343,7 +343,7 @@ def _warnings(gate: Gate, measured: Measured, fields: Mapping[str, FieldResult])
             "is harder to tell from noise."
         )
     if idle := [name for name, field in fields.items() if field.baseline == 0 == field.accuracy]:
-        yield f"No answer is right for {some(idle)}, so nothing is guarded there."
+        yield f"No answer is right for {short_list(idle)}, so nothing is guarded there."
     for name, field in fields.items():  # gains can hide any number of broken cases from the total
         broke, fixed = len(field.newly_failing), len(field.fixed)
         if (
@@ -355,7 +355,7 @@ def _warnings(gate: Gate, measured: Measured, fields: Mapping[str, FieldResult])
             yield said if has_limit else f"{said} `max_broken` sets a limit to that."
     known = lock.other_keys if lock else None
     if known is not None and (gained := sorted(measured.runs.other_keys - known)):
-        keys = some([to_json(key) for key in gained])
+        keys = short_list([to_json(key) for key in gained])
         yield f"The outputs have gained keys that no field grades: {keys}."
     if gate.is_private and lock and lock.has_answers:
         yield (
@@ -373,4 +373,4 @@ def _notes(gate: Gate) -> Iterator[str]:
             "`gate baseline` writes one."
         )
     elif new := [name for name in gate.config.fields if name not in gate.lock.signatures]:
-        yield f"The lock has no record of {some(new)}. `gate baseline --new-only` adds it."
+        yield f"The lock has no record of {short_list(new)}. `gate baseline --new-only` adds it."

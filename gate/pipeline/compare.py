@@ -7,7 +7,7 @@ from pathlib import Path
 from gate import __version__
 from gate.core.cases import Outputs
 from gate.core.comparison import ComparedRun, Comparison
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.core.table import FieldTable
 from gate.core.values import shorten
 from gate.evaluate.evaluator import Evaluator, ignored_outputs, read_files
@@ -69,7 +69,7 @@ def _read(gate: Gate, path: Path) -> Outputs:
     if None not in errors:
         cause = shorten(redactor()(errors[0]), 400)
         if outputs.unknown_ids:
-            cause += f"; the eval set lacks its ids {some(sorted(set(outputs.unknown_ids)))}"
+            cause += f"; the eval set lacks its ids {short_list(sorted(set(outputs.unknown_ids)))}"
         raise GateError(f"answers no case ({cause}). Produce the outputs again.", path)
     return outputs
 
@@ -81,7 +81,7 @@ def _warnings(run: ComparedRun, outputs: Outputs) -> Iterator[str]:
     for ids, lack in ((run.unanswered, "no answer"), (ungraded, "no grade")):
         if ids:
             yield (
-                f"{count(len(ids), 'case')} with {lack}, counted as wrong: {some(ids)} "
+                f"{count(len(ids), 'case')} with {lack}, counted as wrong: {short_list(ids)} "
                 f"({ids[0]}: {shorten(errors[ids[0]], 200)})."
             )
     yield from ignored_outputs(outputs.unknown_ids)

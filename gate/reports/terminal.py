@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.core.result import Result
 from gate.core.values import percent, shorten
 from gate.reports.escape import EmailMask, one_line
@@ -109,7 +109,8 @@ def field_details(result: Result, row: FieldRow) -> list[str]:
         lines += _left_out(len(ids))
     if field.flaky:
         lines.append(
-            f"{name}: {count(len(field.flaky), 'flaky case')}: {some(field.flaky, _MOST_CASES)}"
+            f"{name}: {count(len(field.flaky), 'flaky case')}: "
+            f"{short_list(field.flaky, _MOST_CASES)}"
         )
     if field.suggested_baseline is not None:
         lines.append(

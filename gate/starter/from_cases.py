@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from gate.core.cells import Cell
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.core.values import MISSING, to_json
 from gate.formats.csv import LIST_SEPARATOR
 from gate.graders import traits
@@ -137,7 +137,9 @@ def _records(column: Column) -> Choice:
         for problem in choice.problems
     ]
     if unanswered:
-        problems.append(Problem(f"Left out {some(unanswered)}, which no recorded answer has."))
+        problems.append(
+            Problem(f"Left out {short_list(unanswered)}, which no recorded answer has.")
+        )
     fields = {choice.field: without_models(choice.options) for choice in chosen}
     key = find_key(fields, [records_in([label]) for label in column.labels])
     return records_choice(column.field, fields, key)._replace(problems=tuple(problems))

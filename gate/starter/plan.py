@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gate.core.cases import TOOL_CALLS, WHOLE_OUTPUT, Case, Place
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, lookup
 from gate.formats.cases import BARE_FIELD, parse_cases
 from gate.formats.csv import heading
@@ -185,8 +185,8 @@ def _recorded_answers(
     layout = replace(eval_set.layout, output_keys=output_keys, reads_tool_calls=bool(calls))
     samples = _samples(outputs, eval_set.cases, layout)
     if not (paths := _find_paths(names, calls, layout, list(samples.values()))):
-        there = some(list(rows[0]) if rows else ["none"], 20)
-        message = f"has no answers like the labels of {some(names)}. Its keys are: {there}."
+        there = short_list(list(rows[0]) if rows else ["none"], 20)
+        message = f"has no answers like the labels of {short_list(names)}. Its keys are: {there}."
         raise GateError(message, outputs[0])
     return _Answers(layout, paths, samples)
 

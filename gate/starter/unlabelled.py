@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from gate.core.cases import Case
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.core.values import MISSING, as_text, lookup
 from gate.graders import traits
 from gate.graders.base import has_no_value
@@ -36,7 +36,7 @@ def with_unlabelled(choice: Choice, cases: Sequence[Case], answers: Mapping[str,
         lacking = f"No label in {absent:,} of {count(len(cases), 'case')}"
         meaning = _meaning(choice.options, cases, labels, answers)
     elif subfields := _omitted_subfields(choice.options, records_in(labels)):
-        lacking = f"No label for {some(subfields)} in some records"
+        lacking = f"No label for {short_list(subfields)} in some records"
         meaning = _meaning_in_records(
             subfields, records_in(labels), records_in([*answers.values()])
         )

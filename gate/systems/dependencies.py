@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gate.config.schema import System
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.values import digest
 from gate.runtime.disk import checkout_top, content_hash
 from gate.runtime.git import ignored_files
@@ -110,7 +110,8 @@ class Dependencies:
         }
         if missed := _without_ignored(read - _declared(system, self._root), self._root):
             raise GateError(
-                f"the system reads {some(sorted(missed))}, which `files` does not match, so a "
+                f"the system reads {short_list(sorted(missed))}, which `files` does not match, so "
+                "a "
                 "change there would go untested. Add a pattern, or one that starts with `!` to "
                 "leave it out."
             )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gate.config.schema import PLACEHOLDER, Prompted, System
 from gate.core.cases import Attachment, Case, Place, file_names
-from gate.core.errors import GateError, count, some
+from gate.core.errors import GateError, count, short_list
 from gate.core.values import MISSING, as_text, lookup, show
 from gate.runtime.disk import content, data_url, read_text
 
@@ -81,7 +81,9 @@ def require_values(template: Any, cases: Iterable[Case], where: str) -> None:
         if lacking := [case for case in cases if placeholder.value(case.input) is MISSING]:
             first = lacking[0]
             has = (
-                f"has {some(list(first.input))}" if isinstance(first.input, dict) else "has no keys"
+                f"has {short_list(list(first.input))}"
+                if isinstance(first.input, dict)
+                else "has no keys"
             )
             raise GateError(
                 f"{where} has {placeholder}, which is absent from {count(len(lacking), 'case')}: "

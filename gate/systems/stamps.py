@@ -8,7 +8,7 @@ from typing import Any
 
 from gate.config.schema import System
 from gate.core.cases import Stamp
-from gate.core.errors import GateError, some
+from gate.core.errors import GateError, short_list
 from gate.core.values import as_text, digest
 from gate.runtime.disk import read_text
 from gate.runtime.endpoints import CREDENTIAL, is_credential
@@ -60,9 +60,11 @@ class Origin:
         mixed = sorted(name for name in self._in_two_versions if self._files[name] is not None)
         system = self._system
         if system and (changed := changed_files(self._files, system, self._root, self._paths)):
-            message = f"is from before a change to {some(changed)}, which the system depends on."
+            message = (
+                f"is from before a change to {short_list(changed)}, which the system depends on."
+            )
         elif mixed:
-            message = f"is among answers from different versions of {some(mixed)}."
+            message = f"is among answers from different versions of {short_list(mixed)}."
         else:
             return
         raise GateError(f"{message} {self._remedy}", self._paths[0])

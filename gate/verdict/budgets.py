@@ -9,7 +9,7 @@ from decimal import Decimal
 from statistics import fmean, median
 
 from gate.config.schema import Budgets
-from gate.core.errors import GateError, Problem, count, some
+from gate.core.errors import GateError, Problem, count, short_list
 from gate.core.lock import Usage
 from gate.core.result import Budget, Finding, budget_finding, note, warning
 from gate.core.table import Evaluation
@@ -33,7 +33,9 @@ def explain_errors(errors: Mapping[str, str], remedy: str) -> GateError:
         by_cause.setdefault(shorten(cause, 400), []).append(case_id)
     commonest = sorted(by_cause.items(), key=lambda entry: -len(entry[1]))[:5]
     total = Problem(f"{count(len(errors), 'case')} could not be graded. {remedy}")
-    return GateError.of([total, *(Problem(f"{some(ids)}: {cause}") for cause, ids in commonest)])
+    return GateError.of(
+        [total, *(Problem(f"{short_list(ids)}: {cause}") for cause, ids in commonest)]
+    )
 
 
 def budget_findings(budgets: Budgets, runs: Evaluation) -> Iterator[Finding]:
@@ -57,7 +59,7 @@ def _measured(runs: Evaluation, key: str) -> list[float]:
     if lacking or not values:
         raise GateError(
             f"a budget needs `{key}` on every output, and these lack it: "
-            f"{some(lacking) or 'all'}. Record it, or remove the budget."
+            f"{short_list(lacking) or 'all'}. Record it, or remove the budget."
         )
     return values
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.core.result import Status
 from gate.core.table import FieldTable, mean
 from gate.core.values import as_fraction, below
@@ -66,7 +66,7 @@ def _broken_floors(change: Change) -> list[str]:
     if change.now.accuracy < floor:
         reasons.append(below(change.now.accuracy, "the minimum", floor))
     if critical := critical_failures(change):
-        reasons.append(f"critical cases fail: {some(critical)}")
+        reasons.append(f"critical cases fail: {short_list(critical)}")
     return reasons + below_floors(change)
 
 

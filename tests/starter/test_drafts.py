@@ -258,7 +258,7 @@ def usual_kinds(rng):
     def name():
         return " ".join(rng.sample(["Ann", "Bo", "Łucja", "O'Neil", "Harbour", "Bank", "N.A."], 4))
 
-    def some(make):
+    def short_list(make):
         return [make() for _ in range(rng.randrange(4))]
 
     day = rng.choice(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%d.%m.%Y"])
@@ -283,9 +283,9 @@ def usual_kinds(rng):
         "zip": lambda: f"{rng.randrange(100_000):05}",
         "version": lambda: ".".join(str(rng.randrange(13)) for _ in range(rng.randint(2, 3))),
         "signed": lambda: rng.choice(truths),
-        "parties": lambda: some(name),
-        "topics": lambda: some(lambda: rng.choice(["card", "Card", "fee", "login"])),
-        "lines": lambda: some(lambda: {"item": name(), "price": rng.randrange(900) / 4}),
+        "parties": lambda: short_list(name),
+        "topics": lambda: short_list(lambda: rng.choice(["card", "Card", "fee", "login"])),
+        "lines": lambda: short_list(lambda: {"item": name(), "price": rng.randrange(900) / 4}),
         "slots": lambda: {key: name() for key in rng.sample("abc", rng.randint(1, 3))},
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from gate.core.errors import count, some
+from gate.core.errors import count, short_list
 from gate.core.result import Effect, FieldResult, Part, Result
 from gate.core.values import percent, shorten
 from gate.reports.view.figures import right_of
@@ -46,7 +46,7 @@ def detail_lines(result: Result, field: FieldResult) -> list[str]:
 def broken_lines(field: FieldResult) -> list[str]:
     """For a report that does not list the field's cases."""
     ids = [f"`{case_id}`" for case_id in field.newly_failing]
-    return [f"{count(len(ids), 'newly failing case')} ({some(ids, 3)})"] if ids else []
+    return [f"{count(len(ids), 'newly failing case')} ({short_list(ids, 3)})"] if ids else []
 
 
 def _scope_lines(field: FieldResult) -> list[str]:
@@ -69,7 +69,7 @@ def _rewording_lines(field: FieldResult) -> list[str]:
         ]
     if not field.cleared:
         return []
-    ids = some([f"`{case_id}`" for case_id in field.cleared], 10)
+    ids = short_list([f"`{case_id}`" for case_id in field.cleared], 10)
     return [f"the judge cleared {count(len(field.cleared), 'case')} that the grader fails ({ids})"]
 
 
@@ -121,8 +121,8 @@ def _unlabelled_lines(field: FieldResult) -> list[str]:
     if not ((gap := field.gaps.get("unlabelled")) and gap.rose_in):
         return []
     return [
-        f"newly answered: {some(gap.rose_in)}. If those answers are right, label the cases, or set "
-        "`unlabelled: skip`"
+        f"newly answered: {short_list(gap.rose_in)}. If those answers are right, label the cases, "
+        "or set `unlabelled: skip`"
     ]
 
 
@@ -159,7 +159,7 @@ def _document_lines(field: FieldResult, repeats: int) -> list[str]:
         )
         for path, each in faulty
     ]
-    return [*lines, f"weakest paths: {some(shown, _MOST_PATHS)}"] if shown else lines
+    return [*lines, f"weakest paths: {short_list(shown, _MOST_PATHS)}"] if shown else lines
 
 
 def _member_lines(field: FieldResult) -> list[str]:
@@ -217,7 +217,9 @@ def _calls_made(result: Result) -> list[str]:
 
 def notes(result: Result) -> list[str]:
     anew = [f"`{name}`" for name, field in result.fields.items() if field.against_base]
-    said = f"This change records {some(anew)} anew, so the figures are against the base's lock."
+    said = (
+        f"This change records {short_list(anew)} anew, so the figures are against the base's lock."
+    )
     return [
         *([said] if anew else []),
         *_calls_made(result),
@@ -228,7 +230,7 @@ def notes(result: Result) -> list[str]:
 def drift_lines(result: Result) -> list[str]:
     lines = [
         f"Drift in `{name}`: the base's system fails {count(len(field.drifted), 'case')} too "
-        f"({some(field.drifted, 10)}), so they do not count against this change."
+        f"({short_list(field.drifted, 10)}), so they do not count against this change."
         for name, field in result.fields.items()
         if field.drifted
     ]
@@ -237,7 +239,7 @@ def drift_lines(result: Result) -> list[str]:
 
 
 def label_note(by_field: Mapping[str, Sequence[str]]) -> list[str]:
-    named = [f"`{name}` of {some(ids, 3)}" for name, ids in by_field.items() if ids]
+    named = [f"`{name}` of {short_list(ids, 3)}" for name, ids in by_field.items() if ids]
     more = "; and others" if len(named) > 3 else ""
     said = "Labels worth a second look, since every run gives the same other answer"
     return [f"{said}: {'; '.join(named[:3])}{more}."] if named else []
