@@ -86,7 +86,7 @@ def _require_field(gate: Gate, name: str, path: Path) -> None:
         raise GateError(f'the gate has no field "{name}". {hint}', path)
 
 
-def corrected(gate: Gate, corrections: Sequence[Correction], path: Path) -> Plan:
+def plan_corrections(gate: Gate, corrections: Sequence[Correction], path: Path) -> Plan:
     """The corrected cells, from the answers that come with the corrections."""
     labels: dict[str, dict[str, Any]] = defaultdict(dict)
     for each in corrections:
@@ -199,7 +199,7 @@ def new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> list[Case]:
     return new
 
 
-def extended(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
+def plan_new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
     """A sheet's cases, from the answers that `gate label` kept, as far as those still stand."""
     attached = with_files({case.id: case for case in cases}, gate.eval_set, gate.root)
     outputs, places = _kept_outputs(gate, attached, sheet), places_of(gate.config, gate.cases)

@@ -52,7 +52,7 @@ class Plan(NamedTuple):
     public_keys: Collection[str] = ()  # of `other_keys`, those that are known to be no private text
 
 
-def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+def plan_all(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """Every cell, from a new run."""
     old, gate = gate.lock or Lock(), replace(gate, lock=None, lock_error=None)
     evaluation = measure(gate, gate.cases, files, repeats, old)
@@ -66,7 +66,7 @@ def anew(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     )
 
 
-def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+def plan_new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """The cells that have no record, from a new run."""
     lock = _unedited_lock(gate)
     lacking = {
@@ -85,7 +85,7 @@ def new_only(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     return Plan(gate, fresh, gate.config.fields, keys, lock.usage)
 
 
-def from_lock(gate: Gate) -> Plan:
+def plan_from_lock(gate: Gate) -> Plan:
     """No cell."""
     lock = _unedited_lock(gate)
     new_fields = ", ".join(gate.config.fields.keys() - lock.signatures.keys())
@@ -95,7 +95,7 @@ def from_lock(gate: Gate) -> Plan:
     return Plan(gate, {}, gate.config.fields, lock.other_keys, lock.usage)
 
 
-def regraded(gate: Gate) -> Plan:
+def plan_regrade(gate: Gate) -> Plan:
     """Every cell whose answers the lock keeps, from those."""
     lock, path = _require_lock(gate), gate.lock_path
     if not lock.has_answers:
@@ -129,7 +129,7 @@ def regraded(gate: Gate) -> Plan:
     return Plan(gate, fresh, names, lock.other_keys, lock.usage, list(lacking))
 
 
-def ratcheted(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
+def plan_ratchet(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """The fields that really rose, from a new run."""
     lock = _require_lock(gate)
     gate.require_cases_as_recorded()

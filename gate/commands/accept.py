@@ -59,7 +59,7 @@ def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
         lines.append(f"Left out {count(known, 'row')} whose input is in the eval set already.")
     if not new:
         return None, lines
-    plan = accept.extended(gate, new, path)
+    plan = accept.plan_new_cases(gate, new, path)
     for name, table in plan.fresh.items():
         if table.failing:
             lines.append(
@@ -74,7 +74,7 @@ def _correct_labels(gate: Gate, arguments: argparse.Namespace) -> tuple[update.P
     else:
         path, result = arguments.result, read_result(arguments.result)
         corrections = accept.corrections_in(gate, result, path, arguments.case, arguments.field)
-    plan, lines = accept.corrected(gate, corrections, path), []
+    plan, lines = accept.plan_corrections(gate, corrections, path), []
     for each in corrections:
         old, new = (lookup(g.cases[each.id].expected, each.field) for g in (gate, plan.gate))
         still = "" if min(plan.fresh[each.field][each.id].credits) == 1 else " (it fails on record)"

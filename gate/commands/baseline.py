@@ -74,14 +74,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _plan(gate: Gate, arguments: argparse.Namespace) -> update.Plan:
     if arguments.from_lock:
-        return update.from_lock(gate)
+        return update.plan_from_lock(gate)
     if arguments.regrade:
-        return update.regraded(gate)
+        return update.plan_regrade(gate)
     if arguments.ratchet:
-        return update.ratcheted(gate, arguments.outputs, arguments.repeats)
+        return update.plan_ratchet(gate, arguments.outputs, arguments.repeats)
     if arguments.new_only:
-        return update.new_only(gate, arguments.outputs, arguments.repeats)
-    return update.anew(gate, arguments.outputs, arguments.repeats)
+        return update.plan_new_only(gate, arguments.outputs, arguments.repeats)
+    return update.plan_all(gate, arguments.outputs, arguments.repeats)
 
 
 def _figures(gate: Gate, lock: Lock, names: Iterable[str]) -> list[str]:

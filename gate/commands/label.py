@@ -12,7 +12,7 @@ from gate.core.cases import Case
 from gate.core.errors import GateError, count, short_list
 from gate.evaluate.attachments import with_files
 from gate.evaluate.calls import Calls
-from gate.evaluate.evaluator import own_calls
+from gate.evaluate.evaluator import calls_for
 from gate.evaluate.gate import DEFAULT_CONFIG, Gate, load_gate
 from gate.formats.layout import places_of
 from gate.formats.sheet import LONGEST_CELL, input_cell, outputs_beside, write_label_sheet
@@ -109,4 +109,4 @@ def _calls(arguments: argparse.Namespace, gate: Gate | None, cases: dict[str, Ca
         return Calls(system, root, cases, len(cases), own_files=own_files)
     # An input that the system cannot answer is worth labelling too, so errors do not stop the run.
     config = gate.config.model_copy(update={"system": system, "max_errors": len(cases)})
-    return own_calls(replace(gate, config=config, cases={**gate.cases, **cases}), cases, *own_files)
+    return calls_for(replace(gate, config=config, cases={**gate.cases, **cases}), cases, *own_files)

@@ -83,7 +83,7 @@ def open_evaluator(
     if files:
         yield Evaluator(gate, read_files(gate, ids, files))
         return
-    calls = own_calls(gate, ids)
+    calls = calls_for(gate, ids)
     if gate.is_private and is_in_ci():  # the cache may be uploaded
         keep = command = None
     key = [command, str(gate.path.resolve()), sorted(ids) if len(ids) < len(gate.cases) else None]
@@ -91,7 +91,7 @@ def open_evaluator(
         yield Evaluator(gate, calls)
 
 
-def own_calls(gate: Gate, ids: Collection[str], *targets: Path) -> Calls:
+def calls_for(gate: Gate, ids: Collection[str], *targets: Path) -> Calls:
     if (system := gate.config.system) is None:
         raise gate.error("there is no `system` to run. Add one, or pass recorded --outputs.")
     if system.chat:

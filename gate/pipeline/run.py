@@ -7,7 +7,7 @@ from typing import Any
 from gate.core.cases import WHOLE, Output, Shard
 from gate.core.errors import GateError, Problem
 from gate.evaluate.baselines import baselines_in_force
-from gate.evaluate.evaluator import Evaluator, own_calls
+from gate.evaluate.evaluator import Evaluator, calls_for
 from gate.evaluate.gate import Gate
 from gate.evaluate.rerun import can_rerun, first_runs, with_reruns
 from gate.formats.journal import finished_calls, write_finished
@@ -21,7 +21,7 @@ from gate.systems.stamps import Origin
 def record_outputs(
     gate: Gate, path: Path, shard: Shard, repeats: int | None, resume: bool
 ) -> list[Output]:
-    calls = own_calls(gate, cases := shard.pick(gate.cases), path)
+    calls = calls_for(gate, cases := shard.pick(gate.cases), path)
     repeats = repeats or gate.config.repeats
     origin = Origin(calls.system, gate.root, "Undo that, or drop --resume to start again.")
     kept = finished_calls(path, cases, repeats, shard, origin) if resume else []
