@@ -73,10 +73,7 @@ class Semantic(ClauseGrader):
     def _add_likeness(self, analysis: Analysis, near: dict[Pair, float]) -> None:
         text, reference = analysis.text, analysis.reference
         like_reference = near[reference, text]
-        analysis.point = {
-            "like_reference": like_reference,
-            "multilingual": float(bool(self.multilingual)),
-        }
+        analysis.point = {"like_reference": like_reference}
         for claim in analysis.claims:
             claim.wording["like_reference"] = min(like_reference, _CLOSE_ENOUGH)
         if analysis.evidence:

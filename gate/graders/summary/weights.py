@@ -32,7 +32,6 @@ WITH_INPUT = Weights(
         "like_input": 4.71,
         "same_focus": 3.08,
         "follows_from_reference": 0.25,
-        "multilingual": 0.17,
     },
 )
 WITHOUT_INPUT = Weights(
