@@ -1,13 +1,14 @@
 """How often the verdict is red on a flaky extractor: `python -m benchmarks.noise [DATA] [LOCKS]`.
 
-Each lock is recorded by `gate baseline` and put to `gate check` several times, with no options. The
-extractor is a Python function that draws its answers at random.
+Each lock is recorded by `gate baseline` and put to `gate check` several times, with no options
+but a pull request's `--base`. The extractor is a Python function that draws its answers at random.
 """
 
 import contextlib
 import io
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
@@ -27,7 +28,7 @@ Odds = np.ndarray  # each case's chance to pass each field
 EXTRACTOR = """
 import json, random
 
-with open("../world.json") as file:
+with open(WORLD) as file:
     world = json.load(file)
 chance, spell = random.Random(world["seed"]), 0
 
@@ -70,12 +71,14 @@ def thin_drop(odds: Odds, chance: Chance) -> None:
     odds[odds[:, 0] < 1, 0] /= 2
 
 
-# Each change, and how many times it is tried on one lock.
-CHANGES: dict[str, tuple[Callable[[Odds, Chance], None], int]] = {
-    "No change": (partial(break_steady, 0), 4),
-    "One broken": (partial(break_steady, 1), 1),
-    "Thin drop": (thin_drop, 2),
+# Each change, how many times it is tried on one lock, and the check's arguments.
+CHANGES: dict[str, tuple[Callable[[Odds, Chance], None], int, list[str]]] = {
+    "No change": (partial(break_steady, 0), 4, []),
+    "One broken": (partial(break_steady, 1), 1, []),
+    "Thin drop": (thin_drop, 2, []),
+    "No change, with a base": (partial(break_steady, 0), 2, ["--base", "HEAD"]),
 }
+COMMIT = "git init -q && git add . && git -c user.name=gate -c user.email=gate commit -qm Record"
 
 
 def trials(world: Callable[[Chance], Odds], bursts: bool, seed: int) -> list[tuple[float, float]]:
@@ -92,16 +95,16 @@ def trials(world: Callable[[Chance], Odds], bursts: bool, seed: int) -> list[tup
         assert code in (0, 1), words
         return code
 
-    def check(change: Callable[[Odds, Chance], None]) -> tuple[int, float]:
+    def check(change: Callable[[Odds, Chance], None], words: list[str]) -> tuple[int, float]:
         change(odds := recorded.copy(), chance)
-        code = run(odds, "check", "--json", "../result.json")
+        code = run(odds, "check", "--json", "../result.json", *words)
         return code, json.loads(Path("../result.json").read_text())["calls"] / len(odds)
 
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["FIELDGATE_CACHE"] = "off"
         (root := Path(scratch) / "project").mkdir()
         with contextlib.chdir(root):
-            Path("extractor.py").write_text(EXTRACTOR)
+            Path("extractor.py").write_text(f"WORLD = {scratch + '/world.json'!r}{EXTRACTOR}")
             labels = dict.fromkeys(names, True)
             rows = ({"id": n, "input": n, "expected": labels} for n in range(len(recorded)))
             write_rows(Path("cases.jsonl"), rows)
@@ -112,9 +115,10 @@ def trials(world: Callable[[Chance], Odds], bursts: bool, seed: int) -> list[tup
             }
             Path("thresholds.yaml").write_text(json.dumps(settings))
             run(recorded, "baseline")
+            subprocess.run(COMMIT, shell=True, check=True)
             return [
-                tuple(np.mean([check(change) for _ in range(times)], 0))
-                for change, times in CHANGES.values()
+                tuple(np.mean([check(change, words) for _ in range(times)], 0))
+                for change, times, words in CHANGES.values()
             ]
 
 

@@ -60,8 +60,9 @@ class Claim:
     def signals(self) -> dict[str, float]:
         quick = self.read_by("quick")
         # Until the large model has read it, the quick one's word stands in.
-        own = quick if self.is_copy or "input" not in quick else {"input": quick["input"]}
-        support = max(log_odds(each.supports) for each in (self.read_by("large") or own).values())
+        stand_in = quick if self.is_copy or "input" not in quick else {"input": quick["input"]}
+        readings = self.read_by("large") or stand_in
+        support = max(log_odds(reading.supports) for reading in readings.values())
         reference = self.latest.get("reference")
         return self.wording | {
             "support": support,
@@ -102,31 +103,33 @@ class Analysis:
 
 
 def analyse(text: str, references: list[str], source: Any, multilingual: bool) -> Analysis:
+    """An answer cut into claims, with the signals that its words alone give."""
     evidence = Evidence(source)
     literals = Literals("\n".join([evidence.text, *references]), multilingual=multilingual)
     analysis = Analysis(text, references, evidence if evidence.statements else None)
     approved = [part for each in references for part in (*clauses(each), *sentences(each))]
-    own = clauses(text, multilingual=multilingual)
-    for clause in own:
+    answer_clauses = clauses(text, multilingual=multilingual)
+    for clause in answer_clauses:
         overlap = max((rouge(clause, part, "L") for part in approved), default=0)
         if any(plain_words(clause) == plain_words(part) for part in approved):
             analysis.repeats_reference = True
             continue
-        found = literals.check(clause)
+        values = literals.check(clause)
         content = set() if multilingual else content_stems(clause)
         name = None if multilingual else literals.new_name(clause)
         wording = {
             "new_words": len(content - literals.facts.stems) / max(1, len(content)),
             "new_word_count": min(len(content - literals.facts.stems), _MANY),
             "new_name": float(name is not None),
-            "doubtful_value": float(bool(found.doubtful)),
+            "doubtful_value": float(bool(values.doubtful)),
             "copy": float(overlap >= _COPY),
             # The weakest of many true clauses is weaker than that of a few.
-            "length": math.log(len(own)),
-            "excess_length": math.log(min(max(len(own), _FEW), _MANY) / _FEW),
+            "length": math.log(len(answer_clauses)),
+            "excess_length": math.log(min(max(len(answer_clauses), _FEW), _MANY) / _FEW),
             "multilingual": float(multilingual),
         }
-        analysis.claims.append(claim := Claim(clause, found, name, overlap >= _COPY, wording))
+        claim = Claim(clause, values, name, overlap >= _COPY, wording)
+        analysis.claims.append(claim)
         if references and not (multilingual or claim.is_copy):
             analysis.claims += _new_asides(claim, literals.facts.stems)
     return analysis
@@ -137,8 +140,8 @@ def _new_asides(claim: Claim, known: set[str]) -> Iterator[Claim]:
     for aside in asides(claim.text):
         content = content_stems(aside)
         if len(new := content - known) >= max(2, len(content) / 2):
-            own = {"new_words": len(new) / len(content), "new_name": 0, "doubtful_value": 0}
-            yield Claim(aside, ValueCheck(), None, False, claim.wording | own, is_aside=True)
+            signals = {"new_words": len(new) / len(content), "new_name": 0, "doubtful_value": 0}
+            yield Claim(aside, ValueCheck(), None, False, claim.wording | signals, is_aside=True)
 
 
 def plain_words(text: str) -> list[str]:

@@ -85,7 +85,9 @@ class Arithmetic:
         wanted, hedge = self.wanted, _ROUGHLY.search(before[-20:])
         # Without a list of each language's hedges, a round number may be a rounded one.
         is_round = any(value % 10 == 0 for value in wanted.values)
-        for target in wanted.sizes if hedge or (is_foreign and is_round) else ():
+        if not hedge and not (is_foreign and is_round):
+            return None
+        for target in wanted.sizes:
             for size, sentence in results:
                 is_wrong_side = hedge and hedge["below" if size > target else "above"]
                 if abs(size - target) <= _NEAR * target and not is_wrong_side:

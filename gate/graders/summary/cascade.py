@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from gate.graders.summary.analysis import Analysis, Claim, Query, chance
@@ -25,18 +26,16 @@ class Cascade:
 
     def run(self, analyses: Sequence[Analysis], scorer: "Scorer") -> None:
         """Read one claim of each answer per round, until it surely fails or nothing is unclear."""
-        while steps := [(each, step) for each in analyses if (step := self._next(each))]:
-            analyses = [each for each, _ in steps]
+        while analyses:
+            steps = list(map(self._next, analyses))
+            analyses = list(compress(analyses, steps))
+            wanted = [(claim, query) for claim, queries in filter(None, steps) for query in queries]
             for size, model in self.models.items():
-                asked = [
-                    (claim, each, (claim.premises[each], claim.text))
-                    for _, (claim, queries) in steps
-                    for each in queries
-                    if each.size == size
-                ]
-                found = scorer.entailment(model, [pair for *_, pair in asked]) if asked else {}
-                for claim, each, pair in asked:
-                    claim.found[each] = found[pair]
+                if asked := [(claim, query) for claim, query in wanted if query.size == size]:
+                    pairs = [(claim.premises[query], claim.text) for claim, query in asked]
+                    entailments = scorer.entailment(model, pairs)
+                    for (claim, query), pair in zip(asked, pairs, strict=True):
+                        claim.found[query] = entailments[pair]
 
     def score(self, analysis: Analysis, claim: Claim) -> float:
         return chance(self.weights(analysis), claim.signals())
@@ -47,6 +46,7 @@ class Cascade:
         return sorted(final, key=lambda claim: round(self.score(analysis, claim), 4))
 
     def _next(self, analysis: Analysis) -> tuple[Claim, list[Query]] | None:
+        """The claim to read next and the queries about it, or None if the grade is settled."""
         scored = [(self.score(analysis, claim), claim) for claim in analysis.claims if claim.found]
         steps = [(score, claim, self._large_queries(analysis, claim)) for score, claim in scored]
         if any(score < self.threshold and not queries for score, _, queries in steps):
@@ -68,18 +68,14 @@ class Cascade:
         order = [each for each in order[:: -1 if claim.is_copy else 1] if each in claim.premises]
         if order[0] not in claim.found:
             low, high = self.unclear(analysis)
-            return (
-                order[:1]
-                if low < score < high and self._may_change_grade(analysis, claim, order)
-                else []
-            )
+            is_worth_it = low < score < high and self._may_change_grade(analysis, claim, order)
+            return order[:1] if is_worth_it else []
         if score >= self.threshold or order[-1] in claim.found:
             return []
         # The other premise may yet bear it out, if the quick model thought so.
         is_hopeful = claim.found[Query("quick", order[-1].premise)].supports > 0.5
-        return (
-            order[-1:] if is_hopeful and self._may_change_grade(analysis, claim, order[-1:]) else []
-        )
+        is_worth_it = is_hopeful and self._may_change_grade(analysis, claim, order[-1:])
+        return order[-1:] if is_worth_it else []
 
     def _may_change_grade(self, analysis: Analysis, claim: Claim, queries: list[Query]) -> bool:
         worst, best = (

@@ -77,11 +77,13 @@ def as_prose(value: Any, name: str = "") -> str:
 
 
 class Evidence:
+    """A case's input as statements, from which each clause gets the passage that bears on it."""
+
     def __init__(self, value: Any) -> None:
         self.text = as_prose(value)
         self.statements = [Statement(n, *each) for n, each in enumerate(_statements(self.text))]
         self._stems = [content_stems(each.text) for each in self.statements]
-        self._frequency = Counter(stem for own in self._stems for stem in own)
+        self._frequency = Counter(stem for stems in self._stems for stem in stems)
         labels = Counter(found[1] for s in self.statements if (found := _LABEL.match(s.text)))
         is_dialogue = sum(count > 1 for count in labels.values()) >= 2
         # Without a speaker, the model does not connect "I" with "the customer".
@@ -157,12 +159,24 @@ def usable_statements(
 
     An entailment model reads "maybe it is the router" as support for "it is the router".
     """
+    return _without_solved(clause, _without_guesses(clause, ranked, references), references)
+
+
+def _without_guesses(
+    clause: str, ranked: Sequence[Statement], references: Sequence[str]
+) -> Sequence[Statement]:
     guesses = [each for each in ranked if _GUESS.search(each.text)]
     if guesses and not _HEDGE.search(clause):
         facts = [each for each in ranked if each not in guesses]
         stated = [*(each.text for each in facts), *(r for r in references if not _HEDGE.search(r))]
         if facts and _stems_only_in(clause, [_guessed(each.text) for each in guesses], stated):
-            ranked = facts
+            return facts
+    return ranked
+
+
+def _without_solved(
+    clause: str, ranked: Sequence[Statement], references: Sequence[str]
+) -> Sequence[Statement]:
     if _PAST.search(clause) or _SOLVED.search(_WISH.sub("", clause)):
         return ranked  # it does not say that the problem is still there
     current = [each for each in ranked if not each.is_history]

@@ -55,7 +55,7 @@ class Literals:
     def check(self, clause: str) -> ValueCheck:
         found, rest = ValueCheck(), plain(clause)
         for spelling, minutes in clock_times(rest):
-            if any(minutes & own for _, own in self.times):
+            if any(minutes & stated for _, stated in self.times):
                 rest = rest.replace(spelling, " " * len(spelling), 1)
             elif other := self._other_half_of_day(minutes):
                 found.clash = spelling, other
@@ -100,19 +100,11 @@ class Literals:
                     yield name
 
     def _accounts_for(self, wanted: Quantity, clause: str, found: ValueCheck) -> bool:
+        """Whether the source explains a quantity. Doubts, clashes and notes go into `found`."""
         same = [each for each in self.quantities if each.values & wanted.values]
         equal = [q for q in same if wanted.is_comparable(q) and q.sizes & wanted.sizes]
         if equal:
-            if all(each.is_negative != wanted.is_negative for each in equal):
-                # A debt of 40 may be written with a minus or without. A temperature may not.
-                before = clause[: wanted.start]
-                is_worded = _BELOW_ZERO.search(f"{before} {self.facts.text}".replace("minus ", ""))
-                if wanted.measure == "temperature" and not is_worded and wanted.unit != "below":
-                    found.clash = wanted.spelling, equal[0].spelling
-                else:
-                    found.doubtful.append(wanted.spelling)
-            elif not self.is_foreign and self._counts_something_else(wanted, equal):
-                found.doubtful.append(wanted.spelling)
+            self._compare_sign_and_noun(wanted, equal, clause, found)
             return True
         if same and not (wanted.measure and all(each.measure for each in same)):
             return True  # one side has no unit to compare
@@ -132,6 +124,20 @@ class Literals:
             return True
         return False
 
+    def _compare_sign_and_noun(
+        self, wanted: Quantity, equal: list[Quantity], clause: str, found: ValueCheck
+    ) -> None:
+        if all(each.is_negative != wanted.is_negative for each in equal):
+            # A debt of 40 may be written with a minus or without. A temperature may not.
+            before = clause[: wanted.start]
+            is_worded = _BELOW_ZERO.search(f"{before} {self.facts.text}".replace("minus ", ""))
+            if wanted.measure == "temperature" and not is_worded and wanted.unit != "below":
+                found.clash = wanted.spelling, equal[0].spelling
+            else:
+                found.doubtful.append(wanted.spelling)
+        elif not self.is_foreign and self._counts_something_else(wanted, equal):
+            found.doubtful.append(wanted.spelling)
+
     def _counts_something_else(self, wanted: Quantity, equal: list[Quantity]) -> bool:
         """Whether the number counts another thing: "2 chairs" for "6 chairs and 2 tables"."""
         if wanted.measure or not wanted.unit or wanted.unit in FUNCTION_WORDS:
@@ -147,7 +153,7 @@ class Literals:
         ):
             return None  # "at 9" may be either
         shifted = {(each + _HALF_DAY) % (2 * _HALF_DAY) for each in minutes}
-        return next((spelling for spelling, own in self.times if own & shifted), None)
+        return next((spelling for spelling, stated in self.times if stated & shifted), None)
 
     def _is_sure(self, value: str, clause: str) -> bool:
         name = value.lower()

@@ -103,7 +103,8 @@ def _written(text: str) -> Iterator[tuple[str, set[Decimal]]]:
         spelling, readings = found["number"], set()
         # 1.250 may be either; 1,250 is hardly ever one and a quarter.
         is_grouped = re.fullmatch(r"[1-9]\d{0,2},\d{3}", spelling)
-        for thousands, mark in _MARKS[:1] if is_grouped else _MARKS:
+        conventions = _MARKS[:1] if is_grouped else _MARKS
+        for thousands, mark in conventions:
             grouped = rf"(?:(?:\{thousands}\d{{2,3}})*\{thousands}\d{{3}})?"
             if re.fullmatch(rf"\d+{grouped}(?:\{mark}\d+)?", spelling):
                 value = Decimal(spelling.replace(thousands, "").replace(mark, "."))

@@ -114,9 +114,9 @@ def _readings(digits: str, is_foreign: bool) -> set[Decimal]:
 def _scales(word: str, is_money: bool, is_foreign: bool) -> set[int]:
     if is_foreign:
         # Unspaced scripts run the scale into the next word. One Latin letter is rather a unit.
-        own = cldr.bare(word if word.isascii() or word[0] < "\u3000" else word[0])
-        if own in cldr.scales() and (len(own) > 2 or not own.isascii()):
-            return cldr.scales()[own]
+        name = cldr.bare(word if word.isascii() or word[0] < "\u3000" else word[0])
+        if name in cldr.scales() and (len(name) > 2 or not name.isascii()):
+            return cldr.scales()[name]
     power = _SCALES.get(word.lower())
     return {10**power} if power and (is_money or word.lower() not in ("m", "b")) else set()
 
@@ -127,10 +127,13 @@ def _money(mark: str, *, leads: bool) -> str | None:
 
 
 def _unit(word: str) -> tuple[str, str]:
+    """The measure and the unit that the word after a number names."""
     name = word.lower()
     if name in _DEGREES:
         return "temperature", _DEGREES[name]
     if word.upper() != "GBP" and (known := {name, name.removesuffix("s")} & _UNITS.keys()):
         return _UNITS[max(known)][0], max(known)
     money = None if name.removesuffix("s") in _NOT_MONEY else _money(word, leads=False)
-    return ("money", money) if money else ("", name if name.isalpha() else "")
+    if money:
+        return "money", money
+    return "", name if name.isalpha() else ""

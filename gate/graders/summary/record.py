@@ -29,7 +29,7 @@ _NOT_CLAIMED = re.compile(
 
 def is_record(value: Any) -> bool:
     """Whether an input is JSON with many fields that are not running text."""
-    short = {key for key, own in _fields(value) if len(str(own).split()) <= _LONGEST_VALUE}
+    short = {key for key, content in _fields(value) if len(str(content).split()) <= _LONGEST_VALUE}
     return len(short) >= _FEWEST_FIELDS
 
 
@@ -40,22 +40,22 @@ class EmptyFields:
         fields = list(_fields(value))
         names = {key: content_stems(key_words(key)) for key, _ in fields}
         uses = Counter(each for name in names.values() for each in name)
-        texts = [_stems(own) for _, own in fields if isinstance(own, str)]
-        given = {key for key, own in fields if not _is_empty(own)}
+        texts = [_stems(content) for _, content in fields if isinstance(content, str)]
+        filled = {key for key, content in fields if not _is_empty(content)}
         self._empty = []
-        for key, own in fields:
+        for key, content in fields:
             # Of `shop_parking` and `shop_wifi`, a clause need only say "parking".
             name = {each for each in names[key] if uses[each] == 1} or names[key]
-            if name and key not in given and not any(name <= text for text in texts):
-                self._empty.append((key, name, own is False))
+            if name and key not in filled and not any(name <= text for text in texts):
+                self._empty.append((key, name, content is False))
 
     def misstated_in(self, clause: str) -> str | None:
         """The key of a field that the clause affirms though it is false, or states though empty."""
         for part in _TURN.split(clause):
-            said = _stems(part)
+            stems = _stems(part)
             for key, name, is_false in self._empty:
                 is_excused = _NOT_CLAIMED.search(part) or (is_false and _DENIAL.search(part))
-                if name <= said and not is_excused:
+                if name <= stems and not is_excused:
                     return key
         return None
 
