@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gate.baseline.update import Plan, recorded_tables
-from gate.core.cases import WHOLE, Case, Implied, Output, Outputs, Place
+from gate.core.cases import UNSHARDED, Case, Implied, Output, Outputs, Place
 from gate.core.errors import GateError, did_you_mean
 from gate.core.lock import Lock
 from gate.core.result import Result
@@ -228,7 +228,7 @@ def _kept_outputs(gate: Gate, cases: Mapping[str, Case], sheet: Path) -> dict[st
     system = for_fields(gate.config.system, places_of(gate.config, gate.cases).values())
     try:
         origin = Origin(system, gate.root, "")
-        kept = finished_calls(outputs_beside(sheet), cases, MAX_REPEATS, WHOLE, origin)
+        kept = finished_calls(outputs_beside(sheet), cases, MAX_REPEATS, UNSHARDED, origin)
     except GateError:
         return {}
     outputs = defaultdict(list)

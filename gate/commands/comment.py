@@ -10,7 +10,7 @@ from gate.core.errors import Problem
 from gate.github.comment import post_stored
 from gate.github.event import read_event
 from gate.github.runner import annotate
-from gate.runtime.secrets import explain
+from gate.runtime.secrets import problems_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,5 +44,5 @@ def run(arguments: argparse.Namespace) -> int:
         if read_event(os.environ).gets_comment or os.environ["GITHUB_EVENT_NAME"] == "workflow_run":
             common.say([post()])
     except Exception as error:
-        annotate("warning", "No comment", Problem(explain(error)[0].message))
+        annotate("warning", "No comment", Problem(problems_of(error)[0].message))
     return 0

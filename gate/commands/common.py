@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from gate.core.cases import WHOLE, parse_shard
+from gate.core.cases import UNSHARDED, parse_shard
 from gate.core.errors import GateError
 from gate.evaluate.gate import DEFAULT_CONFIG
 from gate.formats.outputs import MAX_REPEATS
@@ -38,7 +38,7 @@ def add_repeats(parser: argparse.ArgumentParser) -> None:
 def add_out_and_shard(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="FILE")
     parser.add_argument(
-        "--shard", type=parse_shard, default=WHOLE, metavar="I/N", help="part I of N, from 1"
+        "--shard", type=parse_shard, default=UNSHARDED, metavar="I/N", help="part I of N, from 1"
     )
 
 

@@ -137,9 +137,8 @@ def _report(error: BaseException, config: Path | None = None) -> int:
     from gate.reports.private import withheld_problems
     from gate.reports.terminal import as_lines
     from gate.runtime.log import is_in_ci
-    from gate.runtime.secrets import explain
 
-    problems = explain(error)
+    problems = problems_of(error)
     if config and is_in_ci() and is_private_gate(Path(config)):
         problems = withheld_problems(problems, str(config))
     sys.stderr.write(as_lines([f"error: {problem}" for problem in problems]))

@@ -171,7 +171,7 @@ class Shard(NamedTuple):
         return {case_id: cases[case_id] for case_id in sorted(cases)[self.number - 1 :: self.of]}
 
 
-WHOLE = Shard(1, 1)
+UNSHARDED = Shard(1, 1)
 
 
 def parse_shard(text: str) -> Shard:
@@ -181,7 +181,7 @@ def parse_shard(text: str) -> Shard:
     return Shard(int(found[1]), int(found[2]))
 
 
-def require_all(shards: Sequence[Shard]) -> None:
+def require_all_shards(shards: Sequence[Shard]) -> None:
     if len(sizes := sorted({shard.of for shard in shards})) > 1:
         message = f"the files are shards of {sizes[0]} and of {sizes[1]}. Use those of one run."
         raise GateError(message)

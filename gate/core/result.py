@@ -301,32 +301,34 @@ class Result:
     def verdict(self) -> Verdict:
         if self.errors:
             return "error"
-        is_red = self.regressed_fields or self.unsure_fields or self.at("failed")
+        is_red = self.regressed_fields or self.unsure_fields or self.findings_at("failed")
         return "regression" if is_red else "pass"
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.verdict]
 
-    def at(self, *levels: str) -> list[Finding]:
+    def findings_at(self, *levels: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.level in levels]
 
     @property
     def errors(self) -> list[Problem]:
-        return [Problem(each.message, each.file, each.line) for each in self.at("error")]
+        return [Problem(each.message, each.file, each.line) for each in self.findings_at("error")]
 
     @property
     def warnings(self) -> list[str]:
-        return [finding.message for finding in self.at("warning")]
+        return [finding.message for finding in self.findings_at("warning")]
 
     @property
     def notes(self) -> list[str]:
-        return [finding.message for finding in self.at("note")]
+        return [finding.message for finding in self.findings_at("note")]
 
     @property
     def rulings(self) -> list[Finding]:
         """The rules that failed or held, but for the base guard, whose finding is a table."""
-        return [f for f in self.at("failed", "held") if not isinstance(f.detail, BaseCheck)]
+        return [
+            f for f in self.findings_at("failed", "held") if not isinstance(f.detail, BaseCheck)
+        ]
 
     @property
     def base(self) -> BaseCheck | None:
@@ -344,9 +346,9 @@ class Result:
     def needs_a_look(self) -> bool:
         """Whether unsure fields are all that keeps it from passing."""
         return bool(self.unsure_fields) and not (
-            self.regressed_fields or self.at("failed", "error")
+            self.regressed_fields or self.findings_at("failed", "error")
         )
 
     @property
     def is_weakened(self) -> bool:
-        return any(isinstance(finding.detail, BaseCheck) for finding in self.at("failed"))
+        return any(isinstance(finding.detail, BaseCheck) for finding in self.findings_at("failed"))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from gate.config.schema import System
-from gate.core.cases import WHOLE, Case, Output, Stamp
+from gate.core.cases import UNSHARDED, Case, Output, Stamp
 from gate.core.errors import GateError, count
 from gate.core.values import digest
 from gate.formats.outputs import MAX_REPEATS
@@ -185,7 +185,7 @@ class Calls:
 
         kept, origin = [], Origin(self.system, self.root, "")
         with contextlib.suppress(GateError):
-            kept = finished_calls(path, self.cases, MAX_REPEATS, WHOLE, origin)
+            kept = finished_calls(path, self.cases, MAX_REPEATS, UNSHARDED, origin)
         return self.recorded_in(path, self._stamp._asdict(), kept, origin.admitted)
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import Shard, parse_shard, require_all
+from gate.core.cases import Shard, parse_shard, require_all_shards
 from gate.core.errors import GateError, short_list
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, lookup
@@ -73,7 +73,7 @@ def join_shards(gate: Gate, paths: Sequence[Path]) -> Measured:
         if ids != runs.cases.keys() or labelled != {n: set(t.ids) for n, t in runs.tables.items()}:
             raise GateError("lacks or repeats some of its cases. Grade it again.", path)
     origin.require_same_files()
-    require_all([parse_shard(header.shard) for header in headers])
+    require_all_shards([parse_shard(header.shard) for header in headers])
     could_rerun = gate.config.confirm and all(header.reruns is not None for header in headers)
     revised = [n for n in settings if any(each.graders[n] != settings[n] for each in headers)]
     return Measured(

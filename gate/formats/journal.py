@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import WHOLE, Case, Output, Shard, input_hash
+from gate.core.cases import UNSHARDED, Case, Output, Shard, input_hash
 from gate.core.errors import GateError
 from gate.core.values import to_json
 from gate.formats.json import json_lines
@@ -72,7 +72,7 @@ def finished_calls(
         output = parse_output(row, path, line)
         origin.admit(stamp := stamp_of(row), path, line)
         is_surplus = output.repeat >= repeats and SEAL not in row
-        if not stamp or is_surplus or row.get("shard", str(WHOLE)) != str(shard):
+        if not stamp or is_surplus or row.get("shard", str(UNSHARDED)) != str(shard):
             raise GateError(
                 "was written for another system, prompt, shard or number of repeats. Resume with "
                 "the same ones, or drop --resume to start again.",

@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.core.cases import Case, Output, Outputs, Shard, has_input, parse_shard, require_all
+from gate.core.cases import Case, Output, Outputs, Shard, has_input, parse_shard, require_all_shards
 from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, short_list
 from gate.core.options import as_number, as_whole
@@ -261,7 +261,7 @@ def _joined(
         if not found:
             _explain_no_match(entries[0], cases)
     if len(wanted) == len(cases):
-        require_all(list(shards))
+        require_all_shards(list(shards))
     reruns: dict[str, list[Output]] = {}
     for output in _reruns(stamped, path):
         if output.id in cases:

@@ -21,7 +21,7 @@ from gate.formats import migrate
 from gate.formats.folders import Folder
 from gate.runtime.disk import read_bytes
 from gate.runtime.git import head_commit, is_blob_of
-from gate.runtime.secrets import explain as explain_error
+from gate.runtime.secrets import problems_of
 from gate.verdict.budgets import budget_findings, refuse_errors, usage_findings
 from gate.verdict.change import Baseline, Change
 from gate.verdict.decide import Decision, decide
@@ -81,14 +81,14 @@ def check(request: Request) -> Result:
     try:
         return run.judge()
     except (Exception, SystemExit) as error:
-        return run.result({}, as_errors(explain_error(error)))
+        return run.result({}, as_errors(problems_of(error)))
 
 
 def unjudged(request: Request, error: BaseException) -> Result:
     """The result of a check that could not load its gate."""
     return Result(
         fields={},
-        findings=as_errors(explain_error(error)),
+        findings=as_errors(problems_of(error)),
         runs=Evaluation(),
         reruns=Evaluation(),
         controls=Evaluation(),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from gate.core.cases import WHOLE, Output, Shard
+from gate.core.cases import UNSHARDED, Output, Shard
 from gate.core.errors import GateError, Problem
 from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import Evaluator, calls_for
@@ -26,7 +26,7 @@ def record_outputs(
     origin = Origin(calls.system, gate.root, "Undo that, or drop --resume to start again.")
     kept = finished_calls(path, cases, repeats, shard, origin) if resume else []
     stamps: dict[str, Any] = {k: v for k, v in origin.own_stamp()._asdict().items() if v}
-    if shard != WHOLE:
+    if shard != UNSHARDED:
         stamps |= {"shard": str(shard), "inputs_hash": inputs_hash(gate.cases)}
     wanted = [(case_id, n) for n in range(repeats) for case_id in cases]
     if is_stream(path) or (path.exists() and not path.is_file()):  # it cannot be written twice

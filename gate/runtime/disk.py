@@ -119,7 +119,7 @@ def content_hash(data: bytes) -> str:
     return pointer[1].decode() if pointer else hashlib.sha256(data).hexdigest()
 
 
-def content(file: Attachment) -> bytes:
+def attachment_bytes(file: Attachment) -> bytes:
     """An attached file's bytes."""
     data = read_bytes(Path(file.path))
     if _LFS_POINTER.match(data):
@@ -132,4 +132,4 @@ def content(file: Attachment) -> bytes:
 
 def data_url(file: Attachment) -> str:
     media_type = MEDIA_TYPES[file.name.rpartition(".")[2].lower()]
-    return f"data:{media_type};base64,{base64.b64encode(content(file)).decode()}"
+    return f"data:{media_type};base64,{base64.b64encode(attachment_bytes(file)).decode()}"

@@ -230,7 +230,7 @@ def _spellings(secret: str) -> set[str]:
     }
 
 
-def explain(error: BaseException) -> list[Problem]:
+def problems_of(error: BaseException) -> list[Problem]:
     """What to tell the user about any exception, foreseen or not."""
     if os.environ.get("FIELDGATE_DEBUG"):
         sys.stderr.write(masked_for_log("".join(traceback.format_exception(error))))

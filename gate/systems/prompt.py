@@ -10,7 +10,7 @@ from gate.config.schema import PLACEHOLDER, Prompted, System
 from gate.core.cases import Attachment, Case, Place, file_names
 from gate.core.errors import GateError, count, short_list
 from gate.core.values import MISSING, as_text, lookup, show
-from gate.runtime.disk import content, data_url, read_text
+from gate.runtime.disk import attachment_bytes, data_url, read_text
 
 # A lone name, or something that starts as ours. JSON shown with doubled braces is neither.
 _PLACEHOLDER = re.compile(
@@ -119,7 +119,7 @@ class Prompt:
                         f"{where} would hold {file.name}, but only a user's message can hold a "
                         "file. Move the placeholder to one."
                     )
-                content(file)
+                attachment_bytes(file)
 
     def messages(self, case: Case) -> list[dict[str, Any]]:
         return [{"role": role, "content": _content(text, case)} for role, text, _ in self.turns]

@@ -8,7 +8,7 @@ from typing import TypedDict
 from gate.core.cases import MEDIA_TYPES, Attachment, Case
 from gate.core.errors import GateError
 from gate.reports.page.model import CaseView
-from gate.runtime.disk import content, content_hash
+from gate.runtime.disk import attachment_bytes, content_hash
 from gate.runtime.git import is_any_kept_out_of_git
 from gate.runtime.log import is_in_ci
 
@@ -39,7 +39,7 @@ def scans(
     room = MOST_MEGABYTES * 10**6
     for file in files:
         try:
-            data = content(file)
+            data = attachment_bytes(file)
         except GateError as error:
             found[file.sha256] = Scan(lack=f"It {error.problems[0].message}")
             continue

@@ -95,7 +95,7 @@ def points(change: float, digits: int = 1) -> str:
 def failed_rules(result: Result) -> dict[str, list[str]]:
     """What failed, under each rule's title."""
     names: dict[str, list[str]] = {}
-    for finding in result.at("failed"):
+    for finding in result.findings_at("failed"):
         names.setdefault(finding.title, []).append(finding.name)
     return names
 
