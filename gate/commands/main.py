@@ -137,6 +137,7 @@ def _report(error: BaseException, config: Path | None = None) -> int:
     from gate.reports.private import withheld_problems
     from gate.reports.terminal import as_lines
     from gate.runtime.log import is_in_ci
+    from gate.runtime.secrets import problems_of
 
     problems = problems_of(error)
     if config and is_in_ci() and is_private_gate(Path(config)):
