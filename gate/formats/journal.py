@@ -12,8 +12,8 @@ from gate.core.cases import UNSHARDED, Case, Output, Shard, input_hash
 from gate.core.errors import GateError
 from gate.core.values import to_json
 from gate.formats.json import json_lines
-from gate.formats.outputs import UNFINISHED, parse_output
-from gate.formats.seals import SEAL, seal_of
+from gate.formats.keys import RERUN_CHECKSUM
+from gate.formats.outputs import UNFINISHED, parse_output, rerun_checksum
 from gate.formats.targets import is_stream, require_writable
 from gate.runtime.disk import decode, read_bytes, write_atomic
 from gate.systems.dependencies import Dependencies, FileHashes
@@ -71,7 +71,7 @@ def finished_calls(
     for line, row in json_lines(decode(whole_lines, path), path):
         output = parse_output(row, path, line)
         origin.admit(stamp := stamp_of(row), path, line)
-        is_surplus = output.repeat >= repeats and SEAL not in row
+        is_surplus = output.repeat >= repeats and RERUN_CHECKSUM not in row
         if not stamp or is_surplus or row.get("shard", str(UNSHARDED)) != str(shard):
             raise GateError(
                 "was written for another system, prompt, shard or number of repeats. Resume with "
@@ -124,11 +124,14 @@ def write_finished(
     outputs: Sequence[Output],
     first_runs: int | None,
 ) -> None:
-    """With `first_runs`, each case's later outputs are reruns, and the rows are sealed."""
+    """Replace the file with a finished run's outputs.
+
+    With `first_runs`, each case's later outputs are reruns, and every row gets their checksum.
+    """
     if first_runs:
         as_read = (json.loads(_line(each, cases[each.id], {})) for each in outputs if each.repeat)
-        seal = seal_of((parse_output(row, path, 0) for row in as_read), first_runs)
-        stamps = {**stamps, SEAL: seal}
+        checksum = rerun_checksum((parse_output(row, path, 0) for row in as_read), first_runs)
+        stamps = {**stamps, RERUN_CHECKSUM: checksum}
     _write(path, cases, stamps, files, outputs)
 
 

@@ -14,6 +14,7 @@ Record: TypeAlias = dict[str, Any]
 
 CASE_KEYS = ("id", "input", "tags", "critical", "expected")
 OUTPUT_KEYS = ("id", "output", "error", "repeat", "latency_ms", "cost", "input_hash", "system_hash")
+RERUN_CHECKSUM = "rerun_checksum"  # on each row of a `gate run` that chose its own reruns
 CHECKED, OTHER_RUN = "checked", "other_run"  # the columns that mark a sheet of `gate label`
 YES_NO = dict.fromkeys(("true", "yes", "y", "x", "1", "1.0"), True)  # as `critical` may be typed
 YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "", "nan", "nat", "<na>"), False)

@@ -22,10 +22,17 @@ from typing import Any, NamedTuple
 from gate.core.errors import CallFailed, GateError, did_you_mean
 from gate.core.values import MISSING, prefixes, quoted
 from gate.formats.csv import Cells, embedded, heading
-from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find, how_to_map, letters
+from gate.formats.keys import (
+    CASE_KEYS,
+    OUTPUT_KEYS,
+    RERUN_CHECKSUM,
+    Record,
+    find,
+    how_to_map,
+    letters,
+)
 from gate.formats.layout import Layout
 from gate.formats.presets import Preset, Source, case_preset, output_preset
-from gate.formats.seals import SEAL
 from gate.normalize.completions import failure_in
 from gate.normalize.replies import structured
 
@@ -61,7 +68,7 @@ class _Kind(NamedTuple):
 
 
 _CASES = _Kind("expected", "case_keys", CASE_KEYS, CASE_KEYS, ("id", "input"))
-_RUN_KEYS = ("input", "url_hashes", "file_hashes", "shard", "inputs_hash", SEAL)
+_RUN_KEYS = ("input", "url_hashes", "file_hashes", "shard", "inputs_hash", RERUN_CHECKSUM)
 _OUTPUTS = _Kind("output", "output_keys", OUTPUT_KEYS, (*OUTPUT_KEYS, *_RUN_KEYS), ("id",))
 
 

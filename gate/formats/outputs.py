@@ -21,11 +21,10 @@ from gate.core.values import MISSING, as_text, digest, show
 from gate.formats import presets
 from gate.formats.csv import cell_value
 from gate.formats.folders import Folder, read_source
-from gate.formats.keys import Record, how_to_map
+from gate.formats.keys import RERUN_CHECKSUM, Record, how_to_map
 from gate.formats.layout import Layout
 from gate.formats.mapping import Row, map_outputs, missing_column
 from gate.formats.rows import DERIVED_ID, derived_id, first_and_all, headers_for, read_rows, row_id
-from gate.formats.seals import SEAL, first_runs_of, require_intact
 from gate.normalize.completions import failure_in
 from gate.normalize.replies import structured
 from gate.systems.stamps import Origin, stamp_of
@@ -33,8 +32,9 @@ from gate.systems.stamps import Origin, stamp_of
 MAX_REPEATS = 1000
 # Ends the file of a run that failed. It has no line end, so resuming drops it as a torn line.
 UNFINISHED = b'{"unfinished": "a later `gate run` did not finish"}'
+PENDING = "pending"  # stands for the checksum of the reruns until the run has finished
 _MOST_ABSENT = 1_000_000
-_STAMPS = {"system_hash", "input_hash", "inputs_hash", SEAL}  # which `gate run` writes
+_STAMPS = {"system_hash", "input_hash", "inputs_hash", RERUN_CHECKSUM}  # `gate run` writes them
 _CHAT_KEYS = ("messages", "message", "choices", "role")
 
 
@@ -58,6 +58,17 @@ class _File(NamedTuple):
 
 def inputs_hash(cases: Mapping[str, Case]) -> str:
     return digest({case_id: case.input for case_id, case in cases.items()})
+
+
+def rerun_checksum(outputs: Iterable[Output], first_runs: int) -> str:
+    """A hash of the outputs after each case's first, led by `first_runs` if that is over 1.
+
+    `first_runs` is how often every case was run before any rerun. Reruns can excuse a failure, so
+    a row that is added, removed or edited later must not go unseen.
+    """
+    later = [output for output in outputs if output.repeat]
+    hashed = digest(sorted(digest([o.id, o.repeat, o.error or o.output]) for o in later))
+    return hashed if first_runs == 1 else f"{first_runs}x{hashed}"
 
 
 def read_outputs(
@@ -272,7 +283,7 @@ def _joined(
         unknown_ids,
         origin.admitted,
         [*warnings, *(() if origin.admitted else _unused_keys(entries, layout))],
-        reruns if all(SEAL in entry.row for entry in entries) else None,
+        reruns if all(RERUN_CHECKSUM in entry.row for entry in entries) else None,
         max(1, len(shards)),
     )
 
@@ -336,14 +347,22 @@ def _shards(entries: Iterable[_Entry], cases: Mapping[str, Case]) -> set[Shard]:
 
 
 def _reruns(entries: Iterable[_Entry], path: Path) -> list[Output]:
-    """The reruns that `gate run` made, in order, once their seals are checked."""
-    sealed: dict[str, list[Output]] = {}
+    """The reruns that `gate run` made, in order. Refuses rows that do not match their checksum."""
+    by_checksum: dict[str, list[Output]] = {}
     for entry in entries:
-        if SEAL in entry.row:
-            sealed.setdefault(as_text(entry.row[SEAL]), []).append(entry.output)
-    require_intact(sealed, path)
-    later = (o for seal, own in sealed.items() for o in own if o.repeat >= first_runs_of(seal))
-    return sorted(later, key=attrgetter("repeat"))
+        if RERUN_CHECKSUM in entry.row:
+            by_checksum.setdefault(as_text(entry.row[RERUN_CHECKSUM]), []).append(entry.output)
+    if PENDING in by_checksum:
+        raise GateError("is from a `gate run` that did not finish. Run it with --resume.", path)
+    reruns = []
+    for checksum, outputs in by_checksum.items():
+        prefix = checksum.rpartition("x")[0]
+        first_runs = int(prefix) if prefix.isdecimal() else 1
+        if rerun_checksum(outputs, first_runs) != checksum:
+            message = "does not hold exactly the reruns that `gate run` made. Produce it again."
+            raise GateError(message, path)
+        reruns += [output for output in outputs if output.repeat >= first_runs]
+    return sorted(reruns, key=attrgetter("repeat"))
 
 
 def _unused_keys(entries: Sequence[_Entry], layout: Layout) -> Iterator[str]:
@@ -398,7 +417,7 @@ def parse_output(row: dict[str, Any], path: Path, line: int) -> Output:
     elif answer is MISSING:
         message = 'this row has neither `output` nor `error`. Write {"id": …, "output": {…}}.'
         raise GateError(message, path, line)
-    elif SEAL not in row:  # a sealed row must stay as `gate run` wrote it
+    elif RERUN_CHECKSUM not in row:  # a row with a checksum must be read as it was written
         error = failure_in(structured(answer))
     latency = _amount(row, "latency_ms", path, line) if "latency_ms" in row else None
     cost = _amount(row, "cost", path, line) if "cost" in row else None

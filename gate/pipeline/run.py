@@ -11,8 +11,8 @@ from gate.evaluate.evaluator import Evaluator, calls_for
 from gate.evaluate.gate import Gate
 from gate.evaluate.rerun import can_rerun, first_runs, with_reruns
 from gate.formats.journal import finished_calls, write_finished
-from gate.formats.outputs import inputs_hash
-from gate.formats.seals import PENDING, SEAL
+from gate.formats.keys import RERUN_CHECKSUM
+from gate.formats.outputs import PENDING, inputs_hash
 from gate.formats.targets import is_stream
 from gate.runtime.log import log_text
 from gate.systems.stamps import Origin
@@ -33,7 +33,7 @@ def record_outputs(
         with calls.recorded_in(path, stamps, [], None):
             return calls.answers(wanted)
     # Until the last write, the rows say that they are not all.
-    with calls.recorded_in(path, stamps | {SEAL: PENDING}, kept, origin.admitted):
+    with calls.recorded_in(path, stamps | {RERUN_CHECKSUM: PENDING}, kept, origin.admitted):
         try:
             outputs = calls.answers(wanted)
             reruns = _reruns(Evaluator(gate, calls), cases, repeats)

@@ -309,8 +309,8 @@ def test_rows_chosen_by_hand_buy_no_pass(repo, model):
         [row | right if row["repeat"] else row for row in rows],
         [*rows, rows[0] | right | {"id": "c20", "repeat": 25}],
         [*rows, right | {"id": "c20", "repeat": 25}],
-        [row | {"rerun_seal": "pending"} for row in rows],
-        [{k: v for k, v in row.items() if k != "rerun_seal"} for row in rows],
+        [row | {"rerun_checksum": "pending"} for row in rows],
+        [{k: v for k, v in row.items() if k != "rerun_checksum"} for row in rows],
     ):
         repo.rows("out.jsonl", edited)
         repo.check().expect(2)
