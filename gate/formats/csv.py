@@ -1,8 +1,8 @@
 """Rows of CSV and TSV as spreadsheets save them, and the values that a table's cells spell.
 
 Outer spaces, a header's case, empty rows and up to 19 title rows make no difference. A list's
-members may be parted by `,`, `;` or `|`. A regional encoding is never guessed, since the bytes do
-not name it.
+members are separated by `;`, `|` or line ends, or in a cell with none of those, by commas. A
+regional encoding is never guessed, since the bytes do not name it.
 """
 
 import ast
@@ -139,7 +139,6 @@ def table_rows(lines: Iterator[Line], path: Path, found: Line) -> Iterator[Row]:
         yield line, Cells((name, cell) for name, cell in zip(header, cells, strict=False) if name)
 
 
-LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _MEANT_AS_JSON = re.compile(r'\[\s*["\'{[]|\{\s*["\']')
 _FORMULA = re.compile(r"[=@\uff1d]|[+-](?![\d .,]*$)")
 _PYTHON_TOKEN = re.compile(
@@ -180,8 +179,17 @@ def cell_value(cell: str, is_list: bool, strict: bool = True) -> Any:
                 message = f"a cell looks like JSON but is not ({error}). Check its quotes."
                 raise ValueError(message) from None
     if is_list:
-        return [Cell(part.strip()) for part in LIST_SEPARATOR.split(text) if part.strip()]
+        return [Cell(part.strip()) for part in split_list(text) if part.strip()]
     return (cell if isinstance(cell, Cell) else Cell(text)) if text else None
+
+
+def split_list(text: str) -> list[str]:
+    """The text between a list's separators: two names in `Lee, Ann; Chan, Bo`, and in `Ann, Bo`."""
+    parts = re.split(r"[;|\n]", text)
+    is_wrapped_at_comma = any(part.rstrip().endswith(",") for part in parts)
+    if len(parts) == 1 or is_wrapped_at_comma:
+        return [member for part in parts for member in part.split(",")]
+    return parts
 
 
 def embedded(value: Any) -> Any:

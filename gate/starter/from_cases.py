@@ -9,7 +9,7 @@ from typing import Any
 from gate.core.cells import Cell
 from gate.core.errors import count, short_list
 from gate.core.values import MISSING, to_json
-from gate.formats.csv import LIST_SEPARATOR
+from gate.formats.csv import split_list
 from gate.graders import traits
 from gate.graders.base import is_blank
 from gate.graders.exact import holds_only_lists
@@ -219,7 +219,7 @@ def _holds_lists(column: Column, labels: list[Any], values: list[Any]) -> bool:
 
 def _are_separated(column: Column, cells: list[Any], is_plural: bool) -> bool:
     """Whether cells are lists like `refund, urgent`, and not single values like `Austin, TX`."""
-    lists = {tuple(part.strip() for part in LIST_SEPARATOR.split(cell)) for cell in cells}
+    lists = {tuple(part.strip() for part in split_list(cell)) for cell in cells}
     most_words = 6 if is_plural else 3
     parts = Counter(part for own in lists for part in own)
     are_short = all(re.match(r"\D", part) and len(part.split()) <= most_words for part in parts)

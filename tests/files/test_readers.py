@@ -100,6 +100,25 @@ def test_outputs_can_be_a_table(repo):
     repo.check(outputs=("--outputs", "o.csv")).expect(2, "16: timed out")
 
 
+@pytest.mark.parametrize(
+    ("cell", "members"),
+    [
+        ("Ann, Bo", ["Ann", "Bo"]),
+        ("Lee, Ann; Chan, Bo", ["Lee, Ann", "Chan, Bo"]),
+        ("Lee, Ann | Chan, Bo", ["Lee, Ann", "Chan, Bo"]),
+        ("Lee, Ann\nChan, Bo", ["Lee, Ann", "Chan, Bo"]),
+        ("Lee, Ann;", ["Lee, Ann"]),
+        ("1,5; 2,5", ["1,5", "2,5"]),
+        ("Ann, Bo, \nCy", ["Ann", "Bo", "Cy"]),
+        ("Lee, Ann; Bo || Ann, Bo", [["Lee, Ann", "Bo"], ["Ann", "Bo"]]),
+    ],
+)
+def test_commas_separate_a_lists_members_only_if_nothing_else_does(cell, members):
+    content = as_csv([["id", "input", "names"], ["a", "x", cell]]).encode()
+    cases = parse_cases(content, Path("c.csv"), Layout(fields={"names": True}))
+    assert cases["a"].expected == {"names": members}
+
+
 def test_yaml_values_stay_as_typed():
     text = (
         b"- {id: 012, input: x, expected: {a: no, b: 007, c: 12:30, d: 1.10, e: 2026-01-02, f: 5}}"
