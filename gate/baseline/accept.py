@@ -19,7 +19,7 @@ from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate, require_gradable
 from gate.evaluate.kept_answers import as_recorded, grade_answers
 from gate.formats.corrections import Correction
-from gate.formats.csv import answers as read_cell
+from gate.formats.csv import parse_label
 from gate.formats.journal import finished_calls
 from gate.formats.keys import with_value
 from gate.formats.layout import layout_of, places_of
@@ -115,7 +115,9 @@ def _new_label(gate: Gate, correction: Correction) -> Any:
     if correction.typed:
         if not as_text(value).strip():
             raise ValueError("the typed label is empty. For no value, type null.")
-        label = with_types(read_cell(as_text(value), check.takes_list), [*correction.answers, old])
+        label = with_types(
+            parse_label(as_text(value), check.takes_list), [*correction.answers, old]
+        )
     elif traits.is_free_text(check) and check.grader != "python" and not is_blank(value):
         known = [] if old is MISSING else [x for x in check.acceptable(old) if not is_blank(x)]
         label = [*known, value] if known else value

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.baseline.measure import measure
-from gate.config.yaml import KeyPath, set_values
+from gate.config.edit import set_values
+from gate.config.yaml import KeyPath
 from gate.core.errors import GateError, Problem, short_list
 from gate.core.lock import Lock, Usage
 from gate.core.table import Evaluation, FieldTable

@@ -13,7 +13,7 @@ from gate.core.values import show
 
 _MAX_LENGTH = 2**20
 _NOT_A_BLOCK = "must be a block of `key: value` pairs"
-_PLAINER = {
+_RULES_BY_ERROR_TYPE = {
     "model_type": _NOT_A_BLOCK,
     "dict_type": _NOT_A_BLOCK,
     "too_short": "must not be empty",
@@ -21,6 +21,7 @@ _PLAINER = {
 
 
 def parse_thresholds(text: str, path: Path) -> tuple[Config, Tree]:
+    """The file's settings, and the YAML tree that knows their lines. Reports all faults at once."""
     if len(text) > _MAX_LENGTH:
         raise GateError("is over 1 MB, which no thresholds file is. Check --config.", path)
     if line := first_conflict(text):
@@ -36,6 +37,7 @@ def parse_thresholds(text: str, path: Path) -> tuple[Config, Tree]:
 
 
 def _problem(detail: ErrorDetails, tree: Tree, path: Path) -> Problem:
+    """One of pydantic's errors in plain words, with its key and line."""
     at, line = tree.locate(*detail["loc"])
     kind = detail["type"]
     if kind == "missing":
@@ -43,7 +45,7 @@ def _problem(detail: ErrorDetails, tree: Tree, path: Path) -> Problem:
     elif kind in ("option", "value_error"):
         cause = detail["msg"].removeprefix("Value error, ")
     else:
-        rule = _PLAINER.get(kind) or detail["msg"].replace("Input should", "must", 1)
+        rule = _RULES_BY_ERROR_TYPE.get(kind) or detail["msg"].replace("Input should", "must", 1)
         cause = f"{rule}; found {show(detail['input'])}."
     name = ".".join(map(str, at))
     return Problem(f"{name}: {cause}" if name else cause, str(path), line)

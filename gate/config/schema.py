@@ -28,11 +28,19 @@ from gate.graders.base import Grader
 from gate.graders.registry import RETIRED_KEYS, AnyGrader, grader_class
 from gate.runtime.endpoints import ChatModel, Limits, Url, secrets_in, values_in
 
-KINDS = ("python", "node", "command", "http", "chat")
 PLACEHOLDER = "{{input}}"
+FLOORS = ("min_by_tag", "min_precision", "min_recall")
+_MEMBER_FLOORS = ("min_precision", "min_recall")
+_SYSTEM_KINDS = ("python", "node", "command", "http", "chat")
+_OR_NUMBER: dict[str, Any] = {"type": ["object", "number"]}
+
+Floors = dict[str, Share]  # by tag or class; the name `*` stands for each one
+KeyName = Annotated[str, Field(min_length=1)]  # a key, or a dotted path
 
 
 class Endpoint(Options):
+    """The `http` block: where to post each input, and in what body."""
+
     url: Url
     headers: dict[str, str] = Field(default_factory=dict)
     body: Any = Field(default={"input": PLACEHOLDER})
@@ -57,6 +65,8 @@ class Price(Options):
 
 
 class Message(Options):
+    """One message of a chat prompt, written out or kept in a file."""
+
     role: Literal["system", "developer", "user", "assistant"]
     content: str | None = None
     file: str | None = Field(default=None, min_length=1)
@@ -69,6 +79,8 @@ class Message(Options):
 
 
 class Prompted(ChatModel):
+    """The `chat` block: a model and its prompt."""
+
     prompt: str | Annotated[list[Message], Field(min_length=1)]
     temperature: float | None = Field(default=None, ge=0)
     price: Price | None = None
@@ -77,14 +89,14 @@ class Prompted(ChatModel):
     @classmethod
     def _messages(cls, prompt: Any) -> Any:
         """Validate a list of messages first, so that its errors do not also ask for a text."""
-        return (
-            TypeAdapter(list[Message]).validate_python(prompt)
-            if isinstance(prompt, list)
-            else prompt
-        )
+        if isinstance(prompt, list):
+            return TypeAdapter(list[Message]).validate_python(prompt)
+        return prompt
 
 
 class System(Limits):
+    """The `system` block: how to call the extractor."""
+
     python: FunctionName | None = None
     node: str | None = None
     command: Annotated[str | list[str], Field(min_length=1)] | None = None
@@ -96,14 +108,24 @@ class System(Limits):
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The block with its shorthands written out: a lone pattern, and a bare URL."""
         if isinstance(data.get("files"), str):
             data = data | {"files": [data["files"]]}
-        return data | {"http": {"url": data["http"]}} if isinstance(data.get("http"), str) else data
+        if isinstance(data.get("http"), str):
+            data = data | {"http": {"url": data["http"]}}
+        return data
 
     @property
     def prompt_files(self) -> list[str]:
         prompt = self.chat.prompt if self.chat else []
-        return [prompt] if isinstance(prompt, str) else [each.file for each in prompt if each.file]
+        if isinstance(prompt, str):
+            return [prompt]
+        return [message.file for message in prompt if message.file]
+
+    @property
+    def shows_dependencies(self) -> bool:
+        """Whether the gate can tell which files its answers depend on."""
+        return bool(self.chat or self.python or self.node or self.files)
 
     @field_validator("node")
     @classmethod
@@ -124,28 +146,16 @@ class System(Limits):
             raise ValueError("write each pattern from the folder of the thresholds file.")
         return patterns
 
-    @property
-    def shows_dependencies(self) -> bool:
-        """Whether the gate can tell which files its answers depend on."""
-        return bool(self.chat or self.python or self.node or self.files)
-
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
-            raise ValueError(f"give exactly one of {', '.join(KINDS)}.")
+        if sum(getattr(self, kind) is not None for kind in _SYSTEM_KINDS) != 1:
+            raise ValueError(f"give exactly one of {', '.join(_SYSTEM_KINDS)}.")
         return self
 
 
-Floors = dict[str, Share]  # by tag or class; the name `*` stands for each one
-FLOORS = ("min_by_tag", "min_precision", "min_recall")
-MEMBER_FLOORS = ("min_precision", "min_recall")
-_OR_NUMBER: dict[str, Any] = {"type": ["object", "number"]}
-
-
-KeyName = Annotated[str, Field(min_length=1)]  # a key, or a dotted path
-
-
 class CaseKeys(Options):
+    """The eval set's names for our keys."""
+
     id: KeyName | None = None
     input: KeyName | None = None
     expected: KeyName | None = None
@@ -154,6 +164,8 @@ class CaseKeys(Options):
 
 
 class OutputKeys(Options):
+    """The outputs' names for our keys."""
+
     id: KeyName | None = None
     input: KeyName | None = None
     output: KeyName | None = None
@@ -164,12 +176,16 @@ class OutputKeys(Options):
 
 
 class Budgets(Options):
+    """The limits on latency and cost."""
+
     p95_latency_ms: float | None = Field(default=None, gt=0)
     mean_cost: float | None = Field(default=None, ge=0)
     max_cost: float | None = Field(default=None, ge=0)
 
 
 class FieldRule(Options):
+    """How one field is graded, and what it must reach to pass."""
+
     checks: list[AnyGrader] = Field(min_length=1)
     source: KeyName | None = Field(default=None, alias="from")
     missing_is_null: bool = False
@@ -187,11 +203,12 @@ class FieldRule(Options):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _read_rule(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _set_aside_member_floors(cls, data: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        """Validate the rule, keeping floors that are plain numbers apart from those by class."""
         if not isinstance(data, dict):
             return validate(data)
         floors = {}
-        for kind in MEMBER_FLOORS:
+        for kind in _MEMBER_FLOORS:
             if not isinstance(data.get(kind, {}), dict):
                 try:
                     floors[kind] = float(as_share(data[kind]))
@@ -213,19 +230,21 @@ class FieldRule(Options):
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
-        """`grader:` with its options beside it is a list of one check."""
-        own = cls.known_keys()
+        """The rule with `grader` and the options beside it turned into a list of one check."""
+        rule_keys = cls.known_keys()
         if "checks" in data and "grader" in data:
             raise invalid({"grader": "give either `grader` or `checks`, not both."})
         if "checks" in data:
             return data
         in_use = [key for key in data if key not in RETIRED_KEYS]
-        reject_unknown(in_use, [*own, *grader_class(data).known_keys()])
-        options = {key: value for key, value in data.items() if key not in own}
-        return {key: data[key] for key in own if key in data} | {"checks": [options]}
+        reject_unknown(in_use, [*rule_keys, *grader_class(data).known_keys()])
+        options = {key: value for key, value in data.items() if key not in rule_keys}
+        return {key: data[key] for key in rule_keys if key in data} | {"checks": [options]}
 
 
 class Config(Options):
+    """The whole thresholds file."""
+
     eval_set: str = Field(min_length=1)
     eval_set_sha256: str | None = None
     encoding: str = "utf-8"
@@ -244,6 +263,7 @@ class Config(Options):
 
     @property
     def places(self) -> dict[str, Place]:
+        """Where an output holds each field, as far as the rules say."""
         return {
             name: Place(
                 rule.source or name,
@@ -257,6 +277,7 @@ class Config(Options):
     def with_checks(self, checks: Mapping[str, list[Grader]]) -> Self:
         """A copy in which each field has the given checks."""
         fields = {
-            n: rule.model_copy(update={"checks": checks[n]}) for n, rule in self.fields.items()
+            name: rule.model_copy(update={"checks": checks[name]})
+            for name, rule in self.fields.items()
         }
         return self.model_copy(update={"fields": fields})

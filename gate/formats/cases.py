@@ -21,7 +21,7 @@ from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, as_text, lookup, prefixes, show
 from gate.formats import presets
-from gate.formats.csv import answers, cell_value, embedded, heading
+from gate.formats.csv import cell_value, embedded, heading, parse_label
 from gate.formats.folders import Folder, read_source
 from gate.formats.keys import CHECKED, OTHER_RUN, YES_NO, Record, find, how_to_map
 from gate.formats.label_keys import mistyped_keys
@@ -237,10 +237,10 @@ def _read_cells(row: Row, layout: Layout) -> None:
             hint = f" Or the row lacks `expected`. {_how_to_map('expected', row, layout)}"
             raise ValueError(message if row.body else message + hint)
         cells = _filled(row.body).items()
-        row.body = {name: answers(cell, layout.fields.get(name, False)) for name, cell in cells}
+        row.body = {name: parse_label(cell, layout.fields.get(name, False)) for name, cell in cells}
     elif isinstance(row.body, str):
         is_list = [layout.fields[name] for name in layout.labelled] == [True]
-        row.body = answers(row.body, is_list) if row.body.strip() else MISSING
+        row.body = parse_label(row.body, is_list) if row.body.strip() else MISSING
 
 
 def _filled(cells: Record) -> Record:

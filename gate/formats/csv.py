@@ -146,7 +146,7 @@ _PYTHON_TOKEN = re.compile(
 )
 
 
-def answers(cell: str, is_list: bool) -> Any:
+def parse_label(cell: str, is_list: bool) -> Any:
     """A label's cell as its value, or as the alternatives that `||` separates."""
     if "||" not in cell or _MEANT_AS_JSON.match(cell.strip()):
         return cell_value(cell, is_list)
@@ -154,14 +154,14 @@ def answers(cell: str, is_list: bool) -> Any:
 
 
 def label_cell(label: Any, is_list: bool) -> str:
-    """The cell that `answers` reads as this label, and that no spreadsheet runs as a formula."""
+    """The cell that reads back as this label, and that no spreadsheet runs as a formula."""
     if not isinstance(label, str | list) or label in ("", []):
         return to_json(label)
     members = label if isinstance(label, list) else [label]
     if all(isinstance(each, str) for each in members):
         cell = (", " if is_list else " || ").join(members)
         with suppress(ValueError):
-            if answers(cell, is_list) == label and not _FORMULA.match(cell):
+            if parse_label(cell, is_list) == label and not _FORMULA.match(cell):
                 return cell
     return to_json(members)
 

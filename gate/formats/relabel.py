@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 import webencodings
 
+from gate.config.edit import Edit, edited
 from gate.config.schema import Config
 from gate.core.cases import Case
 from gate.core.cells import Cell
@@ -37,7 +38,7 @@ from gate.formats.rows import (
     wrapper_in,
     yaml_tree,
 )
-from gate.formats.spans import Edit, Span
+from gate.formats.spans import Span
 from gate.runtime.disk import decode, read_bytes
 
 Labels: TypeAlias = Mapping[str, Mapping[str, Any]]  # by case and field
@@ -166,7 +167,7 @@ class _Writer:
             edits = self._list(text, rows, spans.json_span(text), key)
         else:
             edits = self._lines(text, rows)
-        return _encoded_like(data, spans.edited(text, edits), encoding)
+        return _encoded_like(data, edited(text, edits), encoding)
 
     def _rows(self, rows: Sequence[Any]) -> dict[str, Record]:
         """Each case's row as it is written."""
@@ -192,7 +193,7 @@ class _Writer:
                 edits = self._in_row(text, spans.yaml_span(text), row, case)
             else:
                 edits = self._in_row(text, spans.json_span(text), parse_json(text), case)
-            changed[file] = _encoded_like(data, spans.edited(text, edits), "utf-8")
+            changed[file] = _encoded_like(data, edited(text, edits), "utf-8")
         for case in self.added:
             file = self.path / f"{case.id}.json"
             if is_of_texts:
@@ -393,7 +394,7 @@ def _with_value(node: Any, path: str, value: Any) -> Any:
             span = spans.json_span(node)
         except ValueError:
             raise _CannotWrite("a cell holds an object that is not JSON") from None
-        return spans.edited(node, spans.replacing(node, span, old, _with_value(old, path, value)))
+        return edited(node, spans.replacing(node, span, old, _with_value(old, path, value)))
     members = spans.members_of(node)
     key, rest = _first_step(members, path) or path.partition(".")[::2]
     members = {**members, key: _with_value(members.get(key), rest, value)}

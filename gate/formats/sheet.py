@@ -13,7 +13,7 @@ from gate.core.cells import Cell, typed_like
 from gate.core.errors import GateError, did_you_mean
 from gate.core.strict_json import parse_json
 from gate.core.values import MISSING, as_text, show, to_json
-from gate.formats.csv import Cells, answers, heading, label_cell
+from gate.formats.csv import Cells, heading, label_cell, parse_label
 from gate.formats.keys import CHECKED, OTHER_RUN
 from gate.formats.rows import derived_id, read_rows
 from gate.runtime.disk import read_bytes, write_atomic
@@ -137,7 +137,7 @@ def _case(row: Mapping[str, str], fields: Mapping[str, bool] | None, line: int) 
             hint = did_you_mean(name, columns)
             raise ValueError(f'the sheet has no column for the field "{name}". {hint}')
         if cell.strip():
-            labels[name] = answers(cell, is_list)
+            labels[name] = parse_label(cell, is_list)
     if fields != {} and not labels:
         raise ValueError("this row is checked, but has no label. Fill it in, or remove the mark.")
     source = _input(own["input"])

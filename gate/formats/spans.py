@@ -4,12 +4,13 @@ import json
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import yaml
 
+from gate.config.edit import Edit
 from gate.core.cells import typed_like
 from gate.core.strict_json import decoder
 from gate.core.values import MISSING, identity, to_json
@@ -22,12 +23,6 @@ _COMMENT = re.compile(r"(?<=\s)#[^\r\n]*")
 _PLAIN_WORDS = re.compile(r"(?!(?:null|true|false|yes|no|on|off|y|n)$)[a-z]\w*(?: \w+)*", re.I)
 
 
-class Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 class Span(NamedTuple):
     """A value's place in a text. The members of a list have their positions as keys."""
 
@@ -38,14 +33,6 @@ class Span(NamedTuple):
     indent: int | None = None  # of its members, in a block of YAML
     lead: str = ""  # what must precede a value that takes its place
     is_plain: bool = False  # YAML without quotes
-
-
-def edited(text: str, edits: Iterable[Edit]) -> str:
-    pieces, done = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
-        pieces += [text[done : edit.start], edit.text]
-        done = edit.end
-    return "".join([*pieces, text[done:]])
 
 
 def line_starts(text: str) -> list[int]:

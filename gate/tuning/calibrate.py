@@ -11,7 +11,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gate.config.yaml import KeyPath, set_values
+from gate.config.edit import set_values
+from gate.config.yaml import KeyPath
 from gate.core.cases import Case
 from gate.core.errors import GateError
 from gate.evaluate.gate import Gate

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from gate.config.edit import edited
 from gate.config.load import parse_thresholds
 from gate.core.cases import Case
 from gate.core.cells import Cell
@@ -102,7 +103,7 @@ def test_any_value_can_be_edited_into_any_other():
         for dump, span_of in layouts:
             text = dump(old)
             edits = spans.replacing(text, span_of(text), old, new)
-            assert yaml.safe_load(spans.edited(text, edits)) == new, text
+            assert yaml.safe_load(edited(text, edits)) == new, text
 
 
 def test_a_folder_has_only_its_file_changed(tmp_path):

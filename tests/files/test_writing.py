@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from gate.config.yaml import set_values
+from gate.config.edit import set_values
 from gate.core.errors import GateError
 from gate.runtime.disk import write_atomic
 
