@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append(f"warning: Excel would cut the inputs of {short_list(long)}. Use LibreOffice.")
 
     calls = _calls(arguments, gate, cases)
-    outputs = label.answered(calls, sheet)
+    outputs = label.run_twice(calls, sheet)
     places = places_of(gate.config, gate.cases) if gate else label.places_in(outputs)
     fields = labelled_fields(gate) if gate else dict.fromkeys(places, False)
     rows = label.sheet_rows(cases, outputs, {name: places[name] for name in fields})

@@ -22,7 +22,7 @@ from gate.graders.base import (
     mismatch,
     ungraded,
 )
-from gate.normalize.replies import answer_at, fault, structured
+from gate.normalize.replies import answer_at, structured, why_no_object
 from gate.runtime.secrets import Redactor, redactor
 
 
@@ -95,7 +95,7 @@ def _table(
         elif n in runs.errors:
             answers[n], grades[n] = UNREADABLE, runs.errors[n]
         elif reply is MISSING or (place.needs_object and not isinstance(reply, dict)):
-            reason = f"{fault(reply)}: {show(redact(reply, case))}"
+            reason = f"{why_no_object(reply)}: {show(redact(reply, case))}"
             answers[n], grades[n] = UNREADABLE, fail(reason)
         else:
             answer = None if answers[n] is MISSING and place.missing_is_null else answers[n]

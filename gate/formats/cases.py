@@ -38,7 +38,7 @@ from gate.formats.rows import (
 )
 from gate.graders import traits
 from gate.graders.base import Grader, is_blank
-from gate.normalize.replies import label_as_calls
+from gate.normalize.tool_calls import label_as_calls
 from gate.runtime.disk import read_bytes
 
 BARE_FIELD = "label"  # the field of labels that are no objects, until a rule names it

@@ -11,7 +11,7 @@ from gate.core.strict_json import parse_json
 from gate.core.values import as_text, lookup
 from gate.models.tokens import usage_of
 from gate.normalize.completions import NO_COMPLETION, PROVIDER_ERROR, answer_of, error_in
-from gate.normalize.streams import is_stream, joined
+from gate.normalize.streams import is_stream, join_stream
 from gate.runtime.endpoints import ChatModel, Limits, expand
 from gate.runtime.http import Answer, Connection, Pace, Refused
 
@@ -146,7 +146,7 @@ def _parsed(body: str) -> Any:
 
 def _read(response: httpx.Response) -> Any:
     """The reply in a successful response. Raises Refused if it holds an error with a status."""
-    reply = joined(response.text) if is_stream(response.text) else _parsed(response.text)
+    reply = join_stream(response.text) if is_stream(response.text) else _parsed(response.text)
     if status := _status_of(error := error_in(reply)):
         raise Refused(status, as_text(error), response.headers)
     return reply

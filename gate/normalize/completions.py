@@ -8,7 +8,8 @@ from typing import Any
 from gate.core.cases import TOOL_CALLS
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup, prefixes, shorten, show
-from gate.normalize.replies import structured, tool_calls
+from gate.normalize.replies import structured
+from gate.normalize.tool_calls import tool_calls
 
 NO_COMPLETION = "the reply is not a chat completion"
 PROVIDER_ERROR = "the provider reported an error"

@@ -19,7 +19,7 @@ def is_stream(text: str) -> bool:
     return bool(_START.match(text))
 
 
-def joined(stream: str) -> dict[str, Any]:
+def join_stream(stream: str) -> dict[str, Any]:
     """The completion or response that a stream holds. Raises CallFailed if it is not whole."""
     try:
         events = [parse_json(data) for data in _data(stream) if data not in ("", "[DONE]")]

@@ -61,7 +61,7 @@ def _content(case: Case) -> str:
     return case.files[0].sha256 if is_scan else derived_id(case.input)
 
 
-def answered(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
+def run_twice(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
     """Two runs of each case. They are kept beside the sheet, and never paid for again."""
     cases = calls.cases
     wanted = [(case_id, n) for n in range(_RUNS) for case_id in cases]

@@ -18,7 +18,8 @@ from gate.formats.outputs import read_outputs
 from gate.formats.presets import is_run, is_tools_case, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class
-from gate.normalize.replies import answer_at, label_as_calls, structured, tool_calls
+from gate.normalize.replies import answer_at, structured
+from gate.normalize.tool_calls import label_as_calls, tool_calls
 from gate.runtime.secrets import redactor
 from gate.starter.column import Choice, Column, field_names, labels_of, pairs_of, snake
 from gate.starter.from_cases import choose

@@ -14,7 +14,7 @@ from gate.core.cases import Case, Output
 from gate.core.errors import CallFailed, GateError
 from gate.core.values import MISSING, lookup
 from gate.normalize.completions import failure_in
-from gate.normalize.replies import holds_rivals, structured
+from gate.normalize.replies import holds_two_answers, structured
 from gate.runtime.concurrency import EventLoop
 from gate.runtime.log import SEE_LOG, log_text, progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
@@ -165,7 +165,7 @@ def _unwrapped(reply: Reply, system: System) -> Reply:
     if cause := failure_in(whole, system.output_path):
         log_text(cause)  # it may quote the provider
         return Reply(MISSING, cost, error=f"{cause.partition(': ')[0]} {SEE_LOG}")
-    if not system.output_path or holds_rivals(whole):  # those are graded, as wrong
+    if not system.output_path or holds_two_answers(whole):  # those are graded, as wrong
         return Reply(whole, cost)
     if (answer := lookup(whole, system.output_path)) is MISSING:
         lack = f"the reply has nothing at `output_path: {system.output_path}`"

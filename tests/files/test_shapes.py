@@ -8,7 +8,8 @@ from server import Server
 
 from gate.core.cases import Place
 from gate.core.values import MISSING
-from gate.normalize.replies import answer_at, structured, tool_calls
+from gate.normalize.replies import answer_at, structured
+from gate.normalize.tool_calls import tool_calls
 
 GET = {"name": "get_order", "arguments": {"order": 7}}
 OPENAI_CALL = {"type": "function", "function": {"name": "get_order", "arguments": '{"order": 7}'}}

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from gate.core.cases import Place
-from gate.normalize.replies import answer_at, structured, tool_calls
+from gate.normalize.replies import answer_at, structured
+from gate.normalize.tool_calls import tool_calls
 
 ORDER = {"order": 7}
 CALL = {"name": "get", "arguments": ORDER}

@@ -13,7 +13,7 @@ from gate.graders.registry import parse_grader
 from gate.models.chat import Chat
 from gate.models.tokens import usage_of, was_cut
 from gate.normalize.completions import answer_of, failure_in, output_with_calls
-from gate.normalize.streams import joined
+from gate.normalize.streams import join_stream
 from gate.runtime import http
 from gate.runtime.endpoints import ChatModel, Limits
 from gate.systems.stamps import Origin
@@ -43,7 +43,7 @@ def ask(server, **settings):
 
 
 def body_of(reply):
-    return joined(reply[1].decode()) if isinstance(reply[1], bytes) else reply[1]
+    return join_stream(reply[1].decode()) if isinstance(reply[1], bytes) else reply[1]
 
 
 def piece(arguments, name=None, **rest):
