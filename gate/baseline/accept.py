@@ -18,8 +18,8 @@ from gate.evaluate.attachments import with_files
 from gate.evaluate.evaluator import Evaluator
 from gate.evaluate.gate import Gate, require_gradable
 from gate.evaluate.kept_answers import as_recorded, grade_answers
+from gate.formats.cell_values import parse_label
 from gate.formats.corrections import Correction
-from gate.formats.csv import parse_label
 from gate.formats.journal import finished_calls
 from gate.formats.keys import with_value
 from gate.formats.layout import layout_of, places_of

@@ -165,7 +165,8 @@ class _Builder:
             self.positions[*at, key.value] = Position(key, start)
             members[key.value] = self.value(start, (*at, key.value))
         merged = members.pop("<<", [])
-        for source in merged if isinstance(merged, list) else [merged]:
+        sources = merged if isinstance(merged, list) else [merged]
+        for source in sources:
             if not isinstance(source, dict):
                 raise self.error(self.positions[*at, "<<"].key, "`<<` takes a mapping.")
             members = source | members

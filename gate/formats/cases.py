@@ -21,9 +21,10 @@ from gate.core.cells import NOT_A_NUMBER
 from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, as_text, lookup, prefixes, show
 from gate.formats import presets
-from gate.formats.csv import cell_value, embedded, heading, parse_label
+from gate.formats.cell_values import cell_value, embedded, parse_label
+from gate.formats.csv import heading
 from gate.formats.folders import Folder, read_source
-from gate.formats.keys import CHECKED, OTHER_RUN, YES_NO, Record, find, how_to_map
+from gate.formats.keys import CHECKED, OTHER_RUN, YES_NO, NumberedRow, Record, find, how_to_map
 from gate.formats.label_keys import mistyped_keys
 from gate.formats.layout import Layout, layout_of, reads_label
 from gate.formats.mapping import Row, has_every_field, map_cases, missing_column
@@ -51,8 +52,9 @@ def cases_for(
     cases = parse_cases(data, path, layout_of(config), around)
     for name, rule in config.fields.items():
         if rule.source == TOOL_CALLS:
-            for labels in (case.expected for case in cases.values() if name in case.expected):
-                labels[name] = label_as_calls(labels[name])
+            for case in cases.values():
+                if name in case.expected:
+                    case.expected[name] = label_as_calls(case.expected[name])
         if not traits.is_literal(rule.main_check):
             _read_nan_as_null(cases.values(), name, rule.main_check)
         if path.suffix.lower() in PARQUET and rule.unlabelled == "skip":
@@ -110,17 +112,10 @@ def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list
         rows = _promptfoo_rows(rows, path, layout, Folder.around(path))
     cases = []
     for row in map_cases(rows, path, layout):
-        if "input" in row.own:
-            source = row.own["input"]
-        elif row.is_flat and len(row.body) == 1:
-            (source,) = row.body.values()
-        else:
-            keys = short_list(list(row.written))
-            message = f"this row has no `input`. Rename the right one of its keys: {keys}."
-            raise GateError(message, path, row.line)
+        source = _input_of(row, path)
         if not is_blank(source):
-            has_id = not is_blank(row.own.get("id"))
-            case_id = row_id(row.own, path, row.line) if has_id else derived_id(source)
+            has_id = not is_blank(row.our_values.get("id"))
+            case_id = row_id(row.our_values, path, row.line) if has_id else derived_id(source)
             cases.append(Case(case_id, source, {}, line=row.line))
     if not cases:
         raise GateError("holds no inputs. Add rows with an `input`.", path)
@@ -129,7 +124,8 @@ def read_inputs(path: Path, encoding: str, case_keys: Mapping[str, str]) -> list
 
 def files_named_by(path: Path, encoding: str) -> list[Path]:
     """The other files that an eval set's cases are read from. Only promptfoo's tests name any."""
-    disk, files = Folder.around(path), []
+    disk = Folder.around(path)
+    files = []
 
     def read(file: Path) -> bytes:
         files.append(file)
@@ -149,10 +145,19 @@ def key_remarks(cases: Iterable[Case]) -> list[str]:
     return [f"In the eval set, {remark}" for remark in remarks]
 
 
-def _rows(
-    data: bytes, path: Path, layout: Layout, around: Folder | None
-) -> Iterator[tuple[int, Record]]:
-    """One row for each case."""
+def _input_of(row: Row, path: Path) -> Any:
+    """The row's `input`, or else its only other value."""
+    if "input" in row.our_values:
+        return row.our_values["input"]
+    if row.is_flat and len(row.body) == 1:
+        return next(iter(row.body.values()))
+    keys = short_list(list(row.written))
+    message = f"this row has no `input`. Rename the right one of its keys: {keys}."
+    raise GateError(message, path, row.line)
+
+
+def _rows(data: bytes, path: Path, layout: Layout, around: Folder | None) -> Iterator[NumberedRow]:
+    """One row for each case. promptfoo's tests and Label Studio's exports are converted."""
     headers = headers_for(layout.case_keys, "id", "input")
     first, rows = first_and_all(read_rows(data, path, layout.encoding, headers))
     if presets.is_promptfoo_test(first) and not _is_ours_too(first, layout):
@@ -176,14 +181,14 @@ def _is_ours_too(test: Record, layout: Layout) -> bool:
 
 
 def _promptfoo_rows(
-    tests: Iterable[tuple[int, Record]], path: Path, layout: Layout, around: Folder
-) -> Iterator[tuple[int, Record]]:
-    from gate.formats.promptfoo import Tests
+    tests: Iterable[NumberedRow], path: Path, layout: Layout, around: Folder
+) -> Iterator[NumberedRow]:
+    from gate.formats.promptfoo import TestReader
 
-    return Tests(path, around, layout).rows(tests)
+    return TestReader(path, around, layout).rows(tests)
 
 
-def _cases(written: Iterable[tuple[int, Record]], path: Path, layout: Layout) -> dict[str, Case]:
+def _cases(written: Iterable[NumberedRow], path: Path, layout: Layout) -> dict[str, Case]:
     rows = list(map_cases(written, path, layout))
     if not rows:
         raise GateError("holds no cases. Add rows with `id`, `input` and `expected`.", path)
@@ -197,11 +202,21 @@ def _cases(written: Iterable[tuple[int, Record]], path: Path, layout: Layout) ->
     bare_fields = _name_bare_labels(rows, layout)
     if problems := list(mistyped_keys(rows, layout, path)):
         raise GateError.of(problems)
-    _require_keys(rows, path, layout)
-    has_ids = any(row.own.get("id") is not None for row in rows)
+    _require_stated_keys(rows, path, layout)
+    _require_inputs_and_labels(rows, path, layout)
+    return _by_id(rows, bare_fields, path)
+
+
+def _by_id(rows: Sequence[Row], bare_fields: tuple[str, ...], path: Path) -> dict[str, Case]:
+    """The rows as cases. If no row has an id, each gets one from its input."""
+    has_ids = any(row.our_values.get("id") is not None for row in rows)
     cases: dict[str, Case] = {}
     for row in rows:
-        case_id = row_id(row.own, path, row.line) if has_ids else derived_id(row.own["input"])
+        case_id = (
+            row_id(row.our_values, path, row.line)
+            if has_ids
+            else derived_id(row.our_values["input"])
+        )
         if first := cases.get(case_id):
             message = f"the id {show(case_id)} is repeated (see line {first.line}). Rename one."
             if not has_ids:
@@ -227,15 +242,16 @@ def _read_labels(rows: Iterable[Row], path: Path, layout: Layout) -> None:
 
 
 def _read_cells(row: Row, layout: Layout) -> None:
-    if isinstance(tags := row.own.get("tags"), str):
-        row.own["tags"] = cell_value(tags, is_list=True)
+    if isinstance(tags := row.our_values.get("tags"), str):
+        row.our_values["tags"] = cell_value(tags, is_list=True)
     others = _filled(row.others).items()  # the leaves of a flat `document`, or else notes
     row.others = {name: cell_value(cell, is_list=False, strict=False) for name, cell in others}
     if row.is_flat:
         needed = [name for name in layout.labelled if name not in layout.free_names]
-        if "input" in row.own and (message := missing_column(row, needed)):
-            hint = f" Or the row lacks `expected`. {_how_to_map('expected', row, layout)}"
-            raise ValueError(message if row.body else message + hint)
+        if "input" in row.our_values and (message := missing_column(row, needed)):
+            if not row.body:
+                message += f" Or the row lacks `expected`. {_how_to_map('expected', row, layout)}"
+            raise ValueError(message)
         cells = _filled(row.body).items()
         row.body = {name: parse_label(cell, layout.fields.get(name, False)) for name, cell in cells}
     elif isinstance(row.body, str):
@@ -253,31 +269,38 @@ def _name_bare_labels(rows: Sequence[Row], layout: Layout) -> tuple[str, ...]:
     Returns the fields whose answers may be bare, as their labels are.
     """
     fields = layout.labelled if layout.fields or layout.needs_no_field else [BARE_FIELD]
-    if len(fields) != 1 and not any(_may_be_whole(name, layout) for name in fields):
+    if names := _bare_fields(fields, rows, layout):
+        for row in rows:
+            _name_bare_label(row, names, layout)
+        return names
+    # A table's one column of labels is named already, and is as bare as a table can be.
+    is_one_column = len(layout.labelled) == 1 and rows[0].is_flat and rows[0].is_in_table
+    return tuple(fields) if is_one_column and fields[0] not in layout.free_names else ()
+
+
+def _bare_fields(fields: Sequence[str], rows: Iterable[Row], layout: Layout) -> tuple[str, ...]:
+    """Those of the fields whose label is all of each row's `expected`."""
+    is_only_field = len(fields) == 1
+    if not is_only_field and not any(_may_be_whole(name, layout) for name in fields):
         return ()
     labels = [row.body for row in rows if row.body is not MISSING and not is_blank(row.body)]
-    names = tuple(name for name in fields if _is_bare(name, labels, len(fields) == 1, layout))
-    if not names:
-        # A table's one column of labels is named already, and is as bare as a table can be.
-        is_column = len(layout.labelled) == 1 and rows[0].is_flat and rows[0].is_in_table
-        if is_column and fields[0] not in layout.free_names:
-            return tuple(fields)
-        return ()
-    may_be_object = any(_may_be_whole(name, layout) for name in names)
-    for row in rows:
-        if row.is_flat:  # only a document can be all that stands at a row's top
-            if set(names).isdisjoint(layout.free_names) or not (row.body or row.others):
-                continue
-            row.body, row.others = row.body | row.others, {}
-        label = row.body
-        is_none = label is MISSING or (label is None and layout.allows_unlabelled)
-        if is_none or (label == {} and not may_be_object):
-            row.body = {}
-        elif isinstance(label, dict) and len(names) < len(layout.fields):  # others are inside it
-            row.body = label | dict.fromkeys(names, label)
-        else:
-            row.body = dict.fromkeys(names, label)
-    return names
+    return tuple(name for name in fields if _is_bare(name, labels, is_only_field, layout))
+
+
+def _name_bare_label(row: Row, names: Sequence[str], layout: Layout) -> None:
+    if row.is_flat:  # only a document can be all that stands at a row's top
+        if set(names).isdisjoint(layout.free_names) or not (row.body or row.others):
+            return
+        row.body = row.body | row.others
+        row.others = {}
+    label = row.body
+    is_none = label is MISSING or (label is None and layout.allows_unlabelled)
+    if is_none or (label == {} and not any(_may_be_whole(name, layout) for name in names)):
+        row.body = {}
+    elif isinstance(label, dict) and len(names) < len(layout.fields):  # others are inside it
+        row.body = label | dict.fromkeys(names, label)
+    else:
+        row.body = dict.fromkeys(names, label)
 
 
 def _may_be_whole(name: str, layout: Layout) -> bool:
@@ -296,27 +319,34 @@ def _is_bare(name: str, labels: Collection[Any], is_only_field: bool, layout: La
     return not holders
 
 
-def _require_keys(rows: Sequence[Row], path: Path, layout: Layout) -> None:
-    """Refuse rows without an input, or without labels where the rules give that no meaning."""
+def _require_stated_keys(rows: Sequence[Row], path: Path, layout: Layout) -> None:
+    """Refuse an optional key that `case_keys` names, and that no row has."""
     for key in ("tags", "critical"):
-        if key in layout.case_keys and not any(key in row.own for row in rows):
+        if key in layout.case_keys and not any(key in row.our_values for row in rows):
             raise GateError(f"no row has `{key}`. {_how_to_map(key, rows[0], layout)}", path)
+
+
+def _require_inputs_and_labels(rows: Sequence[Row], path: Path, layout: Layout) -> None:
+    """Refuse rows without an input, or without labels where the rules give that no meaning.
+
+    Any other row without labels gets an empty object of them.
+    """
     # If no row has a label, they are under some other key.
     has_labels = not layout.labelled or any(row.body and row.body is not MISSING for row in rows)
-    has_meaning = layout.allows_unlabelled and has_labels
+    may_lack_labels = layout.allows_unlabelled and has_labels
     is_flat_file = any(r.is_flat and (r.body or r.is_in_table or not layout.fields) for r in rows)
     for row in rows:
-        if "input" not in row.own:
-            raise GateError(_without_input(row, layout), path, row.line)
-        if row.is_flat and not (is_flat_file or has_meaning):
+        if "input" not in row.our_values:
+            raise GateError(_no_input_message(row, layout), path, row.line)
+        if row.is_flat and not (is_flat_file or may_lack_labels):
             hint = _how_to_map("expected", row, layout)
             message = f"this row has no `expected`, and none of the fields. {hint}"
             raise GateError(message, path, row.line)
-        if row.body is MISSING or (has_meaning and row.body in (None, "")):
+        if row.body is MISSING or (may_lack_labels and row.body in (None, "")):
             row.body = {}
 
 
-def _without_input(row: Row, layout: Layout) -> str:
+def _no_input_message(row: Row, layout: Layout) -> str:
     if presets.is_deepeval_conversation(row.written):
         return (
             "holds a conversation of DeepEval, which has no input and label to grade. Remove the "
@@ -336,14 +366,23 @@ def _case(case_id: str, row: Row, bare_fields: tuple[str, ...]) -> Case:
             'needs `expected` as an object, like {"category": "billing"}. Labels may be bare '
             "only if all are, and one field is graded against them."
         )
-    own = row.own
-    tags = _tags(own["tags"]) if "tags" in own else ()
-    critical = "critical" in own and _is_critical(own["critical"])
+    values = row.our_values
+    tags = _tags(values["tags"]) if "tags" in values else ()
+    critical = "critical" in values and _is_critical(values["critical"])
     columns: tuple[str, ...] = ()
     if row.is_flat:
         columns = tuple(name for name, value in row.others.items() if value not in (None, ""))
-    source, line, remarks = own["input"], row.line, row.remarks
-    return Case(case_id, source, row.body, tags, critical, line, remarks, (), columns, bare_fields)
+    return Case(
+        case_id,
+        values["input"],
+        row.body,
+        tags,
+        critical,
+        row.line,
+        row.remarks,
+        other_columns=columns,
+        bare_fields=bare_fields,
+    )
 
 
 def _tags(value: Any) -> tuple[str, ...]:

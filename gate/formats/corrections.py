@@ -12,6 +12,8 @@ from gate.runtime.disk import read_text
 
 @dataclass(frozen=True)
 class Correction:
+    """A field of a case, and the answer or label that a person marked as right for it."""
+
     id: str
     field: str
     answers: list[Any]  # of each run that gave one
@@ -27,7 +29,7 @@ class _Stored:
 
 
 def read_corrections(path: Path, pin: str) -> list[Correction]:
-    """Refuses those that were made for another eval set than the one with this pin."""
+    """The file's corrections. Refuses those made for an eval set with another pin."""
     try:
         stored = TypeAdapter(_Stored).validate_json(read_text(path))
     except ValidationError as error:

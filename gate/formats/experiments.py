@@ -1,4 +1,7 @@
-"""The runs of an experiment in LangSmith, Braintrust or pydantic-evals. Their ids are no case's."""
+"""The runs of an experiment in LangSmith, Braintrust or pydantic-evals.
+
+A run's `id` may be its own and not its case's, so the case is looked for under other keys too.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -6,8 +9,8 @@ from typing import Any
 
 from gate.core.errors import GateError
 from gate.core.values import MISSING, as_text
-from gate.formats.csv import embedded
-from gate.formats.keys import Record, find
+from gate.formats.cell_values import embedded
+from gate.formats.keys import NumberedRow, Record, find
 
 _CASE_IDS = (
     "reference_example_id",  # LangSmith
@@ -19,7 +22,7 @@ _CASE_IDS = (
 )
 
 
-def top_runs(rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[tuple[int, Record]]:
+def top_runs(rows: Iterable[NumberedRow], path: Path) -> Iterator[NumberedRow]:
     """The runs, without the steps inside them, such as calls of a model or of a scorer."""
     experiments = set()
     for line, row in rows:
@@ -43,11 +46,13 @@ def as_output(written: Record, row: Record, ids: Collection[str], keys: Collecti
     """
     is_pydantic = "task_duration" in written or "error_message" in written
     paths = (*_CASE_IDS, "name") if is_pydantic else _CASE_IDS
-    named: list[Any] = [row.get("id"), *(find(written, path)[1] for path in paths)]
-    own = [each for each in named if each is not MISSING and each and as_text(each) in ids]
-    row = ({"input": written["inputs"]} if "inputs" in written else {}) | row
-    if own:
-        row["id"] = own[0]
+    values: list[Any] = [row.get("id"), *(find(written, path)[1] for path in paths)]
+    case_ids = [v for v in values if v is not MISSING and v and as_text(v) in ids]
+    row = dict(row)
+    if "inputs" in written:
+        row.setdefault("input", written["inputs"])
+    if case_ids:
+        row["id"] = case_ids[0]
     elif "input" in row:
         row.pop("id", None)
     # LangSmith keeps an answer that is no object under `output`.

@@ -1,7 +1,7 @@
 """Rows from a folder that has one file for each case, named after its id.
 
-A file holds a label or an answer, or else a whole row. The readers take the user's `keys` for ours,
-and the keys under which `fields` are graded, since those may be named like ours.
+A file holds a label or an answer, or else a whole row. The readers take `keys`, the user's names
+for our keys, and `fields`, the keys that are graded, since a field may be named like a key of ours.
 """
 
 import contextlib
@@ -13,16 +13,17 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from gate.core.errors import GateError
+from gate.core.errors import GateError, Problem
 from gate.core.strict_json import parse_json
 from gate.core.values import MISSING
-from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, Record, find
-from gate.formats.rows import yaml_tree
+from gate.formats.json import json_value
+from gate.formats.keys import CASE_KEYS, OUTPUT_KEYS, NumberedRow, Record, find
+from gate.formats.rows import YAML, yaml_tree
 from gate.normalize.replies import bare_answer
 from gate.runtime.disk import MAX_BYTES, checkout_top, decode, read_bytes
 
-DOCUMENT_FOLDERS = ("documents", "inputs")  # beside a folder of labels
-_DATA = (".json", ".yaml", ".yml")
+_DOCUMENT_FOLDERS = ("documents", "inputs")  # beside a folder of labels
+_DATA = (".json", *YAML)
 _PLAIN = (".txt", ".md")
 _TEXT = (*_PLAIN, ".html", ".htm", ".xml", ".csv", ".tsv", ".eml")
 
@@ -45,10 +46,7 @@ class Folder:
         """The folder of a file that names others. Nothing outside the checkout is read."""
 
         def inside(path: Path) -> Path:
-            top, real = checkout_top(file.parent), Path(os.path.realpath(path))
-            if not real.is_relative_to(top) or ".git" in map(
-                str.lower, real.relative_to(top).parts
-            ):
+            if not _is_checked_out(path, checkout_top(file.parent)):
                 raise ValueError(f"{path} is not among the checkout's files. Move it there.")
             return path
 
@@ -63,7 +61,8 @@ class Folder:
     def files(self) -> dict[str, Path]:
         """Each case's file by its id: those of JSON or YAML, or if there are none, of text."""
         paths = self._paths_in(self.path)
-        data, plain = ([p for p in paths if p.suffix.lower() in kind] for kind in (_DATA, _PLAIN))
+        data = [path for path in paths if path.suffix.lower() in _DATA]
+        plain = [path for path in paths if path.suffix.lower() in _PLAIN]
         if not (data or plain):
             message = "holds no .json, .yaml or .txt file. Give a folder with one for each case."
             raise GateError(message, self.path)
@@ -75,17 +74,18 @@ class Folder:
 
         So `a.pdf` is the document of `a.json`, and of `a.pdf.json`.
         """
-        labels, found = set(self.files.values()), dict[str, Path]()
+        labels = set(self.files.values())
+        documents: dict[str, Path] = {}
         for folder in document_folders(self.path):
-            wanted = self.files.keys() - found.keys()
+            wanted = self.files.keys() - documents.keys()
             paths = [path for path in self._paths_in(folder) if path not in labels]
-            found |= {_as_id(p.name): p for p in paths if _as_id(p.name) in wanted}
-            found |= _by_stem(p for p in paths if _as_id(p.stem) in wanted)
-        return found
+            documents |= {_as_id(p.name): p for p in paths if _as_id(p.name) in wanted}
+            documents |= _by_stem(p for p in paths if _as_id(p.stem) in wanted)
+        return documents
 
     def case_rows(
         self, keys: Mapping[str, str], fields: Collection[str] = ()
-    ) -> Iterator[tuple[int, Record]]:
+    ) -> Iterator[NumberedRow]:
         """Each file as a case. Its input is its document, or without one, its id."""
         for number, (case_id, file) in enumerate(self.files.items(), 1):
             label = self._value(file)
@@ -111,7 +111,7 @@ class Folder:
     ) -> Iterator[tuple[Path, Record]]:
         """Each file as an output. One that is not valid JSON is a reply, and graded as any is."""
         for case_id, file in self.files.items():
-            if file.suffix.lower() in (".yaml", ".yml"):
+            if file.suffix.lower() in YAML:
                 output = self._value(file)
             else:
                 output = self._text(file)
@@ -125,16 +125,17 @@ class Folder:
 
     @contextlib.contextmanager
     def naming_files(self) -> Iterator[None]:
-        """An error about a row's number becomes one about its file."""
+        """Turn an error about a row's number into one about that row's file."""
         try:
             yield
         except GateError as error:
-            raise GateError.of(
-                replace(each, file=str([*self.files.values()][each.line - 1]), line=None)
-                if each.file == str(self.path) and each.line
-                else each
-                for each in error.problems
-            ) from None
+            raise GateError.of(map(self._at_file, error.problems)) from None
+
+    def _at_file(self, problem: Problem) -> Problem:
+        if problem.file != str(self.path) or not problem.line:
+            return problem
+        file = list(self.files.values())[problem.line - 1]
+        return replace(problem, file=str(file), line=None)
 
     def _paths_in(self, folder: Path) -> list[Path]:
         names = sorted(self.names_in(folder))
@@ -148,16 +149,14 @@ class Folder:
         return decode(data, file).replace("\r\n", "\n")  # git may change line ends
 
     def _value(self, file: Path) -> Any:
-        text, suffix = self._text(file), file.suffix.lower()
-        if suffix in _DATA and not text.strip():
+        """The value in a file of JSON or YAML, or the text of any other."""
+        text = self._text(file)
+        suffix = file.suffix.lower()
+        if suffix not in _DATA:
+            return text
+        if not text.strip():
             raise GateError("is empty. Fill it in, or remove it.", file)
-        if suffix != ".json":
-            return yaml_tree(text, file).value if suffix in _DATA else text
-        try:
-            return parse_json(text)
-        except ValueError as error:
-            cause, line = getattr(error, "msg", error), getattr(error, "lineno", None)
-            raise GateError(f"is not valid JSON ({cause}). Correct it.", file, line) from None
+        return yaml_tree(text, file).value if suffix in YAML else json_value(text, file)
 
     def _input(self, document: Path) -> Any:
         """A text's content; for any other file its path, as a row of an eval set would give it."""
@@ -174,17 +173,25 @@ def read_source(path: Path) -> bytes | Folder:
 def folder_rows(path: Path, are_outputs: bool = False) -> list[Record]:
     """A folder's rows: `id`, `input` and `expected`, or for outputs, `id` and `output`."""
     folder = Folder.on_disk(path)
-    return [row for _, row in (folder.output_rows({}) if are_outputs else folder.case_rows({}))]
+    if are_outputs:
+        return [row for _, row in folder.output_rows({})]
+    return [row for _, row in folder.case_rows({})]
 
 
 def document_folders(labels: Path) -> list[Path]:
     """Where the documents of a folder of labels are looked for, in order."""
-    return [labels, *(labels.parent / name for name in DOCUMENT_FOLDERS)]
+    return [labels, *(labels.parent / name for name in _DOCUMENT_FOLDERS)]
+
+
+def _is_checked_out(path: Path, top: Path) -> bool:
+    """Whether a path leads to a place in the checkout at `top`, and outside git's own folder."""
+    real = Path(os.path.realpath(path))
+    return real.is_relative_to(top) and ".git" not in map(str.lower, real.relative_to(top).parts)
 
 
 def _names_on_disk(folder: Path) -> list[str]:
     try:
-        return [each.name for each in os.scandir(folder) if not each.is_dir()]
+        return [entry.name for entry in os.scandir(folder) if not entry.is_dir()]
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
@@ -197,11 +204,11 @@ def _as_id(name: str) -> str:
 
 
 def _by_stem(paths: Iterable[Path]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
+    by_stem: dict[str, Path] = {}
     for path in paths:
-        if (first := found.setdefault(_as_id(path.stem), path)) != path:
+        if (first := by_stem.setdefault(_as_id(path.stem), path)) != path:
             raise GateError(f"has the same stem as {first.name}. Keep one for each case.", path)
-    return found
+    return by_stem
 
 
 def _row(content: Any, body: str, keys: Mapping[str, str], fields: Collection[str]) -> Record:
@@ -212,13 +219,14 @@ def _row(content: Any, body: str, keys: Mapping[str, str], fields: Collection[st
         row = dict(content)
     else:
         row = {} if body in keys else {body: content}
-    mapped = {key: find(content, theirs)[1] for key, theirs in keys.items()}
+    mapped = {key: find(content, title)[1] for key, title in keys.items()}
     return row | {key: value for key, value in mapped.items() if value is not MISSING}
 
 
 def _is_row(content: Record, body: str, fields: Collection[str]) -> bool:
     """Whether it has only our keys, with a `body` or an `error` that is not one of the fields."""
-    if not content.keys() <= {*(CASE_KEYS if body == "expected" else OUTPUT_KEYS), "input"}:
+    our_keys = CASE_KEYS if body == "expected" else OUTPUT_KEYS
+    if not content.keys() <= {*our_keys, "input"}:
         return False
     if body not in content:
         return bool(content.get("error")) and "error" not in fields

@@ -1,5 +1,6 @@
 """The outputs file of `gate run`, written as answers arrive so that a run can be resumed."""
 
+import codecs
 import contextlib
 import json
 import os
@@ -14,17 +15,106 @@ from gate.core.values import to_json
 from gate.formats.json import json_lines
 from gate.formats.keys import RERUN_CHECKSUM
 from gate.formats.outputs import UNFINISHED, parse_output, rerun_checksum
+from gate.formats.rows import CSV, EXCEL, PARQUET, UNSUPPORTED, YAML
 from gate.formats.targets import is_stream, require_writable
 from gate.runtime.disk import decode, read_bytes, write_atomic
 from gate.systems.dependencies import Dependencies, FileHashes
 from gate.systems.stamps import Origin, stamp_of
 
 _ANSWER = re.compile(rb'\{.*"(?:output|error)":')
-# The suffixes by which `read_rows` takes a file for something else.
-_OTHER_FORMATS = (
-    ".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".xls", ".ods", ".numbers", ".parquet", ".pq",
-    ".yaml", ".yml",
-)  # fmt: skip
+_OTHER_FORMATS = (*CSV, *EXCEL, *PARQUET, *YAML, *UNSUPPORTED)
+
+
+@contextlib.contextmanager
+def journal(
+    path: Path,
+    cases: Mapping[str, Case],
+    stamps: Mapping[str, Any],
+    dependencies: Dependencies,
+    kept: list[Output],
+) -> Iterator[Callable[[Output], None]]:
+    """Replace the file with the kept answers, and give a function that appends one."""
+    outputs = list(kept)
+    files_stamped = len(dependencies.history) if kept else 0
+
+    def append(output: Output) -> None:
+        nonlocal files_stamped
+        new_files = dependencies.history[files_stamped:]
+        with _writing(path):
+            file.write(_line(output, cases[output.id], _with_files(stamps, dict(new_files))))
+            file.flush()
+        outputs.append(output)
+        files_stamped += len(new_files)
+
+    write_outputs(path, cases, stamps, dependencies.hashes, kept)
+    with _writing(path):
+        file = path.open("ab")
+    try:
+        try:
+            yield append
+        finally:
+            with contextlib.suppress(OSError):  # only what `append` has reported is left to flush
+                file.close()
+            # A worker may use a file after its last answer, as when it saves a cache on exit.
+            if files_stamped < len(dependencies.history) and path.is_file() and not is_stream(path):
+                write_outputs(path, cases, stamps, dependencies.hashes, outputs)
+    except Exception:
+        if kept:  # they may be a whole earlier run
+            with contextlib.suppress(GateError):
+                mark_unfinished(path)
+        raise
+
+
+def write_outputs(
+    path: Path,
+    cases: Mapping[str, Case],
+    stamps: Mapping[str, Any],
+    files: FileHashes,
+    outputs: Sequence[Output],
+    first_runs: int | None = None,
+) -> None:
+    """Replace the file with these outputs. The first row also names the system's `files`.
+
+    With `first_runs`, each case's later outputs are reruns, and every row gets their checksum.
+    """
+    if first_runs:
+        later = (output for output in outputs if output.repeat)
+        rows = (json.loads(_line(output, cases[output.id], {})) for output in later)
+        as_read_back = (parse_output(row, path, 0) for row in rows)
+        stamps = {**stamps, RERUN_CHECKSUM: rerun_checksum(as_read_back, first_runs)}
+    first_stamps = _with_files(stamps, files)
+    lines = (
+        _line(output, cases[output.id], stamps if index else first_stamps)
+        for index, output in enumerate(outputs)
+    )
+    write_atomic(path, lines)
+
+
+def finished_calls(
+    path: Path, cases: Mapping[str, Case], repeats: int, shard: Shard, origin: Origin
+) -> list[Output]:
+    """The answers in an earlier file that still stand. Errors are tried again."""
+    data = read_bytes(path) if path.exists() else b""
+    whole_lines = data[: data.rfind(b"\n") + 1]  # a kill may have torn the last one
+    finished = []
+    for line, row in json_lines(decode(whole_lines, path), path):
+        output = parse_output(row, path, line)
+        stamp = stamp_of(row)
+        origin.admit(stamp, path, line)
+        is_surplus = output.repeat >= repeats and RERUN_CHECKSUM not in row
+        if not stamp or is_surplus or row.get("shard", str(UNSHARDED)) != str(shard):
+            raise GateError(
+                "was written for another system, prompt, shard or number of repeats. Resume with "
+                "the same ones, or drop --resume to start again.",
+                path,
+                line,
+            )
+        case = cases.get(output.id)
+        if case and output.error is None and row.get("input_hash") == input_hash(case):
+            finished.append(output)
+    if finished:  # otherwise the code may well have been fixed since
+        origin.require_same_files()
+    return finished
 
 
 def require_fit_for_outputs(path: Path) -> None:
@@ -32,7 +122,9 @@ def require_fit_for_outputs(path: Path) -> None:
     if path.suffix.lower() in _OTHER_FORMATS:
         raise GateError("would hold JSON Lines. Give it a name that ends in .jsonl.", path)
     require_writable(path)
-    start = read_bytes(path).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] if os.path.isfile(path) else b""
+    if not os.path.isfile(path):
+        return
+    start = read_bytes(path).lstrip(codecs.BOM_UTF8 + b" \t\r\n")[:1]
     if start not in (b"", b"{", b"[") and path.suffix != ".jsonl" and not is_stream(path):
         raise GateError("holds something other than outputs. Write to another file.", path)
 
@@ -52,47 +144,10 @@ def mark_unfinished(path: Path) -> None:
             raise
 
 
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        message = f"cannot be written: {error.strerror}. Check the disk, then add --resume."
-        raise GateError(message, path) from None
-
-
-def finished_calls(
-    path: Path, cases: Mapping[str, Case], repeats: int, shard: Shard, origin: Origin
-) -> list[Output]:
-    """The answers in an earlier file that still stand. Errors are tried again."""
-    data = read_bytes(path) if path.exists() else b""
-    whole_lines = data[: data.rfind(b"\n") + 1]  # a kill may have torn the last one
-    finished = []
-    for line, row in json_lines(decode(whole_lines, path), path):
-        output = parse_output(row, path, line)
-        origin.admit(stamp := stamp_of(row), path, line)
-        is_surplus = output.repeat >= repeats and RERUN_CHECKSUM not in row
-        if not stamp or is_surplus or row.get("shard", str(UNSHARDED)) != str(shard):
-            raise GateError(
-                "was written for another system, prompt, shard or number of repeats. Resume with "
-                "the same ones, or drop --resume to start again.",
-                path,
-                line,
-            )
-        case = cases.get(output.id)
-        if case and output.error is None and row.get("input_hash") == input_hash(case):
-            finished.append(output)
-    if finished:  # otherwise the code may well have been fixed since
-        origin.require_same_files()
-    return finished
-
-
 def _line(output: Output, case: Case, stamps: Mapping[str, Any]) -> bytes:
-    answer: dict[str, Any] = {"output": output.output}
-    if output.error is not None:
-        answer = {"error": output.error}
+    row: dict[str, Any] = {"id": output.id, "repeat": output.repeat}
+    row |= {"output": output.output} if output.error is None else {"error": output.error}
     measures = {"latency_ms": output.latency_ms, "cost": output.cost}
-    row = {"id": output.id, "repeat": output.repeat, **answer}
     row |= {name: value for name, value in measures.items() if value is not None}
     text = to_json({**row, "input_hash": input_hash(case), **stamps})
     return text.encode(errors="replace") + b"\n"
@@ -102,74 +157,10 @@ def _with_files(stamps: Mapping[str, Any], files: FileHashes) -> Mapping[str, An
     return {**stamps, "file_hashes": files} if files else stamps
 
 
-def _write(
-    path: Path,
-    cases: Mapping[str, Case],
-    stamps: Mapping[str, Any],
-    files: FileHashes,
-    outputs: Sequence[Output],
-) -> None:
-    """The first row names the system's files."""
-    first = _with_files(stamps, files)
-    write_atomic(
-        path, (_line(o, cases[o.id], stamps if n else first) for n, o in enumerate(outputs))
-    )
-
-
-def write_finished(
-    path: Path,
-    cases: Mapping[str, Case],
-    stamps: Mapping[str, Any],
-    files: FileHashes,
-    outputs: Sequence[Output],
-    first_runs: int | None,
-) -> None:
-    """Replace the file with a finished run's outputs.
-
-    With `first_runs`, each case's later outputs are reruns, and every row gets their checksum.
-    """
-    if first_runs:
-        as_read = (json.loads(_line(each, cases[each.id], {})) for each in outputs if each.repeat)
-        checksum = rerun_checksum((parse_output(row, path, 0) for row in as_read), first_runs)
-        stamps = {**stamps, RERUN_CHECKSUM: checksum}
-    _write(path, cases, stamps, files, outputs)
-
-
 @contextlib.contextmanager
-def journal(
-    path: Path,
-    cases: Mapping[str, Case],
-    stamps: Mapping[str, Any],
-    dependencies: Dependencies,
-    kept: list[Output],
-) -> Iterator[Callable[[Output], None]]:
-    """Replace the file with the kept answers, and give a function that appends one."""
-    outputs = list(kept)
-    stamped = len(dependencies.history) if kept else 0
-
-    def append(output: Output) -> None:
-        nonlocal stamped
-        news = dependencies.history[stamped:]
-        with _writing(path):
-            file.write(_line(output, cases[output.id], _with_files(stamps, dict(news))))
-            file.flush()
-        outputs.append(output)
-        stamped += len(news)
-
-    _write(path, cases, stamps, dependencies.hashes, kept)
-    with _writing(path):
-        file = path.open("ab")
+def _writing(path: Path) -> Iterator[None]:
     try:
-        try:
-            yield append
-        finally:
-            with contextlib.suppress(OSError):  # only what `append` has reported is left to flush
-                file.close()
-            # A worker may use a file after its last answer, as when it saves a cache on exit.
-            if stamped < len(dependencies.history) and path.is_file() and not is_stream(path):
-                _write(path, cases, stamps, dependencies.hashes, outputs)
-    except Exception:
-        if kept:  # they may be a whole earlier run
-            with contextlib.suppress(GateError):
-                mark_unfinished(path)
-        raise
+        yield
+    except OSError as error:
+        message = f"cannot be written: {error.strerror}. Check the disk, then add --resume."
+        raise GateError(message, path) from None

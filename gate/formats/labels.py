@@ -1,7 +1,5 @@
 """Labelled answers, and the review sheet that collects them."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -12,12 +10,12 @@ from typing import Any
 from gate.core.errors import GateError
 from gate.core.strict_json import parse_json
 from gate.core.values import as_text, digest, show
-from gate.formats.csv import Cells, heading
+from gate.formats.csv import Cells, csv_bytes, heading
 from gate.formats.rows import read_rows
 from gate.runtime.disk import read_bytes, write_atomic
 
-SHEET_COLUMNS = ("id", "field", "input", "answer", "verdict", "references")
-_SHEET_NAMES = {"answer": "actual", "verdict": "label", "reference": "references"}
+_SHEET_COLUMNS = ("id", "field", "input", "answer", "verdict", "references")
+_KEYS_BY_COLUMN = {"answer": "actual", "verdict": "label", "reference": "references"}
 _VERDICTS = dict.fromkeys(("ok", "good", "true", "yes", "y", "pass", "correct", "1"), True)
 _VERDICTS |= dict.fromkeys(("invented", "bad", "false", "no", "n", "fail", "wrong", "0"), False)
 # A spreadsheet runs a cell that starts like this as a formula, unless an apostrophe precedes it.
@@ -26,6 +24,8 @@ _FORMULA = re.compile(r"'*(?:\s*[=+@\uff1d-]|[\t\r])")
 
 @dataclass(slots=True)
 class Label:
+    """One answer, and whether a person found it acceptable."""
+
     id: str
     field: str | None
     input: Any
@@ -36,6 +36,7 @@ class Label:
 
 
 def read_labels(paths: Sequence[Path], encoding: str) -> list[Label]:
+    """The labelled answers in these files, which may be review sheets."""
     return [
         _label(_from_cells(row) if isinstance(row, Cells) else row, path, line)
         for path in paths
@@ -43,9 +44,23 @@ def read_labels(paths: Sequence[Path], encoding: str) -> list[Label]:
     ]
 
 
+def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
+    """Write a review sheet, as CSV or as a workbook."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        from gate.formats.xlsx import review_workbook
+
+        write_atomic(path, review_workbook(_SHEET_COLUMNS, rows))
+    elif suffix == ".csv":
+        write_atomic(path, csv_bytes(map(_guarded, row) for row in [_SHEET_COLUMNS, *rows]))
+    else:
+        raise GateError("would hold a sheet. Give it a name that ends in .csv or .xlsx.", path)
+
+
 def _from_cells(cells: dict[str, str]) -> dict[str, Any]:
+    """A row of a review sheet, with the keys and values that a row of JSON would have."""
     row: dict[str, Any] = {
-        _SHEET_NAMES.get(heading(name), heading(name)): _unguarded(cell)
+        _KEYS_BY_COLUMN.get(heading(name), heading(name)): _unguarded(cell)
         for name, cell in cells.items()
     }
     for name in row.keys() & {"input", "references"}:
@@ -79,19 +94,8 @@ def _label(row: dict[str, Any], path: Path, line: int) -> Label:
     )
 
 
-def write_sheet(path: Path, rows: Iterable[Sequence[str]]) -> None:
-    if path.suffix.lower() == ".xlsx":
-        from gate.formats.xlsx import review_workbook
-
-        write_atomic(path, review_workbook(SHEET_COLUMNS, rows))
-        return
-    if path.suffix.lower() != ".csv":
-        raise GateError("would hold a sheet. Give it a name that ends in .csv or .xlsx.", path)
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    writer.writerow(SHEET_COLUMNS)
-    writer.writerows([f"'{cell}" if _FORMULA.match(cell) else cell for cell in row] for row in rows)
-    write_atomic(path, text.getvalue().encode("utf-8-sig"))  # without the mark, Excel guesses
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
 def _unguarded(cell: str) -> str:

@@ -31,20 +31,21 @@ class Layout:
 
 
 def layout_of(config: Config) -> Layout:
+    """The settings for reading rows that this thresholds file implies."""
     rules = config.fields
-    lists = {
-        name: own[0].takes_list
+    holds_list = {
+        name: rule.main_check.takes_list
         for name, rule in rules.items()
-        if (own := [check for check in rule.checks if not check.whole_output])
+        if not rule.main_check.whole_output
     }
     label_free = {name for name, rule in rules.items() if not reads_label(rule)}
     return Layout(
-        config.encoding,
-        lists,
-        config.case_keys.model_dump(exclude_none=True),
-        config.output_keys.model_dump(exclude_none=True),
-        {name: place.path for name, place in config.places.items()},
-        needs_no_field=not lists,
+        encoding=config.encoding,
+        fields=holds_list,
+        case_keys=config.case_keys.model_dump(exclude_none=True),
+        output_keys=config.output_keys.model_dump(exclude_none=True),
+        sources={name: place.path for name, place in config.places.items()},
+        needs_no_field=not holds_list,
         checks_whole_output=any(c.whole_output for rule in rules.values() for c in rule.checks),
         label_free=label_free,
         allows_unlabelled=bool(label_free) or any(rule.unlabelled for rule in rules.values()),
@@ -69,6 +70,7 @@ def places_of(config: Config, cases: Mapping[str, Case]) -> dict[str, Place]:
 
 
 def reads_label(rule: FieldRule) -> bool:
+    """Whether any of the rule's checks compares the field with a label."""
     return any(check.reads_reference and not check.whole_output for check in rule.checks)
 
 

@@ -21,11 +21,13 @@ from typing import Any, NamedTuple
 
 from gate.core.errors import CallFailed, GateError, did_you_mean
 from gate.core.values import MISSING, prefixes, quoted
-from gate.formats.csv import Cells, embedded, heading
+from gate.formats.cell_values import embedded
+from gate.formats.csv import Cells, heading
 from gate.formats.keys import (
     CASE_KEYS,
     OUTPUT_KEYS,
     RERUN_CHECKSUM,
+    NumberedRow,
     Record,
     find,
     how_to_map,
@@ -46,7 +48,7 @@ class Row:
 
     line: int
     written: Record  # as the file has it
-    own: Record  # the values of our keys
+    our_values: Record  # by our keys
     body: Any  # `expected` or `output`, or MISSING; in a flat row, the graded fields by name
     others: Record
     is_flat: bool
@@ -72,18 +74,23 @@ _RUN_KEYS = ("input", "url_hashes", "file_hashes", "shard", "inputs_hash", RERUN
 _OUTPUTS = _Kind("output", "output_keys", OUTPUT_KEYS, (*OUTPUT_KEYS, *_RUN_KEYS), ("id",))
 
 
-def map_cases(rows: Iterable[tuple[int, Record]], path: Path, layout: Layout) -> Iterator[Row]:
+def map_cases(rows: Iterable[NumberedRow], path: Path, layout: Layout) -> Iterator[Row]:
+    """Each row of an eval set, with its keys sorted."""
     return _Planner(_CASES, layout, layout.fields, layout.fields, case_preset).rows(rows, path)
 
 
 def map_outputs(
-    rows: Iterable[tuple[int, Record]], path: Path, layout: Layout, labelled: Iterable[str]
+    rows: Iterable[NumberedRow], path: Path, layout: Layout, labelled: Iterable[str]
 ) -> Iterator[Row]:
-    """Without rules, the `labelled` names tell a field from a key of ours with the same name."""
+    """Each row of outputs, with its keys sorted.
+
+    Without rules, the `labelled` names tell a field from a key of ours with the same name.
+    """
     paths = [layout.sources.get(name, name) for name in layout.fields]
-    known = paths if paths or layout.needs_no_field else set(labelled) - {"id", "input"}
+    has_rules = paths or layout.needs_no_field
+    field_paths = paths if has_rules else set(labelled) - {"id", "input"}
     preset = partial(output_preset, keeps_calls=layout.reads_tool_calls)
-    return _Planner(_OUTPUTS, layout, paths, known, preset).rows(rows, path)
+    return _Planner(_OUTPUTS, layout, paths, field_paths, preset).rows(rows, path)
 
 
 def missing_column(row: Row, fields: Iterable[str]) -> str | None:
@@ -95,52 +102,58 @@ def missing_column(row: Row, fields: Iterable[str]) -> str | None:
     return None
 
 
+def has_every_field(headings: Collection[str], fields: Collection[str]) -> bool:
+    """Whether there are fields, and each of them is under one of these headings."""
+    return bool(fields) and all(any(heading(p) in headings for p in prefixes(n)) for n in fields)
+
+
 class _Plan:
     """How to read every row that has one set of titles."""
 
-    def __init__(self, kind: _Kind, stated: Mapping[str, str], is_tools: bool) -> None:
+    def __init__(self, kind: _Kind, stated: Mapping[str, str], has_preset: bool) -> None:
         self.kind = kind
-        self.is_tools = is_tools  # whether a preset fits, so that a row may lack its label
+        self.has_preset = has_preset  # then a row may lack its label
         self.stated = stated  # what the thresholds file gives for our keys
         self.required: list[str] = []  # those of them that a row must have
-        self.own: dict[str, str] = {}  # the title of each key of ours
+        self.our_titles: dict[str, str] = {}  # the title of each key of ours
         self.computed: dict[str, Callable[[Record], Any]] = {}  # keys of ours that no title holds
         self.fields: dict[str, str] = {}  # the title of each field
         self.others: dict[str, str] = {}
         self.remarks: tuple[str, ...] = ()
 
     def row(self, line: int, written: Record) -> Row:
-        own = self._own_values(written)
+        our_values = self._our_values(written)
         fields = {name: written[title] for name, title in self.fields.items()}
         others = {name: written[title] for name, title in self.others.items()}
-        if self.kind.body in own or (self.is_tools and not fields):
-            body = own.get(self.kind.body, MISSING)
-            return Row(line, written, own, body, others | fields, False, self.remarks)
+        if self.kind.body in our_values or (self.has_preset and not fields):
+            body = our_values.get(self.kind.body, MISSING)
+            return Row(line, written, our_values, body, others | fields, False, self.remarks)
         if not isinstance(written, Cells):
-            own, fields, others = map(_with_nan_as_null, (own, fields, others))
-        return Row(line, written, own, fields, others, True, self.remarks)
+            our_values, fields, others = map(_with_nan_as_null, (our_values, fields, others))
+        return Row(line, written, our_values, fields, others, True, self.remarks)
 
-    def _own_values(self, written: Record) -> Record:
-        own = {key: written[title] for key, title in self.own.items()}
+    def _our_values(self, written: Record) -> Record:
+        values = {key: written[title] for key, title in self.our_titles.items()}
         for key, compute in self.computed.items():
             try:
                 if (value := compute(written)) is not MISSING:
-                    own[key] = value
+                    values[key] = value
             except CallFailed as error:
-                own["error"] = str(error)
+                values["error"] = str(error)
         if "output" in self.stated and (cause := failure_in(written, self.stated["output"])):
-            own["error"] = cause
+            values["error"] = cause
         for key in self.required:
-            if key not in own and not (key == "output" and own.get("error")):
+            if key not in values and not (key == "output" and values.get("error")):
                 hint = how_to_map(key, self.kind.setting, written, self.stated)
                 raise ValueError(f"this row has no `{key}`. {hint}")
-        return own
+        return values
 
 
 class _Planner:
     """Makes the plans for one file.
 
-    `graded` are the paths that rules read, and `known` all that are known to be fields.
+    `graded` are the paths that rules read. `field_paths` are the same, or without rules, the names
+    of the labels.
     """
 
     def __init__(
@@ -148,20 +161,24 @@ class _Planner:
         kind: _Kind,
         layout: Layout,
         graded: Collection[str],
-        known: Collection[str],
+        field_paths: Collection[str],
         fitting_preset: Callable[[Record], Preset | None],
     ) -> None:
-        self.kind, self.layout, self.graded, self.known = kind, layout, graded, known
+        self.kind = kind
+        self.layout = layout
+        self.graded = graded
+        self.field_paths = field_paths
         self.fitting_preset = fitting_preset
         self.stated = layout.case_keys if kind is _CASES else layout.output_keys
         # The field `a.b` may stand under `a` or under `a.b`.
-        self.names = {prefix for name in known for prefix in prefixes(name)}
-        self.by_heading = {heading(p): p for name in known for p in prefixes(name)}
-        ours = set(map(letters, (*kind.keys, *self.stated.values())))
-        self.clashing = {name for name in self.by_heading if letters(name) in ours}
-        self.plain = self.by_heading.keys() - self.clashing
+        self.field_keys = {prefix for name in field_paths for prefix in prefixes(name)}
+        self.by_heading = {heading(p): p for name in field_paths for p in prefixes(name)}
+        # The headings of fields that are named like a key of ours, and those of the other fields.
+        our_letters = set(map(letters, (*kind.keys, *self.stated.values())))
+        self.clashing = {name for name in self.by_heading if letters(name) in our_letters}
+        self.unambiguous = self.by_heading.keys() - self.clashing
 
-    def rows(self, rows: Iterable[tuple[int, Record]], path: Path) -> Iterator[Row]:
+    def rows(self, rows: Iterable[NumberedRow], path: Path) -> Iterator[Row]:
         is_nested_file = False
         if self.clashing:  # one row may not show it, if it holds only an error
             rows = list(rows)
@@ -189,22 +206,28 @@ class _Planner:
         preset = None if fields_win or kind.body in stated else self._preset(row)
         sources: dict[str, Source] = {**(preset.keys_for(row) if preset else {}), **stated}
 
-        plan = _Plan(kind, stated, is_tools=preset is not None)
-        sure = self._fields_named_like_ours(row, stated) if fields_win else {}
-        rest = [title for title in row if title not in sure]
+        plan = _Plan(kind, stated, has_preset=preset is not None)
+        sure_fields = self._fields_named_like_ours(row, stated) if fields_win else {}
+        rest = [title for title in row if title not in sure_fields]
         rest = self._take_sources(plan, row, rest, sources)
         rest = self._take_our_keys(plan, row, rest, sources)
         gathered = _gathered(row, sources.get(kind.body))
         if gathered and kind.body in stated:  # beside `gold_total`, `total` is no label
-            rest = [title for title in rest if heading(title) not in self.plain]
+            rest = [title for title in rest if heading(title) not in self.unambiguous]
         # Without rules any title may be a field, but not what a tool keeps beside a missing label.
         any_may_be_field = not self.graded and (not preset or bool(gathered))
-        self._take_fields(plan, row, rest, sure | gathered, any_may_be_field)
+        self._take_fields(plan, row, rest, sure_fields | gathered, any_may_be_field)
 
-        needs_body = not gathered and not (kind is _CASES and self.layout.allows_unlabelled)
-        needed = ("id", "input", kind.body) if needs_body else ("id", "input")
-        plan.required = [key for key in needed if key in stated]
+        plan.required = self._required_keys(stated, is_body_gathered=bool(gathered))
         return plan
+
+    def _required_keys(self, stated: Collection[str], is_body_gathered: bool) -> list[str]:
+        """Those of the `stated` keys that every row must have."""
+        may_be_unlabelled = self.kind is _CASES and self.layout.allows_unlabelled
+        keys = ["id", "input"]
+        if not (is_body_gathered or may_be_unlabelled):
+            keys.append(self.kind.body)
+        return [key for key in keys if key in stated]
 
     def _stated_for(self, row: Record, fields_win: bool) -> Mapping[str, str]:
         """The user's titles for our keys. Outputs may name `id` and `input` as the cases do."""
@@ -221,6 +244,7 @@ class _Planner:
     # Step 1: fields that are named like our keys
 
     def _is_nested(self, row: Record) -> bool:
+        """Whether the row holds its fields under `expected` or `output`, or a title for that."""
         body = self.kind.body
         if body in self.stated or "system_hash" in row or self._preset(row):
             return True
@@ -231,24 +255,24 @@ class _Planner:
         if not self._holds_fields(value):
             return False
         holds_itself = self.by_heading[body] in structured(embedded(value))
-        return holds_itself or self.plain.isdisjoint(map(heading, row))
+        return holds_itself or self.unambiguous.isdisjoint(map(heading, row))
 
     def _is_plainly_flat(self, row: Record) -> bool:
         """Whether the row has a graded field at its top, and nothing to nest fields under."""
-        has_field = not self.plain.isdisjoint(map(heading, row))
+        has_field = not self.unambiguous.isdisjoint(map(heading, row))
         return has_field and self.kind.body not in map(letters, row) and not self._is_nested(row)
 
     def _holds_fields(self, value: Any) -> bool:
         value = structured(embedded(value))
-        return isinstance(value, dict) and not self.names.isdisjoint(value)
+        return isinstance(value, dict) and not self.field_keys.isdisjoint(value)
 
     def _fields_named_like_ours(self, row: Record, stated: Mapping[str, str]) -> dict[str, str]:
-        """The title of each such field."""
+        """The title of each graded field at the row's top that is named like a key of ours."""
         fields = {}
         for title in row:
             if heading(title) not in self.clashing or self._has_better_title(title, row):
                 continue
-            mapped = [key for key, theirs in stated.items() if find(row, theirs)[0] == title]
+            mapped = [key for key, source in stated.items() if find(row, source)[0] == title]
             vital = [k for k in self.kind.vital_keys if k == letters(title) and k not in stated]
             for key in (*mapped, *vital):
                 if key in ("id", "input"):
@@ -267,7 +291,7 @@ class _Planner:
         if title != head and head in row:
             return True
         others = {heading(self._unmarked(t)) for t in row if heading(t) != heading(title)}
-        inside = (name for name in self.known if head in prefixes(name))
+        inside = (name for name in self.field_paths if head in prefixes(name))
         return all(not others.isdisjoint(map(heading, prefixes(name))) for name in inside)
 
     # Step 2: the user's and the tools' titles for our keys
@@ -282,11 +306,12 @@ class _Planner:
         names = {heading(self._unmarked(title)) for title in row}
         if self.layout.needs_no_field:
             return None if is_table and "id" in names and "inputs" not in names else preset
-        if "id" in names and self.plain and has_every_field(names, self.graded):
+        if "id" in names and self.unambiguous and has_every_field(names, self.graded):
             return None
         rest = {title: row[title] for title in row if heading(title) not in self.by_heading}
-        is_tools = self.fitting_preset(rest) or any(map(self._holds_fields, row.values()))
-        return preset if is_tools else None
+        if self.fitting_preset(rest) or any(map(self._holds_fields, row.values())):
+            return preset
+        return None
 
     def _take_sources(
         self, plan: _Plan, row: Record, titles: list[str], sources: Mapping[str, Source]
@@ -302,7 +327,7 @@ class _Planner:
                     plan.computed[key] = partial(_values_of, gathered)
             elif title := find(row, source)[0]:
                 taken.add(title)
-                plan.own[key] = title
+                plan.our_titles[key] = title
             else:
                 plan.computed[key] = partial(_value_at, source)
         return [title for title in titles if title not in taken]
@@ -314,19 +339,21 @@ class _Planner:
     ) -> list[str]:
         """Plan the titles that are keys of ours, and remark on near misses. Returns the rest."""
         free = [key for key in self.kind.keys if key not in sources]
-        plan.own |= {title: title for title in titles if title in free}
+        plan.our_titles |= {title: title for title in titles if title in free}
         rest = []
         for title in titles:
             if title in free:
                 continue
             key = _key_like(title, self.kind.keys, self.kind.typed_keys)
-            if not key or heading(title) in self.plain or title.lower().startswith(_MARKS):
+            if not key or heading(title) in self.unambiguous or title.lower().startswith(_MARKS):
                 rest.append(title)
                 continue
-            is_same, is_open = letters(key) == letters(title), key in free and key not in plan.own
+            is_same = letters(key) == letters(title)
+            is_open = key in free and key not in plan.our_titles
             is_unremarkable = key == (heading(title) if isinstance(row, Cells) else title)
             if is_same and is_open:
-                plan.own[key], remark = title, f"is read as `{key}`."
+                plan.our_titles[key] = title
+                remark = f"is read as `{key}`."
             else:
                 rest.append(title)
                 remark = f"is ignored. If it means `{key}`, rename it."
@@ -341,21 +368,23 @@ class _Planner:
         plan: _Plan,
         row: Record,
         titles: list[str],
-        sure: Mapping[str, str],
+        sure_fields: Mapping[str, str],
         any_may_be_field: bool,
     ) -> None:
-        """Plan the other titles. `sure` are those that are known to be fields, by their names."""
-        marked = {self._unmarked(t): t for t in titles if self._unmarked(t) != t} | dict(sure)
+        """Plan the remaining titles, and the `sure_fields`, which has a title for each name."""
+        marked = {self._unmarked(t): t for t in titles if self._unmarked(t) != t}
+        marked.update(sure_fields)
         unmarked = [(title, title) for title in titles if self._unmarked(title) == title]
         for name, title in (*unmarked, *marked.items()):  # a marked one wins
             is_marked = marked.get(name) == title
-            meant = name if name in self.names else self.by_heading.get(heading(name))
+            meant = name if name in self.field_keys else self.by_heading.get(heading(name))
             if self.graded and meant and (meant == name or is_marked or meant not in row):
                 plan.fields[meant] = title
             elif not _ROW_NUMBER.fullmatch(name):
                 is_field = any_may_be_field or (is_marked and not self.graded)
                 column = _column_name(name) if isinstance(row, Cells) else name
-                (plan.fields if is_field else plan.others)[column] = title
+                role = plan.fields if is_field else plan.others
+                role[column] = title
 
     def _unmarked(self, title: str) -> str:
         """A title without the mark that says that it is a field, as in `expected.total`."""
@@ -364,19 +393,14 @@ class _Planner:
         return title[len(mark) :] if is_marked else title
 
 
-def has_every_field(headings: Collection[str], fields: Collection[str]) -> bool:
-    """Whether there are fields, and each of them is under one of these headings."""
-    return bool(fields) and all(any(heading(p) in headings for p in prefixes(n)) for n in fields)
-
-
 @lru_cache(maxsize=4096)
 def _key_like(title: str, keys: tuple[str, ...], typed_keys: tuple[str, ...]) -> str | None:
     """The key with the title's letters, or else one of the `typed_keys` that it is close to."""
-    ours = {letters(key): key for key in keys}
-    if letters(title) in ours:
-        return ours[letters(title)]
+    by_letters = {letters(key): key for key in keys}
+    if letters(title) in by_letters:
+        return by_letters[letters(title)]
     close = difflib.get_close_matches(letters(title), map(letters, typed_keys), n=1, cutoff=0.8)
-    return ours[close[0]] if close else None
+    return by_letters[close[0]] if close else None
 
 
 def _gathered(row: Record, source: Source | None) -> dict[str, str]:
@@ -396,11 +420,11 @@ def _value_at(path: str, row: Record) -> Any:
 
 
 def _with_nan_as_null(values: Record) -> Record:
-    """pandas writes `NaN` where a flat row has no value. An input stays as it is."""
+    """The values with null for `NaN`, which pandas writes for none. An input stays as it is."""
     return {k: None if v == "NaN" and k != "input" else v for k, v in values.items()}
 
 
 def _column_name(title: str) -> str:
-    """`Due Date` is `due_date`, but `dueDate` stays."""
+    """The name of the field in a column: `Due Date` is `due_date`, but `dueDate` stays."""
     is_name = re.fullmatch(r"(?:[a-z]|[A-Z][a-z]+[A-Z])[\w.]*", title)
     return title if is_name else heading(title)

@@ -1,14 +1,14 @@
 """What earlier releases stored, brought to today's form. No other module knows of old formats."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from gate.config.schema import Config
-from gate.core.cases import Case, Implied
+from gate.core.cases import Case, Implied, covers_files
 from gate.core.lock import Lock, Signature, pin
 from gate.core.table import FieldTable
 from gate.core.values import digest, to_json
-from gate.graders.base import is_blank
+from gate.graders.base import Grader, is_blank
 from gate.graders.registry import RETIRED_KEYS
 
 _TEXT_GRADERS = ("semantic", "faithfulness")
@@ -18,20 +18,11 @@ _BLANK_LABELS = {digest(None), digest(""), digest([]), digest({})}
 
 def lock_row(row: dict[str, Any], version: int, config: Config | None) -> dict[str, Any]:
     """A line of a lock of format 1 or 2, as format 3 has it. `config` is the lock's own."""
-    rule = config.fields.get(row["field"]) if config and "checks" in row else None
-    for check, written in zip(row["checks"], rule.checks, strict=False) if rule else ():
-        # A plain list of subfields was stored as a block for each.
-        names = written.signed_settings().get("fields")
-        blocks = {name: {"grader": "exact"} for name in names} if isinstance(names, list) else None
-        if blocks and check["stated"].get("fields") == blocks:
-            check["stated"]["fields"] = check["settings"]["fields"] = names
+    if config and "checks" in row and (rule := config.fields.get(row["field"])):
+        for check, grader in zip(row["checks"], rule.checks, strict=False):
+            _restore_list_of_subfields(check, grader)
     for check in row.get("checks", ()):
-        for stated in _graders(check["stated"]):
-            for key in RETIRED_KEYS:
-                stated.pop(key, None)
-        for settings in _graders(check["settings"]) if version == 1 else ():
-            if settings.get("normalize") in _CORRECTED_AFTER_FORMAT_1:
-                settings["version"] = 0
+        _update_check(check, version)
     for record in row.get("fields", {}).values():
         if any(credit != 1 for credit in record["passes"]):
             record |= _gaps(record)
@@ -40,25 +31,16 @@ def lock_row(row: dict[str, Any], version: int, config: Config | None) -> dict[s
     return row
 
 
-def _gaps(record: dict[str, Any]) -> dict[str, int | None]:
-    """How many runs missed or invented a value, if the kept answers tell."""
-    answers = record.get("answers")
-    if answers is None or any(isinstance(each, dict) for each in answers):  # whole outputs
-        return {"missed": None, "invented": None}
-    runs = zip(record["passes"], record.get("runs") or [0] * len(record["passes"]), strict=True)
-    failed = [run for credit, run in runs if credit != 1 and run != "unreadable"]
-    blank = sum(run == "missing" or is_blank(answers[run]) for run in failed)
-    if record["expected"] in _BLANK_LABELS:
-        return {"invented": len(failed) - blank}
-    return {"missed": blank}
+def earlier_pins(cases: Mapping[str, Case], lock: Lock | None) -> Iterable[str]:
+    """The pins that earlier releases wrote for these cases.
 
-
-def _graders(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A grader's settings, and those of the graders of its subfields."""
-    yield settings
-    if isinstance(subfields := settings.get("fields"), dict):
-        for inner in subfields.values():
-            yield from _graders(inner)
+    They left attached files out, and format 1 took in what a field without labels expects.
+    """
+    hashed = list(cases.values())
+    if not (lock and any(covers_files(record.input) for record in lock.cases.values())):
+        hashed = [case._replace(files=()) for case in hashed]
+    yield pin(_without_implied(case, keep=lock.tables) if lock else case for case in hashed)
+    yield pin(_without_implied(case, keep=()) for case in hashed)
 
 
 def has_threshold_of_version_1(recorded: list[Signature], written: list[Signature]) -> bool:
@@ -83,23 +65,48 @@ def is_graded_as_ever(recorded: list[Signature], table: FieldTable) -> bool:
     return kinds == {("exact", "text")} and all(to_json(value).isascii() for value in values)
 
 
-def earlier_pins(cases: Mapping[str, Case], lock: Lock | None) -> Iterable[str]:
-    """The pins that earlier releases wrote for these cases.
+def _restore_list_of_subfields(check: dict[str, Any], grader: Grader) -> None:
+    """Store subfields as a plain list if the rule has one. It was stored as a block for each."""
+    names = grader.signed_settings().get("fields")
+    if not (isinstance(names, list) and names):
+        return
+    if check["stated"].get("fields") == {name: {"grader": "exact"} for name in names}:
+        check["stated"]["fields"] = check["settings"]["fields"] = names
 
-    They left attached files out, and format 1 took in what a field without labels expects.
-    """
 
-    def as_it_was(case: Case) -> Case:
-        labels = case.expected.items()
-        kept = {k: v for k, v in labels if type(v) is not Implied or not lock or k in lock.tables}
-        return case._replace(expected=kept)
+def _update_check(check: dict[str, Any], version: int) -> None:
+    """Drop a check's retired keys, and mark the normalizers that were corrected since."""
+    for stated in _graders(check["stated"]):
+        for key in RETIRED_KEYS:
+            stated.pop(key, None)
+    if version == 1:
+        for settings in _graders(check["settings"]):
+            if settings.get("normalize") in _CORRECTED_AFTER_FORMAT_1:
+                settings["version"] = 0
 
-    def as_written(case: Case) -> Case:
-        kept = {k: v for k, v in case.expected.items() if type(v) is not Implied}
-        return case._replace(expected=kept)
 
-    covers_files = lock and any("+" in record.input for record in lock.cases.values())
-    for form in (as_it_was, as_written):
-        yield pin(
-            form(case if covers_files else case._replace(files=())) for case in cases.values()
-        )
+def _gaps(record: dict[str, Any]) -> dict[str, int | None]:
+    """How many runs missed or invented a value, if the kept answers tell."""
+    answers = record.get("answers")
+    if answers is None or any(isinstance(each, dict) for each in answers):  # whole outputs
+        return {"missed": None, "invented": None}
+    runs = zip(record["passes"], record.get("runs") or [0] * len(record["passes"]), strict=True)
+    failed = [run for credit, run in runs if credit != 1 and run != "unreadable"]
+    blank = sum(run == "missing" or is_blank(answers[run]) for run in failed)
+    if record["expected"] in _BLANK_LABELS:
+        return {"invented": len(failed) - blank}
+    return {"missed": blank}
+
+
+def _graders(settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A grader's settings, and those of the graders of its subfields."""
+    yield settings
+    if isinstance(subfields := settings.get("fields"), dict):
+        for inner in subfields.values():
+            yield from _graders(inner)
+
+
+def _without_implied(case: Case, keep: Container[str]) -> Case:
+    """The case without the labels that rules implied, except for the fields to `keep`."""
+    labels = case.expected.items()
+    return case._replace(expected={k: v for k, v in labels if type(v) is not Implied or k in keep})

@@ -37,17 +37,17 @@ def parquet_rows(data: bytes, path: Path) -> Iterator[tuple[int, dict[str, Any]]
         raise GateError(message, path) from None
     for number, row in enumerate(rows, 1):
         try:
-            yield number, _plain(row)
+            yield number, _as_json(row)
         except UnicodeDecodeError:
             message = "this row holds bytes that are not text. Drop that column, or give a path."
             raise GateError(message, path, number) from None
 
 
-def _plain(value: Any) -> Any:
+def _as_json(value: Any) -> Any:
     if isinstance(value, dict):
-        return {str(key): _plain(inner) for key, inner in value.items()}
+        return {str(key): _as_json(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(_as_json, value))
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     if isinstance(value, Decimal):

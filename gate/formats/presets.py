@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from gate.core.errors import CallFailed
 from gate.core.values import MISSING, as_text, lookup
-from gate.formats.csv import Cells, cell_value, embedded, heading
+from gate.formats.cell_values import cell_value, embedded
+from gate.formats.csv import Cells, heading
 from gate.formats.keys import Record, find
 from gate.formats.rows import Suite, derived_id
 from gate.normalize.completions import answer_of, output_with_calls
@@ -39,9 +40,29 @@ class Preset(NamedTuple):
     keys: Mapping[str, Source]
 
     def keys_for(self, row: Record) -> dict[str, Source]:
-        """The keys, but a row that has an `input` keeps it."""
+        """Where this row holds our keys. A row that has an `input` of its own keeps it."""
         has_input = bool(find(row, "input")[0])
-        return {key: own for key, own in self.keys.items() if key != "input" or not has_input}
+        return {key: source for key, source in self.keys.items() if key != "input" or not has_input}
+
+
+def case_preset(row: Record) -> Preset | None:
+    """The preset of the tool that wrote this row of an eval set, if one did."""
+    return None if "expected" in map(heading, row) else _first_fitting(_CASE_PRESETS, row)
+
+
+def output_preset(row: Record, keeps_calls: bool = False) -> Preset | None:
+    """The preset of the tool that wrote this row of outputs, if one did.
+
+    With `keeps_calls`, a batch's outputs hold its replies' tool calls.
+    """
+    if "output" in map(heading, row):
+        return None
+    read = output_with_calls if keeps_calls else answer_of
+    for name, fits, reply_of in _BATCHES:
+        if fits(row):
+            output = partial(_batch_output, reply_of, read)
+            return Preset(name, fits, {"id": "custom_id", "output": output})
+    return _first_fitting(_OUTPUT_PRESETS, row)
 
 
 def is_promptfoo_test(row: Record) -> bool:
@@ -84,11 +105,11 @@ def is_tools_case(row: Record) -> bool:
     return is_promptfoo_test(row) or case_preset(row) is not None
 
 
-def _has(*paths: str) -> Callable[[Record], bool]:
+def _fits_paths(*paths: str) -> Callable[[Record], bool]:
     return lambda row: all(find(row, path)[1] is not MISSING for path in paths)
 
 
-def _has_prefixes(*prefixes: str) -> Callable[[Record], bool]:
+def _fits_prefixes(*prefixes: str) -> Callable[[Record], bool]:
     return lambda row: all(any(heading(n).startswith(p) for n in row) for p in prefixes)
 
 
@@ -106,20 +127,22 @@ def _is_data_frame(row: Record) -> bool:
     return "example_id" in row and "execution_time" in row
 
 
-def _under(prefixes: tuple[str, ...], row: Record) -> Record:
+def _spread_object(prefixes: tuple[str, ...], row: Record) -> Record:
     """The object that a data frame spreads over columns such as `inputs.text`."""
     return {name.partition(".")[2]: row[name] for name in row if name.startswith(prefixes)}
 
 
 def _frame_values(prefix: str, row: Record) -> Record:
-    values = _under((prefix,), row)
+    values = _spread_object((prefix,), row)
     if isinstance(row, Cells):
-        return {name: cell_value(cell, False, strict=False) for name, cell in values.items()}
+        return {
+            name: cell_value(cell, is_list=False, strict=False) for name, cell in values.items()
+        }
     return values
 
 
 def _frame_labels(row: Record) -> Record:
-    """An empty cell is no label."""
+    """A data frame's `reference.` columns as labels. An empty cell is no label."""
     if isinstance(row, Cells):
         row = Cells({name: cell for name, cell in row.items() if cell.strip()})
     return _frame_values("reference.", row)
@@ -130,6 +153,7 @@ def _parsed_inputs(row: Record) -> Any:
 
 
 def _failure(error: Any) -> CallFailed:
+    """The failure that a batch's error object stands for, with its message if it has one."""
     messages = (lookup(error, path) for path in ("error.message", "message"))
     return CallFailed(next((m for m in messages if isinstance(m, str) and m), as_text(error)))
 
@@ -173,14 +197,12 @@ def _is_openai_batch(row: Record) -> bool:
 
 def _is_anthropic_batch(row: Record) -> bool:
     kinds = ("succeeded", "errored", "canceled", "expired")
-    return (
-        "custom_id" in row
-        and isinstance(row.get("result"), dict)
-        and (row["result"].get("type") in kinds)
-    )
+    result = row.get("result")
+    return "custom_id" in row and isinstance(result, dict) and result.get("type") in kinds
 
 
-_frame_input = partial(_under, ("inputs.", "input."))
+# The presets come last, since they name the functions above.
+_frame_input = partial(_spread_object, ("inputs.", "input."))
 # Braintrust's rows have our own keys, and need no preset.
 _CASE_PRESETS = (
     Preset("Label Studio", is_label_studio_task, {"input": "data"}),
@@ -189,12 +211,12 @@ _CASE_PRESETS = (
         _is_pydantic_case,
         {"id": _pydantic_id, "input": "inputs", "expected": "expected_output"},
     ),
-    Preset("DeepEval", _has("expectedOutput"), {"expected": "expectedOutput"}),
-    Preset("DeepEval", _has("expected_output"), {"expected": "expected_output"}),
-    Preset("DeepEval", _has("input", "metricsData"), {}),  # a test case with no label
+    Preset("DeepEval", _fits_paths("expectedOutput"), {"expected": "expectedOutput"}),
+    Preset("DeepEval", _fits_paths("expected_output"), {"expected": "expected_output"}),
+    Preset("DeepEval", _fits_paths("input", "metricsData"), {}),  # a test case with no label
     Preset(  # an experiment, whose `outputs` are a system's answers
         "LangSmith",
-        _has("inputs", "reference_outputs"),
+        _fits_paths("inputs", "reference_outputs"),
         {"input": _parsed_inputs, "expected": "reference_outputs"},
     ),
     Preset(
@@ -202,10 +224,12 @@ _CASE_PRESETS = (
         _is_data_frame,
         {"id": "example_id", "input": _frame_input, "expected": _frame_labels},
     ),
-    Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}),
+    Preset(
+        "LangSmith", _fits_paths("inputs", "outputs"), {"input": "inputs", "expected": "outputs"}
+    ),
     Preset(
         "LangSmith",
-        _has_prefixes("input_", "output_"),
+        _fits_prefixes("input_", "output_"),
         {"input": "input_*", "expected": "output_*"},
     ),
 )
@@ -214,9 +238,9 @@ _BATCHES = (
     ("Anthropic batch", _is_anthropic_batch, _anthropic_reply),
 )
 _OUTPUT_PRESETS = (
-    Preset("DeepEval", _has("actualOutput"), {"output": "actualOutput"}),
-    Preset("DeepEval", _has("actual_output"), {"output": "actual_output"}),
-    Preset("LangSmith", _has("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
+    Preset("DeepEval", _fits_paths("actualOutput"), {"output": "actualOutput"}),
+    Preset("DeepEval", _fits_paths("actual_output"), {"output": "actual_output"}),
+    Preset("LangSmith", _fits_paths("inputs", "outputs"), {"input": "inputs", "output": "outputs"}),
     Preset(
         "LangSmith",
         _is_data_frame,
@@ -225,21 +249,5 @@ _OUTPUT_PRESETS = (
 )
 
 
-def case_preset(row: Record) -> Preset | None:
-    return None if "expected" in map(heading, row) else _first(_CASE_PRESETS, row)
-
-
-def output_preset(row: Record, keeps_calls: bool = False) -> Preset | None:
-    """With `keeps_calls`, a batch's outputs hold its replies' tool calls."""
-    if "output" in map(heading, row):
-        return None
-    read = output_with_calls if keeps_calls else answer_of
-    for name, fits, reply_of in _BATCHES:
-        if fits(row):
-            output = partial(_batch_output, reply_of, read)
-            return Preset(name, fits, {"id": "custom_id", "output": output})
-    return _first(_OUTPUT_PRESETS, row)
-
-
-def _first(presets: Iterable[Preset], row: Record) -> Preset | None:
+def _first_fitting(presets: Iterable[Preset], row: Record) -> Preset | None:
     return next((preset for preset in presets if preset.fits(row)), None)

@@ -23,19 +23,23 @@ from gate.core.strict_json import parse_json
 from gate.core.values import MISSING, as_text, lookup, prefixes, to_json
 from gate.formats import promptfoo, spans
 from gate.formats.cases import cases_for
-from gate.formats.csv import Cells, csv_layout, embedded, heading, label_cell, unquoted_tsv
+from gate.formats.cell_values import embedded, label_cell
+from gate.formats.csv import Cells, csv_layout, heading, unquoted_tsv
 from gate.formats.folders import Folder
 from gate.formats.keys import CASE_KEYS, Record, find, with_value
 from gate.formats.layout import Layout, layout_of
 from gate.formats.presets import case_preset, is_label_studio_task, is_promptfoo_test
 from gate.formats.rows import (
+    CSV,
+    EXCEL,
     PARQUET,
+    YAML,
     Suite,
     derived_id,
     headers_for,
+    json_wrapper,
     list_path,
     read_rows,
-    wrapper_in,
     yaml_tree,
 )
 from gate.formats.spans import Span
@@ -43,32 +47,36 @@ from gate.runtime.disk import decode, read_bytes
 
 Labels: TypeAlias = Mapping[str, Mapping[str, Any]]  # by case and field
 
-_MARKS = {
+_BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_YAML = (".yaml", ".yml")
-_TABLES = (".csv", ".tsv", ".tab")
 
 
 class _CannotWrite(Exception):
-    """Says why."""
+    """The eval set cannot be edited safely. Its message gives the cause as a clause."""
 
 
 def relabelled(
     config: Config, path: Path, cases: Mapping[str, Case], labels: Labels, added: Sequence[Case]
 ) -> tuple[dict[Path, bytes], dict[str, Case]]:
     """The new content of each file that changes, and the cases that the eval set then holds."""
-    if path.suffix.lower() in _TABLES:
-        labels = {case_id: _for_table(config, cases, own) for case_id, own in labels.items()}
-        added = [c._replace(expected=_for_table(config, cases, c.expected)) for c in added]
+    if path.suffix.lower() in CSV:
+        labels = {
+            case_id: _spelled_for_table(config, cases, new) for case_id, new in labels.items()
+        }
+        added = [c._replace(expected=_spelled_for_table(config, cases, c.expected)) for c in added]
     writer = _Writer(config, path, cases, labels, added)
     try:
-        files = writer.folder() if path.is_dir() else {path: writer.file()}
-        now = cases_for(config, _with_changes(path, files) if path.is_dir() else files[path], path)
-        if writer.has_written(now):
-            return files, now
+        if path.is_dir():
+            files = writer.edited_folder()
+            new_cases = cases_for(config, _with_changes(path, files), path)
+        else:
+            files = {path: writer.edited_file()}
+            new_cases = cases_for(config, files[path], path)
+        if writer.has_written(new_cases):
+            return files, new_cases
         cause = "its rows would not read back as they were meant"
     except _CannotWrite as error:
         cause = str(error)
@@ -76,10 +84,12 @@ def relabelled(
         cause = "its encoding lacks a character of the new text"
     except GateError as error:
         cause = f"it could no longer be read ({error.problems[0].message})"
-    raise GateError.of(writer.by_hand(cause))
+    raise GateError.of(writer.steps_by_hand(cause))
 
 
-def _for_table(config: Config, cases: Mapping[str, Case], labels: Mapping[str, Any]) -> Record:
+def _spelled_for_table(
+    config: Config, cases: Mapping[str, Case], labels: Mapping[str, Any]
+) -> Record:
     """Labels with the decimal mark of their field, and bools spelled as in their column."""
     spelled = dict(labels)
     for name, label in labels.items():
@@ -88,12 +98,14 @@ def _for_table(config: Config, cases: Mapping[str, Case], labels: Mapping[str, A
             spelled[name] = Cell(to_json(label).replace(".", ","))
         elif isinstance(label, bool):
             column = (lookup(case.expected, name) for case in cases.values())
-            if like := next((x for x in column if x in ("TRUE", "FALSE", "True", "False")), None):
-                spelled[name] = Cell(str(label).upper() if like.isupper() else label)
+            bools = (cell for cell in column if cell in ("TRUE", "FALSE", "True", "False"))
+            if example := next(bools, None):
+                spelled[name] = Cell(str(label).upper() if example.isupper() else label)
     return spelled
 
 
 def _with_changes(path: Path, files: Mapping[Path, bytes]) -> Folder:
+    """The folder as it would be with these files written."""
     disk = Folder.on_disk(path)
     return Folder(
         path,
@@ -104,6 +116,8 @@ def _with_changes(path: Path, files: Mapping[Path, bytes]) -> Folder:
 
 @dataclass
 class _Writer:
+    """Makes an eval set's new content: its `cases` with new `labels`, and the `added` ones."""
+
     config: Config
     path: Path
     cases: Mapping[str, Case]
@@ -114,13 +128,17 @@ class _Writer:
     def layout(self) -> Layout:
         return layout_of(self.config)
 
-    def has_written(self, now: Mapping[str, Case]) -> bool:
+    @property
+    def relabelled_cases(self) -> list[Case]:
+        return [self.cases[case_id] for case_id in self.labels]
+
+    def has_written(self, new_cases: Mapping[str, Case]) -> bool:
         """Whether these are the old cases with the new labels, and the added ones."""
         meant = {**self.cases, **{case.id: case for case in self.added}}
-        if meant.keys() != now.keys():
+        if meant.keys() != new_cases.keys():
             return False
         for case in meant.values():
-            new, labels = now[case.id], self.labels.get(case.id, {})
+            new, labels = new_cases[case.id], self.labels.get(case.id, {})
             if (new.input, new.tags, new.critical) != (case.input, case.tags, case.critical):
                 return False
             for name in self.config.fields:
@@ -135,7 +153,8 @@ class _Writer:
         acceptable = self.config.fields[name].main_check.acceptable
         return spans.is_same(label, read) or spans.is_same(acceptable(label), acceptable(read))
 
-    def by_hand(self, cause: str) -> Iterator[Problem]:
+    def steps_by_hand(self, cause: str) -> Iterator[Problem]:
+        """The cause, and each change that the user has to make instead."""
         file = str(self.path)
         yield Problem(f"was left as it is, since {cause}. Make these changes by hand.", file)
         for case_id, labels in self.labels.items():
@@ -147,29 +166,56 @@ class _Writer:
             yield Problem(f"add the case {to_json(row)}", file)
         yield Problem("Then run `gate check`, which names the command that updates the lock.")
 
-    def file(self) -> bytes:
-        data, suffix = read_bytes(self.path), self.path.suffix.lower()
-        if suffix in (".xlsx", ".xlsm", *PARQUET):
+    def edited_file(self) -> bytes:
+        """The new content of an eval set that is one file."""
+        data = read_bytes(self.path)
+        suffix = self.path.suffix.lower()
+        if suffix in (*EXCEL, *PARQUET):
             raise _CannotWrite(f"Fieldgate does not write {suffix} files")
-        encoding = self.config.encoding if suffix in _TABLES else "utf-8"
+        encoding = self.config.encoding if suffix in CSV else "utf-8"
         text = decode(data, self.path, encoding)
         headers = headers_for(self.layout.case_keys, "id", "input")
-        rows = self._rows(
-            [row for _, row in read_rows(data, self.path, self.config.encoding, headers)]
-        )
+        rows = self._by_case([row for _, row in read_rows(data, self.path, encoding, headers)])
         start = text.lstrip()[:1]
-        if suffix in _TABLES or (suffix == ".txt" and start not in "[{"):
-            edits = self._table(_Table(text, *csv_layout(text, self.path, headers)), rows)
-        elif suffix in _YAML:
+        if suffix in CSV or (suffix == ".txt" and start not in "[{"):
+            edits = self._table_edits(_Table(text, *csv_layout(text, self.path, headers)), rows)
+        elif suffix in YAML:
             key = list_path(yaml_tree(text, self.path).value)
-            edits = self._list(text, rows, spans.yaml_span(text), key)
-        elif (key := list_path(wrapper_in(text, self.path))) or start == "[":
-            edits = self._list(text, rows, spans.json_span(text), key)
+            edits = self._list_edits(text, rows, spans.yaml_span(text), key)
+        elif (key := list_path(json_wrapper(text, self.path))) or start == "[":
+            edits = self._list_edits(text, rows, spans.json_span(text), key)
         else:
-            edits = self._lines(text, rows)
+            edits = self._json_lines_edits(text, rows)
         return _encoded_like(data, edited(text, edits), encoding)
 
-    def _rows(self, rows: Sequence[Any]) -> dict[str, Record]:
+    def edited_folder(self) -> dict[Path, bytes]:
+        """The new content of each file that changes in a folder of labels."""
+        files = Folder.on_disk(self.path).files
+        changed = {}
+        is_plain_text = next(iter(files.values())).suffix.lower() not in (".json", *YAML)
+        for case_id, labels in self.labels.items():
+            file, case = files[case_id], self.cases[case_id]
+            data = read_bytes(file)
+            text = decode(data, file)
+            if is_plain_text:
+                edits = [Edit(0, len(text.rstrip()), as_text(next(iter(labels.values()))))]
+            elif file.suffix.lower() in YAML:
+                row = yaml_tree(text, file).value
+                edits = self._row_edits(text, spans.yaml_span(text), row, case)
+            else:
+                edits = self._row_edits(text, spans.json_span(text), parse_json(text), case)
+            changed[file] = _encoded_like(data, edited(text, edits), "utf-8")
+        for case in self.added:
+            file = self.path / f"{case.id}.json"
+            if is_plain_text:
+                raise _CannotWrite("a label in plain text has no place for its input")
+            if not re.fullmatch(r"\w[\w .-]*", case.id) or file.exists():
+                raise _CannotWrite(f"the id {to_json(case.id)} cannot name a new file")
+            row = _nested(self._new_row(case, {"input": "", "expected": {}}))
+            changed[file] = f"{to_json(row)}\n".encode()
+        return changed
+
+    def _by_case(self, rows: Sequence[Any]) -> dict[str, Record]:
         """Each case's row as it is written."""
         if is_label_studio_task(rows[0]):
             raise _CannotWrite("its labels are Label Studio's, and its next export would undo this")
@@ -180,146 +226,132 @@ class _Writer:
             raise _CannotWrite("its cases come from lists or from other files")
         return dict(zip(self.cases, rows, strict=True))
 
-    def folder(self) -> dict[Path, bytes]:
-        files, changed = Folder.on_disk(self.path).files, {}
-        is_of_texts = next(iter(files.values())).suffix.lower() not in (".json", *_YAML)
-        for case_id, labels in self.labels.items():
-            file, case = files[case_id], self.cases[case_id]
-            text = decode(data := read_bytes(file), file)
-            if is_of_texts:
-                edits = [Edit(0, len(text.rstrip()), as_text(next(iter(labels.values()))))]
-            elif file.suffix.lower() in _YAML:
-                row = yaml_tree(text, file).value
-                edits = self._in_row(text, spans.yaml_span(text), row, case)
-            else:
-                edits = self._in_row(text, spans.json_span(text), parse_json(text), case)
-            changed[file] = _encoded_like(data, edited(text, edits), "utf-8")
-        for case in self.added:
-            file = self.path / f"{case.id}.json"
-            if is_of_texts:
-                raise _CannotWrite("a label in plain text has no place for its input")
-            if not re.fullmatch(r"\w[\w .-]*", case.id) or file.exists():
-                raise _CannotWrite(f"the id {to_json(case.id)} cannot name a new file")
-            row = _nested(self._new_row(case, {"input": "", "expected": {}}))
-            changed[file] = f"{to_json(row)}\n".encode()
-        return changed
-
-    def _key(self, ours: str, row: Record) -> str:
+    def _path_of(self, key: str, row: Record) -> str:
         """The path under which a row like this holds one of our keys."""
-        if stated := getattr(self.config.case_keys, ours):
+        if stated := getattr(self.config.case_keys, key):
             return str(stated)
         if self.path.is_dir():
-            return ours
-        if ours == "expected" and is_promptfoo_test(row):
+            return key
+        if key == "expected" and is_promptfoo_test(row):
             if not (path := promptfoo.label_path(row)):
                 raise _CannotWrite("a label is not spelled out in its test's own `assert`")
             return path
-        preset = None if find(row, ours)[0] else case_preset(row)
-        if ours == "id" and preset and preset.name == "pydantic-evals" and "id" not in row:
+        preset = None if find(row, key)[0] else case_preset(row)
+        if key == "id" and preset and preset.name == "pydantic-evals" and "id" not in row:
             return "name"
-        theirs = preset.keys.get(ours) if preset else None
-        return theirs if isinstance(theirs, str) else find(row, ours)[0] or ours
+        source = preset.keys.get(key) if preset else None
+        return source if isinstance(source, str) else find(row, key)[0] or key
 
-    def _paths(self, name: str, row: Record, case: Case) -> list[str]:
+    def _label_paths(self, name: str, row: Record, case: Case) -> list[str]:
         """Where a row may hold a field's label, the likeliest first. "" is the whole row."""
-        body = self._key("expected", row)
+        body = self._path_of("expected", row)
         if body.endswith("*"):
             return [body[:-1] + name]
         if name not in case.bare_fields:
             return [f"{body}.{name}", name]
         if name in self.layout.free_names:
             return [body, ""]
-        return [f"{body}.{name}", name, body, *([""] if self.path.is_dir() else [])]
+        paths = [f"{body}.{name}", name, body]
+        return [*paths, ""] if self.path.is_dir() else paths
 
     def _new_row(self, case: Case, like: Record) -> Record:
         """A case's values by their paths, laid out like another row."""
         row = {}
-        if find(like, self._key("id", like))[1] is not MISSING or not (
-            self.path.is_dir() or case.id == derived_id(case.input)
-        ):
-            row[self._key("id", like)] = case.id
-        row[self._key("input", like)] = case.input
-        body, first = self._key("expected", like), next(iter(self.cases.values()))
-        held = find(like, body)[1]
+        id_path = self._path_of("id", like)
+        is_id_implied = self.path.is_dir() or case.id == derived_id(case.input)
+        if find(like, id_path)[1] is not MISSING or not is_id_implied:
+            row[id_path] = case.id
+        row[self._path_of("input", like)] = case.input
+        body = self._path_of("expected", like)
+        is_flat = find(like, body)[1] is MISSING and not self.config.case_keys.expected
+        first = next(iter(self.cases.values()))
         for name, label in case.expected.items():
-            paths = self._paths(name, like, first)
-            if held is MISSING and not self.config.case_keys.expected:
-                is_marked = find(like, paths[0])[0] or (name in CASE_KEYS and name not in like)
-                row[paths[0] if is_marked else name] = label
+            nested_path = self._label_paths(name, like, first)[0]
+            if is_flat:
+                is_marked = find(like, nested_path)[0] or (name in CASE_KEYS and name not in like)
+                row[nested_path if is_marked else name] = label
             else:
-                is_whole = name in first.bare_fields and not body.endswith("*")
-                row[body if is_whole else paths[0]] = label
+                is_bare = name in first.bare_fields and not body.endswith("*")
+                row[body if is_bare else nested_path] = label
         return row
 
-    def _in_row(self, text: str, span: Span, row: Any, case: Case) -> list[Edit]:
+    def _row_edits(self, text: str, span: Span, row: Any, case: Case) -> list[Edit]:
         return list(spans.replacing(text, span, row, self._with_labels(row, case)))
 
     def _with_labels(self, row: Any, case: Case) -> Any:
         """A row as it is written, with its case's new labels."""
-        body, new = self._key("expected", row), row
+        body = self._path_of("expected", row)
+        new = row
         for name, label in self.labels[case.id].items():
-            paths, old = self._paths(name, row, case), lookup(case.expected, name)
+            paths = self._label_paths(name, row, case)
+            old = lookup(case.expected, name)
             if _holds(row, body) and name in paths:
                 paths.remove(name)  # beside the labels, a key of this name is something else
-            path = next((each for each in paths if _holds(row, each)), paths[-1])
+            path = next((option for option in paths if _holds(row, option)), paths[-1])
             if path or not (isinstance(old, dict) and isinstance(label, dict)):
                 new = self._with_label(new, path, label, self.layout.fields.get(name, False))
                 continue
             # The keys of this label stand among the row's own.
             for key in old | label:
-                if not spans.is_same(old.get(key, MISSING), value := label.get(key, MISSING)):
+                value = label.get(key, MISSING)
+                if not spans.is_same(old.get(key, MISSING), value):
                     new = self._with_label(new, key, value, isinstance(value, list))
         return new
 
     def _with_label(self, row: Any, path: str, label: Any, is_list: bool) -> Any:
         if not isinstance(row, Cells):
-            return _with_value(row, path, label)
+            return _rewritten(row, path, label)
         column, inside = _column_of(row, path)
         if not inside:
             label = "" if label is MISSING else label_cell(label, is_list)
         elif not isinstance(embedded(row[column]), dict):
             raise _CannotWrite(f"a cell under {column} holds no JSON object")
-        return Cells(_with_value(row, path, label))
+        return Cells(_rewritten(row, path, label))
 
     def _new_rows(self, rows: Mapping[str, Record]) -> list[Record]:
         like = [*rows.values()][-1]
         return [_nested(self._new_row(case, like)) for case in self.added]
 
-    def _lines(self, text: str, rows: Mapping[str, Record]) -> Iterator[Edit]:
+    def _json_lines_edits(self, text: str, rows: Mapping[str, Record]) -> Iterator[Edit]:
         starts = spans.line_starts(text)
-        for case in map(self.cases.__getitem__, self.labels):
+        for case in self.relabelled_cases:
             span = spans.json_span(text, starts[(case.line or 1) - 1])
-            yield from self._in_row(text, span, rows[case.id], case)
-        yield _last_lines(text, list(map(to_json, self._new_rows(rows))), spans.line_end(text))
+            yield from self._row_edits(text, span, rows[case.id], case)
+        yield _appending(text, list(map(to_json, self._new_rows(rows))), spans.line_end(text))
 
-    def _list(
+    def _list_edits(
         self, text: str, rows: Mapping[str, Record], whole: Span, key: str | None
     ) -> Iterator[Edit]:
-        for step in () if not key else [key] if key in whole.members else key.split("."):
-            whole = whole.members[step]
+        """The edits to a JSON or YAML list of rows: the `whole` text, or what it has at `key`."""
+        if key and key in whole.members:
+            whole = whole.members[key]
+        elif key:
+            for step in key.split("."):
+                whole = whole.members[step]
         for case, span in zip(self.cases.values(), whole.members.values(), strict=False):
             if case.id in self.labels:
-                yield from self._in_row(text, span, rows[case.id], case)
+                yield from self._row_edits(text, span, rows[case.id], case)
         if self.added:
             yield spans.inserting(text, whole, len(whole.members), self._new_rows(rows))
 
-    def _table(self, table: "_Table", rows: Mapping[str, Record]) -> Iterator[Edit]:
-        for case in map(self.cases.__getitem__, self.labels):
-            old, places = rows[case.id], table.cells_on(case.line)
+    def _table_edits(self, table: "_Table", rows: Mapping[str, Record]) -> Iterator[Edit]:
+        for case in self.relabelled_cases:
+            old = rows[case.id]
+            places = table.cells_on(case.line)
             for title, cell in self._with_labels(old, case).items():
                 if cell != old[title]:
                     start, end = places[table.titles.index(title)]
                     yield Edit(start, end, table.quoted(cell, start))
         last = [*self.cases.values()][-1]
         lines = [table.line(self._new_cells(c, rows[last.id], last), last.line) for c in self.added]
-        yield _last_lines(table.text, lines, table.line_end)
+        yield _appending(table.text, lines, table.line_end)
 
     def _new_cells(self, case: Case, like: Record, like_case: Case) -> Record:
         """A case's values by their columns, laid out like another row of a table."""
         holds_list = {
             path: is_list
             for name, is_list in self.layout.fields.items()
-            for path in self._paths(name, like, like_case)
+            for path in self._label_paths(name, like, like_case)
         }
         cells: Record = {}
         for path, value in self._new_row(case, like).items():
@@ -335,10 +367,12 @@ class _Table:
     """The text of a CSV or TSV file."""
 
     def __init__(self, text: str, delimiter: str, header: tuple[int, Sequence[str]]) -> None:
-        self.text, self.delimiter, self.titles = text, delimiter, header[1]
+        self.text = text
+        self.delimiter = delimiter
+        header_line, self.titles = header
         self._line_starts = spans.line_starts(text)
         self._has_quoting = not (delimiter == "\t" and unquoted_tsv(text))
-        self.line_end = spans.line_end(text[self.cells_on(header[0])[-1][1] :])
+        self.line_end = spans.line_end(text[self.cells_on(header_line)[-1][1] :])
 
     def cells_on(self, line: int | None) -> list[tuple[int, int]]:
         """Where each cell starts and ends, in the row that starts on this line."""
@@ -364,9 +398,12 @@ class _Table:
 def _first_step(members: Record, path: str) -> tuple[str, str] | None:
     """The key at which a dotted path starts, in any case and spacing, and the rest of the path."""
     for head in reversed(prefixes(path)):
-        for key in [head] if head in members else members:
+        rest = path[len(head) + 1 :]
+        if head in members:
+            return head, rest
+        for key in members:
             if heading(key) == heading(head):
-                return key, path[len(head) + 1 :]
+                return key, rest
     return None
 
 
@@ -381,11 +418,14 @@ def _holds(node: Any, path: str) -> bool:
     """Whether there is a value at a dotted path, which may lead into a text of JSON."""
     if not path:
         return True
-    step = _first_step(members := spans.members_of(embedded(node)), path)
-    return step is not None and _holds(members[step[0]], step[1])
+    members = spans.members_of(embedded(node))
+    if not (step := _first_step(members, path)):
+        return False
+    key, rest = step
+    return _holds(members[key], rest)
 
 
-def _with_value(node: Any, path: str, value: Any) -> Any:
+def _rewritten(node: Any, path: str, value: Any) -> Any:
     """A copy with this value at a path such as `_holds` takes, or with none if it is MISSING."""
     if not path:
         return value
@@ -394,29 +434,32 @@ def _with_value(node: Any, path: str, value: Any) -> Any:
             span = spans.json_span(node)
         except ValueError:
             raise _CannotWrite("a cell holds an object that is not JSON") from None
-        return edited(node, spans.replacing(node, span, old, _with_value(old, path, value)))
+        return edited(node, spans.replacing(node, span, old, _rewritten(old, path, value)))
     members = spans.members_of(node)
-    key, rest = _first_step(members, path) or path.partition(".")[::2]
-    members = {**members, key: _with_value(members.get(key), rest, value)}
+    head, _, tail = path.partition(".")
+    key, rest = _first_step(members, path) or (head, tail)
+    members = {**members, key: _rewritten(members.get(key), rest, value)}
     members = {key: inner for key, inner in members.items() if inner is not MISSING}
     return list(members.values()) if isinstance(node, list) else members
 
 
 def _nested(by_path: Record) -> Record:
+    """The object that has each value at its dotted path."""
     row: Record = {}
     for path, value in by_path.items():
         row = with_value(row, path, value)
     return row
 
 
-def _last_lines(text: str, lines: Sequence[str], line_end: str) -> Edit:
+def _appending(text: str, lines: Sequence[str], line_end: str) -> Edit:
+    """The edit that adds lines at the end of a text."""
     lead = line_end if lines and not text.endswith(("\n", "\r")) else ""
     return Edit(len(text), len(text), lead + "".join(line + line_end for line in lines))
 
 
 def _encoded_like(data: bytes, text: str, encoding: str) -> bytes:
     """The text with the byte order mark and the encoding of `data`."""
-    for mark, codec in _MARKS.items():
+    for mark, codec in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return mark + text.encode(codec)
     return bytes(webencodings.encode(text, encoding))

@@ -33,7 +33,11 @@ from gate.graders.apply import LACKS_FIELD
 from gate.runtime.disk import read_text, write_atomic
 
 _EVALUATIONS = {"runs", "reruns", "controls"}
-_AS_THEY_ARE = {each.name for each in fields(Result)} - {"findings", "checks", *_EVALUATIONS}
+_STORED_UNCHANGED = {each.name for each in fields(Result)} - {"findings", "checks", *_EVALUATIONS}
+_COMPARED_KEYS = (
+    "accuracy", "correct", "total",
+    "change", "interval", "paired_p_value", "newly_failing", "fixed", "flaky",
+)  # fmt: skip
 
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -57,71 +61,10 @@ class RunRow:
     unlabelled: tuple[str, ...] = ()  # the fields that it answers, and the case has no label for
 
 
-def _as_rows(evaluation: Evaluation) -> Iterator[RunRow]:
-    tables = evaluation.tables.items()
-    for case in evaluation.cases.values():
-        own = [(name, t, t.positions[case.id]) for name, t in tables if case.id in t.positions]
-        expected = {name: table.labels[at] for name, table, at in own}
-        for run, output in enumerate(evaluation.outputs[case.id]):
-            grades = {name: table.grades[at][run] for name, table, at in own}
-            answers = ((name, (table.answers[at] or ())[run]) for name, table, at in own)
-            actual = {name: each for name, each in answers if or_missing(each) is not MISSING}
-            unlabelled = tuple(
-                name for name, t in tables if case.id in t.unlabelled and t.unlabelled[case.id][run]
-            )
-            yield RunRow(
-                case.id, output.repeat, grades, case.input, expected, actual, case.tags,
-                case.critical, output.error, output.latency_ms, output.cost, unlabelled,
-            )  # fmt: skip
-
-
-def _from_rows(rows: Iterable[RunRow], names: Iterable[str] = ()) -> Evaluation:
-    """Raises ValueError if the runs of a case grade different fields."""
-    by_case: dict[str, list[RunRow]] = defaultdict(list)
-    for row in rows:
-        by_case[row.id].append(row)
-        if row.grades.keys() != by_case[row.id][0].grades.keys():
-            raise ValueError(row.id)
-    cases, outputs = {}, {}
-    for case_id, own in by_case.items():
-        cases[case_id] = Case(case_id, own[0].input, own[0].expected, own[0].tags, own[0].critical)
-        outputs[case_id] = [
-            Output(r.id, r.repeat, MISSING, r.error, r.latency_ms, r.cost) for r in own
-        ]
-    every = dict.fromkeys(chain(names, *(own[0].grades for own in by_case.values())))
-    return Evaluation(cases, outputs, {name: _table(name, by_case) for name in every})
-
-
-def _table(name: str, by_case: dict[str, list[RunRow]]) -> FieldTable:
-    graded = {case_id: own for case_id, own in by_case.items() if name in own[0].grades}
-    rows = [row for own in graded.values() for row in own]
-    table = FieldTable.of_runs(
-        {case_id: len(own) for case_id, own in graded.items()},
-        [row.expected.get(name) for row in rows],
-        [
-            row.actual.get(name, MISSING if row.grades[name].reason == LACKS_FIELD else UNREADABLE)
-            for row in rows
-        ],
-        [row.grades[name] for row in rows],
-    )
-    unlabelled = {
-        case_id: tuple(int(name in row.unlabelled) for row in own)
-        for case_id, own in by_case.items()
-        if case_id not in graded
-    }
-    return replace(table, unlabelled=unlabelled)
-
-
-def _with_same_fields(runs: Evaluation, reruns: Evaluation) -> Evaluation:
-    """The reruns. Raises ValueError if they grade other fields than their cases' first runs."""
-    for name in {*runs.tables, *reruns.tables}:
-        if any((i in runs.table(name)) != (i in reruns.table(name)) for i in reruns.cases):
-            raise ValueError(name)
-    return reruns
-
-
 @dataclass(kw_only=True)
-class _Stored:
+class _StoredResult:
+    """The keys of a result's file, in their order."""
+
     format: Literal[1] = 1
     verdict: Verdict
     fields: dict[str, FieldResult] = field(default_factory=dict)
@@ -149,13 +92,24 @@ class _Stored:
     cases: list[RunRow] = field(default_factory=list)  # last, so that rows can be streamed
 
 
-def _plain_parts(source: Result | _Stored) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in _AS_THEY_ARE}
+@dataclass(kw_only=True)
+class GradesHeader:
+    """The first line of a file of `gate grade`: what was graded, and how."""
+
+    format: Literal[1]
+    shard: str
+    eval_set_sha256: str
+    graders: dict[str, list[dict[str, Any]]]
+    repeats: list[int]
+    unknown_ids: list[str]
+    other_keys: list[str] = field(default_factory=list)
+    stamp: Stamp | None = None
+    reruns: int | None = None  # how many of the rows are reruns; None if none could be made
 
 
 def format_result(result: Result) -> Iterator[bytes]:
-    """In chunks, since every run repeats its case's input."""
-    stored = _Stored(
+    """The result as JSON. It comes in chunks, since every run repeats its case's input."""
+    stored = _StoredResult(
         verdict=result.verdict,
         budgets={f.name: f.detail for f in result.rulings if isinstance(f.detail, Budget)},
         base=result.base,
@@ -165,20 +119,24 @@ def format_result(result: Result) -> Iterator[bytes]:
         notes=result.notes,
         reruns=list(_as_rows(result.reruns)),
         controls=list(_as_rows(result.controls)),
-        **_plain_parts(result),
+        **_unchanged_parts(result),
     )
     unused = None if stored.rules else {"rules"}
-    yield _adapter(_Stored).dump_json(stored, exclude=unused).removesuffix(b"]}")
+    # Leave `cases`, the last key, open for its rows.
+    yield _adapter(_StoredResult).dump_json(stored, exclude=unused).removesuffix(b"]}")
     for number, row in enumerate(map(_adapter(RunRow).dump_json, _as_rows(result.runs))):
         yield b"," + row if number else row
     yield b"]}\n"
 
 
 def read_result(path: Path) -> Result:
+    """The result that `gate check --json` wrote."""
     try:
-        stored = _adapter(_Stored).validate_json(read_text(path))
-        runs, controls = _from_rows(stored.cases), _from_rows(stored.controls)
-        reruns = _with_same_fields(runs, _from_rows(stored.reruns))
+        stored = _adapter(_StoredResult).validate_json(read_text(path))
+        runs = _from_rows(stored.cases)
+        reruns = _from_rows(stored.reruns)
+        controls = _from_rows(stored.controls)
+        _require_same_fields(runs, reruns)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"])) or "its start"
         if where == "format":
@@ -196,33 +154,15 @@ def read_result(path: Path) -> Result:
     if stored.base:
         findings.append(base_finding(stored.base))
     result = Result(
-        findings=findings, runs=runs, reruns=reruns, controls=controls, **_plain_parts(stored)
+        findings=findings, runs=runs, reruns=reruns, controls=controls, **_unchanged_parts(stored)
     )
     if result.verdict != stored.verdict:
         raise _not_a_result(path, "verdict")
     return result
 
 
-def _not_a_result(path: Path, where: str) -> GateError:
-    return GateError(f"is not a result of `gate check --json` (see {where}).", path)
-
-
-@dataclass(kw_only=True)
-class GradesHeader:
-    """The first line of a file of `gate grade`: what was graded, and how."""
-
-    format: Literal[1]
-    shard: str
-    eval_set_sha256: str
-    graders: dict[str, list[dict[str, Any]]]
-    repeats: list[int]
-    unknown_ids: list[str]
-    other_keys: list[str] = field(default_factory=list)
-    stamp: Stamp | None = None
-    reruns: int | None = None  # how many of the rows are reruns; None if none could be made
-
-
 def write_grades(path: Path, header: GradesHeader, runs: Evaluation, reruns: Evaluation) -> None:
+    """Write the file of `gate grade`: the header, then a line for each run and each rerun."""
     rows = map(_adapter(RunRow).dump_json, chain(_as_rows(runs), _as_rows(reruns)))
     lines = chain([_adapter(GradesHeader).dump_json(header)], rows)
     write_atomic(path, (line + b"\n" for line in lines))
@@ -239,33 +179,32 @@ def read_grades(path: Path) -> tuple[GradesHeader, Evaluation, Evaluation]:
         if len(later) != (header.reruns or 0):
             raise ValueError(path)
         runs = _from_rows((row for row in rows if row.repeat in first_runs), header.graders)
-        reruns = _with_same_fields(runs, _from_rows(later, header.graders))
+        reruns = _from_rows(later, header.graders)
+        _require_same_fields(runs, reruns)
     except ValueError:
         message = "is not a whole file from this version of `gate grade`. Grade that shard again."
         raise GateError(message, path) from None
-    if any([each.repeat for each in own] != header.repeats for own in runs.outputs.values()):
-        raise GateError("lacks or repeats some of its cases. Grade it again.", path)
+    for outputs in runs.outputs.values():
+        if [output.repeat for output in outputs] != header.repeats:
+            raise GateError("lacks or repeats some of its cases. Grade it again.", path)
     return header, replace(runs, other_keys=frozenset(header.other_keys)), reruns
 
 
-_OF_EVERY_RUN = ("accuracy", "correct", "total")
-_AGAINST_FIRST = ("change", "interval", "paired_p_value", "newly_failing", "fixed", "flaky")
-
-
 def format_comparison(comparison: Comparison) -> str:
+    """The comparison as the JSON of `gate compare --json`."""
     stored = {
         "format": 1,
         "version": comparison.version,
         "eval_set_sha256": comparison.eval_set_sha256,
         "case_count": comparison.case_count,
-        "runs": list(map(_run, comparison.runs)),
+        "runs": list(map(_stored_run, comparison.runs)),
         "suspect_labels": list(map(asdict, comparison.suspect_labels)),
         "warnings": comparison.warnings,
     }
     return to_json(stored) + "\n"
 
 
-def _run(run: ComparedRun) -> dict[str, Any]:
+def _stored_run(run: ComparedRun) -> dict[str, Any]:
     return {
         "name": run.name,
         "file": run.file,
@@ -273,7 +212,88 @@ def _run(run: ComparedRun) -> dict[str, Any]:
         "unanswered": run.unanswered,
         **asdict(run.usage),
         "fields": {
-            name: {key: getattr(field, key) for key in (*_OF_EVERY_RUN, *_AGAINST_FIRST)}
+            name: {key: getattr(field, key) for key in _COMPARED_KEYS}
             for name, field in run.fields.items()
         },
     }
+
+
+def _unchanged_parts(source: Result | _StoredResult) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in _STORED_UNCHANGED}
+
+
+def _not_a_result(path: Path, where: str) -> GateError:
+    return GateError(f"is not a result of `gate check --json` (see {where}).", path)
+
+
+def _as_rows(evaluation: Evaluation) -> Iterator[RunRow]:
+    tables = evaluation.tables.items()
+    for case in evaluation.cases.values():
+        graded = [(name, t, t.positions[case.id]) for name, t in tables if case.id in t.positions]
+        expected = {name: table.labels[at] for name, table, at in graded}
+        unlabelled = [(n, t.unlabelled[case.id]) for n, t in tables if case.id in t.unlabelled]
+        for run, output in enumerate(evaluation.outputs[case.id]):
+            answers = ((name, (table.answers[at] or ())[run]) for name, table, at in graded)
+            yield RunRow(
+                id=case.id,
+                repeat=output.repeat,
+                grades={name: table.grades[at][run] for name, table, at in graded},
+                input=case.input,
+                expected=expected,
+                actual={name: value for name, value in answers if or_missing(value) is not MISSING},
+                tags=case.tags,
+                critical=case.critical,
+                error=output.error,
+                latency_ms=output.latency_ms,
+                cost=output.cost,
+                unlabelled=tuple(name for name, is_answered in unlabelled if is_answered[run]),
+            )
+
+
+def _from_rows(rows: Iterable[RunRow], names: Iterable[str] = ()) -> Evaluation:
+    """The rows as an evaluation, with a table for each graded field and each of `names`.
+
+    Raises ValueError if the runs of a case grade different fields.
+    """
+    by_case: dict[str, list[RunRow]] = defaultdict(list)
+    for row in rows:
+        by_case[row.id].append(row)
+        if row.grades.keys() != by_case[row.id][0].grades.keys():
+            raise ValueError(row.id)
+    cases, outputs = {}, {}
+    for case_id, runs in by_case.items():
+        first = runs[0]
+        cases[case_id] = Case(case_id, first.input, first.expected, first.tags, first.critical)
+        outputs[case_id] = [
+            Output(r.id, r.repeat, MISSING, r.error, r.latency_ms, r.cost) for r in runs
+        ]
+    all_names = dict.fromkeys(chain(names, *(runs[0].grades for runs in by_case.values())))
+    return Evaluation(cases, outputs, {name: _table(name, by_case) for name in all_names})
+
+
+def _table(name: str, by_case: dict[str, list[RunRow]]) -> FieldTable:
+    graded = {case_id: runs for case_id, runs in by_case.items() if name in runs[0].grades}
+    rows = [row for runs in graded.values() for row in runs]
+    table = FieldTable.of_runs(
+        {case_id: len(runs) for case_id, runs in graded.items()},
+        [row.expected.get(name) for row in rows],
+        [
+            row.actual.get(name, MISSING if row.grades[name].reason == LACKS_FIELD else UNREADABLE)
+            for row in rows
+        ],
+        [row.grades[name] for row in rows],
+    )
+    unlabelled = {
+        case_id: tuple(int(name in row.unlabelled) for row in runs)
+        for case_id, runs in by_case.items()
+        if case_id not in graded
+    }
+    return replace(table, unlabelled=unlabelled)
+
+
+def _require_same_fields(runs: Evaluation, reruns: Evaluation) -> None:
+    """Raise ValueError if the reruns grade other fields than their cases' first runs."""
+    for name in {*runs.tables, *reruns.tables}:
+        first, later = runs.table(name), reruns.table(name)
+        if any((case_id in first) != (case_id in later) for case_id in reruns.cases):
+            raise ValueError(name)

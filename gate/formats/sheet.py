@@ -1,7 +1,5 @@
 """The sheet of `gate label`: inputs and answers, for people to check in a spreadsheet."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -13,14 +11,15 @@ from gate.core.cells import Cell, typed_like
 from gate.core.errors import GateError, did_you_mean
 from gate.core.strict_json import parse_json
 from gate.core.values import MISSING, as_text, show, to_json
-from gate.formats.csv import Cells, heading, label_cell, parse_label
+from gate.formats.cell_values import label_cell, parse_label
+from gate.formats.csv import Cells, csv_bytes, heading
 from gate.formats.keys import CHECKED, OTHER_RUN
-from gate.formats.rows import derived_id, read_rows
+from gate.formats.rows import derived_id, first_and_all, read_rows
 from gate.runtime.disk import read_bytes, write_atomic
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".txt")  # of a sheet that was saved again
 LONGEST_CELL = 32_767  # Excel cuts a longer one
-_OWN_COLUMNS = (CHECKED, "id", "input", OTHER_RUN)
+_OUR_COLUMNS = (CHECKED, "id", "input", OTHER_RUN)
 _MARKS = dict.fromkeys(("x", "yes", "y", "true", "1", "ok", "checked", "✓", "✔"), True)
 _MARKS |= dict.fromkeys(("", "no", "n", "false", "0"), False)
 # A spreadsheet would run such a cell as a formula, or respell it as a number, date or bool. It
@@ -34,6 +33,8 @@ _RESPELLED = re.compile(
 
 
 class SheetRow(NamedTuple):
+    """An input and what the system answered, as one row of the sheet."""
+
     case: Case  # its `expected` holds the first run's answers
     other_run: str  # what the second run answered differently, or why there is no answer
 
@@ -44,54 +45,16 @@ def outputs_beside(sheet: Path) -> Path:
 
 
 def write_label_sheet(path: Path, fields: Mapping[str, bool], rows: Iterable[SheetRow]) -> None:
-    """`fields` says whether each holds a list."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_ALL)
-    titles = (f"expected.{n}" if heading(n) in _OWN_COLUMNS else n for n in fields)
-    writer.writerow(map(_guarded, [CHECKED, "id", "input", *titles, OTHER_RUN]))
+    """Write the sheet as CSV. `fields` says whether each field holds a list."""
+    titles = (f"expected.{name}" if heading(name) in _OUR_COLUMNS else name for name in fields)
+    table = [[CHECKED, "id", "input", *titles, OTHER_RUN]]
     for case, other_run in rows:
         labels = (
             _answer_cell(case.expected[name], is_list) if name in case.expected else ""
             for name, is_list in fields.items()
         )
-        writer.writerow(map(_guarded, ["", case.id, input_cell(case.input), *labels, other_run]))
-    write_atomic(path, text.getvalue().encode("utf-8-sig", errors="replace"))
-
-
-def _answer_cell(answer: Any, is_list: bool) -> str:
-    """An answer that is a list does not offer a choice, as `a || b` would."""
-    if isinstance(answer, list) and not is_list:
-        return to_json(answer)
-    return label_cell(answer, is_list)
-
-
-def _guarded(cell: str) -> str:
-    return f"'{cell}" if _RESPELLED.match(cell) else cell
-
-
-def _unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _RESPELLED.match(cell) else cell
-
-
-def input_cell(value: Any) -> str:
-    """A text as it is, unless only JSON would keep it so."""
-    is_kept = isinstance(value, str) and _input(value) == value.lstrip() == value
-    return value if is_kept and not re.search("[\r\0]", value) else to_json(value)
-
-
-def _input(cell: str) -> Any:
-    with suppress(ValueError):  # then it is prose that opens with a bracket or a quote
-        if cell.startswith(("[", "{", '"')):
-            return parse_json(cell)
-    return str(cell)
-
-
-def is_sheet(path: Path, encoding: str) -> bool:
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
-        return False
-    rows = read_rows(read_bytes(path), path, encoding, [[CHECKED, "input"], ["input"], []])
-    titles = list(map(heading, next(rows, (0, {}))[1]))
-    return CHECKED in titles and (titles[0] == CHECKED or OTHER_RUN in titles)
+        table.append(["", case.id, input_cell(case.input), *labels, other_run])
+    write_atomic(path, csv_bytes(map(_guarded, cells) for cells in table))
 
 
 def checked_cases(
@@ -104,7 +67,9 @@ def checked_cases(
         if not isinstance(row, Cells):
             raise GateError("is not a sheet. Give the CSV that `gate label` wrote.", path)
         try:
-            case = _case({_unguarded(t): _unguarded(c) for t, c in row.items()}, fields, line)
+            case = _checked_case(
+                {_unguarded(t): _unguarded(c) for t, c in row.items()}, fields, line
+            )
         except ValueError as error:
             raise GateError(str(error), path, line) from None
         if case is None:
@@ -117,31 +82,20 @@ def checked_cases(
     return list(cases.values()), unchecked
 
 
-def _case(row: Mapping[str, str], fields: Mapping[str, bool] | None, line: int) -> Case | None:
-    own = {heading(title): cell for title, cell in row.items()}
-    if (is_checked := _MARKS.get(own[CHECKED].strip().lower())) is None:
-        raise ValueError(f"`{CHECKED}` is {show(own[CHECKED])}. Write x, or leave it empty.")
-    if not is_checked:
-        return None
-    if not own["input"].strip():
-        raise ValueError("this row is checked, but has no input. Restore it, or remove the mark.")
-    columns = {
-        title.removeprefix("expected."): cell
-        for title, cell in row.items()
-        if heading(title) not in _OWN_COLUMNS
-    }
-    by_heading = {heading(title): cell for title, cell in columns.items()}
-    labels = {}
-    for name, is_list in (dict.fromkeys(columns, False) if fields is None else fields).items():
-        if (cell := columns.get(name, by_heading.get(heading(name)))) is None:
-            hint = did_you_mean(name, columns)
-            raise ValueError(f'the sheet has no column for the field "{name}". {hint}')
-        if cell.strip():
-            labels[name] = parse_label(cell, is_list)
-    if fields != {} and not labels:
-        raise ValueError("this row is checked, but has no label. Fill it in, or remove the mark.")
-    source = _input(own["input"])
-    return Case(own.get("id", "").strip() or derived_id(source), source, labels, line=line)
+def is_sheet(path: Path, encoding: str) -> bool:
+    """Whether the file is a sheet of `gate label`, even one that was saved again."""
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():
+        return False
+    rows = read_rows(read_bytes(path), path, encoding, [[CHECKED, "input"], ["input"], []])
+    first, _ = first_and_all(rows)
+    titles = list(map(heading, first))
+    return CHECKED in titles and (titles[0] == CHECKED or OTHER_RUN in titles)
+
+
+def input_cell(value: Any) -> str:
+    """An input's cell: a text as it is, or JSON for whatever would not read back the same."""
+    is_kept = isinstance(value, str) and _parse_input(value) == value.lstrip() == value
+    return value if is_kept and not re.search("[\r\0]", value) else to_json(value)
 
 
 def with_types(label: Any, examples: Sequence[Any]) -> Any:
@@ -150,3 +104,61 @@ def with_types(label: Any, examples: Sequence[Any]) -> Any:
     if isinstance(label, Cell) and (example is MISSING or isinstance(example, Cell)):
         return label.literal() if as_text(label.literal()) == label else label
     return typed_like(label, example)
+
+
+def _checked_case(
+    row: Mapping[str, str], fields: Mapping[str, bool] | None, line: int
+) -> Case | None:
+    """The row as a case, or None if it is not checked."""
+    cells = {heading(title): cell for title, cell in row.items()}
+    if (is_checked := _MARKS.get(cells[CHECKED].strip().lower())) is None:
+        raise ValueError(f"`{CHECKED}` is {show(cells[CHECKED])}. Write x, or leave it empty.")
+    if not is_checked:
+        return None
+    if not cells["input"].strip():
+        raise ValueError("this row is checked, but has no input. Restore it, or remove the mark.")
+    columns = {
+        title.removeprefix("expected."): cell
+        for title, cell in row.items()
+        if heading(title) not in _OUR_COLUMNS
+    }
+    labels = _labels(columns, dict.fromkeys(columns, False) if fields is None else fields)
+    if fields != {} and not labels:
+        raise ValueError("this row is checked, but has no label. Fill it in, or remove the mark.")
+    source = _parse_input(cells["input"])
+    return Case(cells.get("id", "").strip() or derived_id(source), source, labels, line=line)
+
+
+def _labels(columns: Mapping[str, str], fields: Mapping[str, bool]) -> dict[str, Any]:
+    """The label of each field whose cell is filled."""
+    by_heading = {heading(title): cell for title, cell in columns.items()}
+    labels = {}
+    for name, is_list in fields.items():
+        if (cell := columns.get(name, by_heading.get(heading(name)))) is None:
+            hint = did_you_mean(name, columns)
+            raise ValueError(f'the sheet has no column for the field "{name}". {hint}')
+        if cell.strip():
+            labels[name] = parse_label(cell, is_list)
+    return labels
+
+
+def _answer_cell(answer: Any, is_list: bool) -> str:
+    """An answer's cell. A list in a field of single values is JSON: `a || b` would be a choice."""
+    if isinstance(answer, list) and not is_list:
+        return to_json(answer)
+    return label_cell(answer, is_list)
+
+
+def _parse_input(cell: str) -> Any:
+    with suppress(ValueError):  # then it is prose that opens with a bracket or a quote
+        if cell.startswith(("[", "{", '"')):
+            return parse_json(cell)
+    return str(cell)
+
+
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if _RESPELLED.match(cell) else cell
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _RESPELLED.match(cell) else cell

@@ -20,14 +20,14 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from gate.core.cells import NumberCell
 from gate.core.errors import GateError, describe, short_list
-from gate.formats.csv import Headers, Line, Row, find_header, no_header, table_rows
+from gate.formats.csv import Headers, Line, TableRow, find_header, no_header, table_rows
 from gate.runtime.disk import MAX_BYTES
 
 _MOST_CELLS = 5_000_000
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def xlsx_rows(data: bytes, path: Path, headers: Headers) -> Iterator[Row]:
+def xlsx_rows(data: bytes, path: Path, headers: Headers) -> Iterator[TableRow]:
     """The rows of the one visible sheet that has a header."""
     values, formulas = _open(data, path)
     for needed in headers:
@@ -40,12 +40,35 @@ def xlsx_rows(data: bytes, path: Path, headers: Headers) -> Iterator[Row]:
         if len(fits) > 1:
             names = short_list([sheet.title for sheet, _ in fits])
             raise GateError(f"has several sheets that fit ({names}). Hide all but one.", path)
-        for sheet, header in fits:
+        if fits:
+            sheet, header = fits[0]
             return table_rows(_lines(sheet, formulas[sheet.title], path), path, header)
     raise no_header(path, headers[0])
 
 
+def review_workbook(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    """A workbook of text cells, whose `verdict` column offers the choices."""
+    book = openpyxl.Workbook()
+    sheet: Any = book.active
+    for line, row in enumerate([header, *rows], 1):
+        for column, text in enumerate(row, 1):
+            cell = sheet.cell(line, column, _NOT_XML.sub("\ufffd", text) or None)
+            cell.data_type = "s"  # never a formula
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+            cell.font = Font(bold=line == 1)
+    for letter, name in zip("ABCDEF", header, strict=True):
+        sheet.column_dimensions[letter].width = 14 if name in ("id", "field", "verdict") else 60
+        if name == "verdict":
+            choices = DataValidation(type="list", formula1='"ok,invented"', allow_blank=True)
+            choices.add(f"{letter}2:{letter}{sheet.max_row}")
+            sheet.add_data_validation(choices)
+    sheet.freeze_panes = "A2"
+    book.save(content := io.BytesIO())
+    return content.getvalue()
+
+
 def _open(data: bytes, path: Path) -> list[Any]:
+    """The workbook twice: with the saved values of its formulas, and with the formulas."""
     try:
         if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
             raise ValueError(f"it unpacks to over {MAX_BYTES // 2**20} MB")
@@ -62,6 +85,7 @@ def _first_rows(sheet: Any) -> Iterator[Line]:
 
 
 def _lines(sheet: Any, formulas: Any, path: Path) -> Iterator[Line]:
+    """Each row's cells as text. A cell that is merged downward counts in each of its rows."""
     if sheet.max_row * sheet.max_column > _MOST_CELLS:
         message = f"spans over {_MOST_CELLS:,} cells. Delete unused rows and columns, or use CSV."
         raise GateError(message, path)
@@ -86,8 +110,10 @@ def _lines(sheet: Any, formulas: Any, path: Path) -> Iterator[Line]:
 
 def _text(cell: Any) -> str:
     value = cell.value
-    if value is None or isinstance(value, bool):
-        return "" if value is None else str(value).lower()
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, int | float):
         digits = str(int(value)) if value == int(value) else f"{value:.15g}"
         is_padded = re.fullmatch("00+", cell.number_format)  # how a sheet keeps 007
@@ -97,23 +123,3 @@ def _text(cell: Any) -> str:
     if isinstance(value, datetime.time):
         return value.isoformat("seconds" if value.second else "minutes")
     return unescape(str(value)).replace("\r\n", "\n")
-
-
-def review_workbook(header: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
-    book = openpyxl.Workbook()
-    sheet: Any = book.active
-    for line, row in enumerate([header, *rows], 1):
-        for column, text in enumerate(row, 1):
-            cell = sheet.cell(line, column, _NOT_XML.sub("\ufffd", text) or None)
-            cell.data_type = "s"  # never a formula
-            cell.alignment = Alignment(wrap_text=True, vertical="top")
-            cell.font = Font(bold=line == 1)
-    for letter, name in zip("ABCDEF", header, strict=True):
-        sheet.column_dimensions[letter].width = 14 if name in ("id", "field", "verdict") else 60
-        if name == "verdict":
-            choices = DataValidation(type="list", formula1='"ok,invented"', allow_blank=True)
-            choices.add(f"{letter}2:{letter}{sheet.max_row}")
-            sheet.add_data_validation(choices)
-    sheet.freeze_panes = "A2"
-    book.save(content := io.BytesIO())
-    return content.getvalue()

@@ -10,7 +10,7 @@ from gate.evaluate.baselines import baselines_in_force
 from gate.evaluate.evaluator import Evaluator, calls_for
 from gate.evaluate.gate import Gate
 from gate.evaluate.rerun import can_rerun, first_runs, with_reruns
-from gate.formats.journal import finished_calls, write_finished
+from gate.formats.journal import finished_calls, write_outputs
 from gate.formats.keys import RERUN_CHECKSUM
 from gate.formats.outputs import PENDING, inputs_hash
 from gate.formats.targets import is_stream
@@ -43,7 +43,7 @@ def record_outputs(
             raise
     outputs += reruns or ()
     hashes = calls.dependencies.hashes
-    write_finished(path, cases, stamps, hashes, outputs, None if reruns is None else repeats)
+    write_outputs(path, cases, stamps, hashes, outputs, None if reruns is None else repeats)
     return outputs
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from gate.core.cells import Cell
 from gate.core.errors import count, short_list
 from gate.core.values import MISSING, to_json
-from gate.formats.csv import split_list
+from gate.formats.cell_values import split_list
 from gate.graders import traits
 from gate.graders.base import is_blank
 from gate.graders.exact import holds_only_lists

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from gate.core.cases import Case
 from gate.core.cells import Alternatives, Cell
 from gate.core.values import as_text, identity, show
-from gate.formats.csv import answers
+from gate.formats.cell_values import parse_label
 from gate.graders import traits
 from gate.graders.apply import apply_checks
 from gate.graders.base import Context, Grader, Item, is_blank
@@ -91,7 +91,7 @@ def _as_list(label: Any) -> Any:
     """A table's cell as it is read for a grader of lists."""
     if isinstance(label, Alternatives):
         return Alternatives(map(_as_list, label))
-    return answers(label, is_list=True) if isinstance(label, Cell) else label
+    return parse_label(label, is_list=True) if isinstance(label, Cell) else label
 
 
 def _as_read_by(grader: Grader, labels: Sequence[Any]) -> Sequence[Any]:
