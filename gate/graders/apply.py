@@ -15,7 +15,7 @@ LACKS_FIELD = "the output lacks this field"
 def apply_checks(
     checks: Sequence[Grader], items: Sequence[Item], context: Context, outputs: Sequence[Any] = ()
 ) -> list[Grade]:
-    """Each item goes through the checks in order, and stops at the first that it fails.
+    """A grade for each item, which goes through the checks in order until it fails one.
 
     `outputs` are the whole outputs that the items are from. Without them, as when a grader is
     tuned on bare answers, a list's checks of the whole output are passed over.
@@ -23,40 +23,34 @@ def apply_checks(
     grades = [PASS] * len(items)
     passing = list(range(len(items)))
     for number, check in enumerate(checks):
-        reads_output = len(checks) > 1 and isinstance(check, Schema) and check.reads_output(context)
-        if reads_output and not outputs:
-            continue
-        batch = []
-        for index in passing:
-            expected, actual, _ = items[index]
-            are_texts = (
-                type(expected) is type(actual) is str and expected.strip() and actual.strip()
-            )
-            if are_texts or reads_output or (check.whole_output and actual is not MISSING):
-                batch.append(index)
-            elif grade := grade_blanks(actual, check.acceptable(expected)):
-                grade = check.explain_blank(grade, items[index])
-                grades[index] = (
-                    replace(grade, check=number) if number and not grade.passed else grade
-                )
-            else:
-                batch.append(index)
-        given = [items[n]._replace(actual=outputs[n]) if reads_output else items[n] for n in batch]
-        found = check.grade(given, context) if batch else []
-        if len(checks) > 1:
-            # Later checks never see a failed answer, so it has earned no part of the credit.
-            is_last = number == len(checks) - 1
-            found = [
-                replace(g, check=number, partial=g.partial if is_last else None) for g in found
-            ]
-        for index, grade in zip(batch, found, strict=True):
-            grades[index] = _with_counts(grade, grades[index]) if number else grade
+        if len(checks) > 1 and isinstance(check, Schema) and check.reads_output(context):
+            if not outputs:
+                continue
+            batch = {index: items[index]._replace(actual=outputs[index]) for index in passing}
+        else:
+            batch = {}
+            for index in passing:
+                grade = _grade_if_blank(check, items[index])
+                if grade is None:
+                    batch[index] = items[index]
+                elif number and not grade.passed:
+                    grades[index] = replace(grade, check=number)
+                else:
+                    grades[index] = grade
+        new_grades = check.grade(list(batch.values()), context) if batch else []
+        for index, grade in zip(batch, new_grades, strict=True):
+            if len(checks) > 1:
+                grade = _as_one_of_several(grade, number, len(checks), grades[index])
+            grades[index] = grade
         passing = [index for index in passing if grades[index].passed]
     return grades
 
 
-def _with_counts(grade: Grade, earlier: Grade) -> Grade:
-    """The grade, with the members and leaves that an earlier check counted if it has none."""
+def _as_one_of_several(grade: Grade, number: int, checks: int, earlier: Grade) -> Grade:
+    """A check's grade as the field's. It keeps an earlier check's counts if it has none."""
+    # Later checks never see a failed answer, so it has earned no part of the credit.
+    partial = grade.partial if number == checks - 1 else None
+    grade = replace(grade, check=number, partial=partial)
     if grade.members or not earlier.members:
         return grade
     return replace(
@@ -64,7 +58,18 @@ def _with_counts(grade: Grade, earlier: Grade) -> Grade:
     )
 
 
-def grade_blanks(actual: Any, answers: list[Any]) -> Grade | None:
+def _grade_if_blank(check: Grader, item: Item) -> Grade | None:
+    """The grade that the rule on blanks gives, or None if the item is for the check to grade."""
+    expected, actual, _ = item
+    if type(expected) is type(actual) is str and expected.strip() and actual.strip():
+        return None  # the usual case, which must be quick
+    if check.whole_output and actual is not MISSING:
+        return None
+    grade = _compare_blanks(actual, check.acceptable(expected))
+    return check.explain_blank(grade, item) if grade else None
+
+
+def _compare_blanks(actual: Any, answers: list[Any]) -> Grade | None:
     """The rule every grader shares: missing is wrong; null, "", [] and {} match only themselves."""
     if actual is MISSING:
         return fail(LACKS_FIELD)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from gate.core.options import Share
 from gate.core.values import MISSING, identity, show
 from gate.graders.apply import apply_checks
 from gate.graders.base import (
+    Composite,
     Context,
     Credits,
     Grader,
@@ -29,10 +30,9 @@ from gate.graders.base import (
 from gate.graders.exact import Exact, takes_tuples
 from gate.graders.pairing import Grid, Names, best_pairs, fill, in_fixed_order
 from gate.graders.registry import AnyGrader
-from gate.models.names import Kind, Model
 from gate.normalize.text import text
 
-Fate = Literal["right", "wrong", "missed", "invented"]
+Outcome = Literal["right", "wrong", "missed", "invented"]
 _ROOT = "."
 
 
@@ -49,7 +49,7 @@ _SPELLING = _Spelling(grader="exact", normalize="alnum")
 
 class _Leaf(NamedTuple):
     path: str
-    fate: Fate
+    outcome: Outcome
     value: Any  # for a wrong leaf, the reason
 
 
@@ -57,61 +57,51 @@ class _Ungraded(Exception):
     """A path's grader failed, so the document has no score."""
 
 
-class Document(Grader):
+class Document(Composite):
     paths: dict[str, AnyGrader] = Field(default_factory=dict)
     key: dict[str, Names] = Field(default_factory=dict)  # by the path of a list
     ignore: Names = Field(default_factory=list)
     threshold: Share | None = None
 
-    def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
-        settings = super().signed_settings(stated_only)
-        if "paths" in settings:
-            settings["paths"] = {p: g.signed_settings(stated_only) for p, g in self.paths.items()}
-        return settings
+    parts_option: ClassVar[str] = "paths"
 
     def acceptable(self, expected: Any) -> list[Any]:
         return [expected]
 
     def validate_expected(self, expected: Any) -> None:
+        if not self.paths:
+            return
         rules = _Rules(self)
-        for path, value in rules.leaves(expected, _ROOT) if self.paths else ():
+        for path, value in rules.leaves(expected, _ROOT):
             if (grader := rules.grader(path)) is not _SPELLING:
                 grader.validate_expected(value)
 
     def validate_column(self, column: Sequence[Any]) -> None:
         keys = [path_below(path, name) for path, names in self.key.items() for name in names]
-        if not (patterns := [*self.paths, *keys]):
+        patterns = [*self.paths, *keys]
+        if not patterns:
             return
-        every = _Rules(Document(grader="document"))
-        known = {path for label in column for path, _ in every.leaves(label, _ROOT)}
+        no_rules = _Rules(Document(grader="document"))
+        labelled_paths = {path for label in column for path, _ in no_rules.leaves(label, _ROOT)}
         for pattern in patterns:
-            if not any(_covers(pattern, path) for path in known):
-                hint = did_you_mean(pattern, known)
+            if not any(_covers(pattern, path) for path in labelled_paths):
+                hint = did_you_mean(pattern, labelled_paths)
                 raise ValueError(f'no label has a value at the path "{pattern}". {hint}')
-
-    def files(self) -> list[str]:
-        return [file for grader in self.paths.values() for file in grader.files()]
-
-    def models(self) -> dict[Model, Kind]:
-        return {m: kind for grader in self.paths.values() for m, kind in grader.models().items()}
-
-    def pinned(self, context: Context) -> Self:
-        paths = {path: grader.pinned(context) for path, grader in self.paths.items()}
-        return self.model_copy(update={"paths": paths})
 
     def member_count(self, value: Any) -> int:
         return sum(1 for _ in _Rules(self).leaves(value, _ROOT))
 
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
-        """All kinds of blank are alike, as they are inside a document."""
+        """The grade by leaves, under which all kinds of blank are alike."""
         leaves = _Rules(self).unpaired(item.expected, item.actual, _ROOT)
-        own = self._scored(leaves, item.case)
+        by_leaves = self._scored(leaves, item.case)
         if item.actual is MISSING:
-            return replace(own, passed=False, score=0.0, reason=grade.reason)
-        return own
+            return replace(by_leaves, passed=False, score=0.0, reason=grade.reason)
+        return by_leaves
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
-        rules, grades = _Rules(self), []
+        rules = _Rules(self)
+        grades = []
         for expected, actual, case in items:
             try:
                 leaves = _Comparison(rules, case, context).compare(expected, actual, _ROOT)
@@ -121,16 +111,16 @@ class Document(Grader):
         return grades
 
     def _scored(self, leaves: list[_Leaf], case: Case) -> Grade:
-        tally = Counter(leaf[:2] for leaf in leaves)
+        tally = Counter((leaf.path, leaf.outcome) for leaf in leaves)
         by_path = {
-            path: LeafCounts(*(tally[path, fate] for fate in get_args(Fate)))
+            path: LeafCounts(*(tally[path, outcome] for outcome in get_args(Outcome)))
             for path in sorted({path for path, _ in tally})
         }
         total = total_leaves(by_path.values())
         faults = [
-            f"{path}: {value}" if fate == "wrong" else f"{path}: {fate} {show(value)}"
-            for path, fate, value in leaves
-            if fate != "right"
+            f"{path}: {value}" if outcome == "wrong" else f"{path}: {outcome} {show(value)}"
+            for path, outcome, value in leaves
+            if outcome != "right"
         ]
         paired = total.right + total.wrong
         return replace(
@@ -143,12 +133,6 @@ class Document(Grader):
                 if counts.right < counts.total
             },
         )
-
-
-def _covers(pattern: str, path: str) -> bool:
-    """Whether a pattern names this path, or one above it. `*` stands for any text."""
-    pattern = pattern.replace("[", "[[]").replace("?", "[?]")
-    return pattern == _ROOT or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}.*")
 
 
 class _Rules:
@@ -165,6 +149,7 @@ class _Rules:
         return self._look_up(path) is None
 
     def _look_up(self, path: str) -> Grader | None:
+        """The grader of the longest pattern that covers the path, or None if it is ignored."""
         if path not in self._graders:
             rules = self.document.paths
             patterns = sorted(pattern for pattern in rules if _covers(pattern, path))
@@ -174,14 +159,14 @@ class _Rules:
         return self._graders[path]
 
     def is_leaf(self, value: Any, path: str) -> bool:
-        """A list is one leaf if its rule is a grader of lists."""
+        """Whether a value is graded whole, as a list is if its rule is a grader of lists."""
         if isinstance(value, list):
             grader = self.grader(path)
             return grader.grader in ("set", "records") or takes_tuples(grader)
         return not isinstance(value, dict)
 
     def leaves(self, value: Any, path: str, open_lists: bool = True) -> Iterator[tuple[str, Any]]:
-        """Each value that is not blank, with its path."""
+        """Each value that is not blank, with its path. Unless `open_lists`, a list is one."""
         if has_no_value(value) or self.is_ignored(path):
             return
         if isinstance(value, dict):
@@ -193,10 +178,12 @@ class _Rules:
         else:
             yield path, value
 
-    def marked(self, value: Any, path: str, fate: Fate) -> list[_Leaf]:
-        return [_Leaf(at, fate, leaf) for at, leaf in self.leaves(value, path)]
+    def marked(self, value: Any, path: str, outcome: Outcome) -> list[_Leaf]:
+        """The value's leaves, all with one outcome."""
+        return [_Leaf(inner_path, outcome, leaf) for inner_path, leaf in self.leaves(value, path)]
 
     def unpaired(self, wanted: Any, got: Any, path: str) -> list[_Leaf]:
+        """The leaves of two values that cannot be compared: all missed, and all invented."""
         return self.marked(wanted, path, "missed") + self.marked(got, path, "invented")
 
 
@@ -204,19 +191,22 @@ class _Comparison:
     """One label against one answer."""
 
     def __init__(self, rules: _Rules, case: Case, context: Context) -> None:
-        self.rules, self.case, self.context = rules, case, context
+        self.rules = rules
+        self.case = case
+        self.context = context
         # Inner lists are compared to pair the outer ones, and needed again once those are paired.
         self._lists: dict[tuple[int, int, str], list[_Leaf]] = {}
 
     def compare(self, wanted: Any, got: Any, path: str) -> list[_Leaf]:
+        """The leaves of both values, each with its outcome."""
         rules = self.rules
         if has_no_value(wanted) or has_no_value(got) or rules.is_ignored(path):
             return rules.unpaired(wanted, got, path)
         if rules.is_leaf(wanted, path) and rules.is_leaf(got, path):
-            return [self._leaf(wanted, got, path)]
+            return [self._compare_leaf(wanted, got, path)]
         if isinstance(wanted, list) or isinstance(got, list):
             if (at := (id(wanted), id(got), path)) not in self._lists:
-                self._lists[at] = self._members(_as_list(wanted), _as_list(got), path)
+                self._lists[at] = self._compare_lists(_as_list(wanted), _as_list(got), path)
             return self._lists[at]
         if not (isinstance(wanted, dict) and isinstance(got, dict)):
             return rules.unpaired(wanted, got, path)
@@ -225,7 +215,7 @@ class _Comparison:
             leaves += self.compare(wanted.get(key), got.get(key), path_below(path, key))
         return leaves
 
-    def _leaf(self, wanted: Any, got: Any, path: str) -> _Leaf:
+    def _compare_leaf(self, wanted: Any, got: Any, path: str) -> _Leaf:
         if type(wanted) is type(got) and identity(wanted) == identity(got):
             return _Leaf(path, "right", wanted)
         grader = self.rules.grader(path)
@@ -235,30 +225,36 @@ class _Comparison:
             raise _Ungraded(f"{path}: {grade.reason}")
         if grade.passed:
             return _Leaf(path, "right", wanted)
-        return _Leaf(
-            path, "wrong", mismatch(got, [wanted]) if grader is _SPELLING else grade.reason
-        )
+        reason = mismatch(got, [wanted]) if grader is _SPELLING else grade.reason
+        return _Leaf(path, "wrong", reason)
 
-    def _members(self, wanted: list[Any], got: list[Any], path: str) -> list[_Leaf]:
-        """Equal members pair at once, so that only the faulty ones cost a search."""
+    def _compare_lists(self, wanted: list[Any], got: list[Any], path: str) -> list[_Leaf]:
+        """The leaves of two lists in any order."""
+        # Equal members pair at once, so that only the faulty ones cost a search.
         spare: dict[Hashable, list[Any]] = defaultdict(list)
         for member in got:
             spare[identity(member)].append(member)
-        leaves, rest = [], []
+        leaves, unmatched = [], []
         for member in wanted:
-            if twins := spare.get(identity(member)):
-                leaves += self.rules.marked(twins.pop(), path, "right")
+            if equals := spare.get(identity(member)):
+                leaves += self.rules.marked(equals.pop(), path, "right")
             else:
-                rest.append(member)
-        wanted = in_fixed_order(rest)[0]
-        got = in_fixed_order([member for twins in spare.values() for member in twins])[0]
+                unmatched.append(member)
+        rest = [member for equals in spare.values() for member in equals]
+        return leaves + self._compare_unequal(unmatched, rest, path)
+
+    def _compare_unequal(self, wanted: list[Any], got: list[Any], path: str) -> list[_Leaf]:
+        """The leaves of two lists, whose members pair if they share the key and a right leaf."""
+        wanted, _ = in_fixed_order(wanted)
+        got, _ = in_fixed_order(got)
         missed, invented = dict(enumerate(wanted)), dict(enumerate(got))
         keys = [path_below(path, name) for name in self.rules.document.key.get(path, ())]
+        leaves = []
         for row, column in self._assign(wanted, got, path, keys):
-            own = self.compare(wanted[row], got[column], path)
-            is_alike = any(leaf.fate == "right" for leaf in own)
-            if is_alike and all(leaf.fate == "right" for leaf in own if _is_key(leaf.path, keys)):
-                leaves += own
+            in_pair = self.compare(wanted[row], got[column], path)
+            in_key = [leaf for leaf in in_pair if _is_key(leaf.path, keys)]
+            if _count_right(in_pair) and _count_right(in_key) == len(in_key):
+                leaves += in_pair
                 del missed[row], invented[column]
         for member in missed.values():
             leaves += self.rules.marked(member, path, "missed")
@@ -274,17 +270,19 @@ class _Comparison:
             return [(0, 0)] if wanted and got else []
         import numpy as np
 
-        ours, theirs = self._columns(wanted, path), self._columns(got, path)
+        wanted_by_path, got_by_path = self._columns(wanted, path), self._columns(got, path)
         shape = len(wanted), len(got)
         right, allowed = np.zeros(shape, int), np.ones(shape, bool)
-        for at in ours | theirs:
-            labels, answers = ours.get(at, {}), theirs.get(at, {})
+        for inner_path in wanted_by_path | got_by_path:
+            labels, answers = wanted_by_path.get(inner_path, {}), got_by_path.get(inner_path, {})
             cells = np.ix_(list(labels), list(answers))
             earned = np.zeros(shape, int)
             if labels and answers:
-                earned[cells] = self._right([*labels.values()], [*answers.values()], at)
+                earned[cells] = self._right_leaves(
+                    [*labels.values()], [*answers.values()], inner_path
+                )
             right += earned
-            if _is_key(at, keys):
+            if _is_key(inner_path, keys):
                 has_key = np.zeros(shape, bool)
                 has_key[list(labels)] = has_key[:, list(answers)] = True
                 allowed &= (earned > 0) | ~has_key
@@ -296,26 +294,36 @@ class _Comparison:
         """By path, the leaf or inner list of each member that has one there."""
         columns: dict[str, dict[int, Any]] = defaultdict(dict)
         for place, member in enumerate(members):
-            for at, value in self.rules.leaves(member, path, open_lists=False):
-                columns[at][place] = value
+            for inner_path, value in self.rules.leaves(member, path, open_lists=False):
+                columns[inner_path][place] = value
         return columns
 
-    def _right(self, labels: list[Any], answers: list[Any], path: str) -> Any:
+    def _right_leaves(self, labels: list[Any], answers: list[Any], path: str) -> Any:
         """A matrix of how many leaves each answer has right, against each label."""
         if not all(self.rules.is_leaf(value, path) for value in labels + answers):
             return [
-                [sum(leaf.fate == "right" for leaf in self.compare(w, g, path)) for g in answers]
-                for w in labels
+                [_count_right(self.compare(label, answer, path)) for answer in answers]
+                for label in labels
             ]
         grid = Grid(self.rules.grader(path), labels, answers, self.case)
-        fill(grid.grader, [grid], self.context)
-        if at := grid.first_ungraded():
-            raise _Ungraded(f"{path}: {grid.grade(*at, self.context).reason}")
+        fill([grid], self.context)
+        if error := grid.first_error():
+            raise _Ungraded(f"{path}: {error.reason}")
         return grid.passes()
+
+
+def _covers(pattern: str, path: str) -> bool:
+    """Whether a pattern names this path, or one above it. `*` stands for any text."""
+    pattern = pattern.replace("[", "[[]").replace("?", "[?]")
+    return pattern == _ROOT or fnmatchcase(path, pattern) or fnmatchcase(path, f"{pattern}.*")
 
 
 def _is_key(path: str, keys: list[str]) -> bool:
     return any(_covers(key, path) for key in keys)
+
+
+def _count_right(leaves: list[_Leaf]) -> int:
+    return sum(leaf.outcome == "right" for leaf in leaves)
 
 
 def _as_list(value: Any) -> list[Any]:

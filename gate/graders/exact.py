@@ -20,18 +20,21 @@ from gate.graders.base import (
     Grader,
     Item,
     fail,
-    is_blank,
     list_faults,
     mismatch,
+    not_blank,
 )
 from gate.normalize import normalizers as normalize
-from gate.normalize.amounts import Amount, amount
-from gate.normalize.normalizers import DateOrder, DecimalMark
+from gate.normalize.amounts import Amount, DecimalMark, amount
+from gate.normalize.dates import DateOrder
 from gate.normalize.text import spellings_conflict
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from gate.normalize.highlight import Contrast
 
+# The normalisers under which each option has an effect.
 _NEEDS = {
     "decimal": ["number"],
     "date_order": ["date", "timestamp"],
@@ -61,7 +64,7 @@ class Normalizing(Grader):
     def _options_fit_the_normaliser(self) -> Self:
         for option, needed in _NEEDS.items():
             declared = type(self).model_fields.get(option)
-            is_set = declared and getattr(self, option) != declared.default
+            is_set = declared is not None and getattr(self, option) != declared.default
             if is_set and self.normalize not in needed:
                 raise invalid({option: f"has no effect without `normalize: {needed[0]}`."})
         if self.region is not None:
@@ -76,18 +79,18 @@ class Normalizing(Grader):
         return 2 if self.normalize in ("text", "alnum", "number") else 1
 
     def signed_settings(self, stated_only: bool = False) -> dict[str, Any]:
-        """Without `tuples: false`, which is how a lock that lacks the option was graded."""
         settings = super().signed_settings(stated_only)
-        return {key: own for key, own in settings.items() if key != "tuples" or self.tuples}
+        if not self.tuples:  # so that a lock from before the option still matches
+            settings.pop("tuples", None)
+        return settings
 
     def key(self, value: Any) -> Hashable:
-        """Equal for values that match. Raises ValueError if the normaliser cannot read it."""
+        """A key that is equal for values that match. Raises ValueError if it cannot be read."""
         match self.normalize:
             case None:
                 return identity(value)
             case _ if isinstance(value, list):
-                keys = map(self.key, value)
-                return "list", *(key[:3] if isinstance(key, Amount) else key for key in keys)
+                return "list", *map(self._key_in_tuple, value)
             case "email" | "text" | "alnum":
                 return normalize.OF_TEXT[self.normalize](value)
             case "number":
@@ -102,6 +105,11 @@ class Normalizing(Grader):
                 return normalize.url(value)
             case "phone":
                 return normalize.phone(value, self.region)
+
+    def _key_in_tuple(self, value: Any) -> Hashable:
+        """The key of one part of a tuple, where `5` and `"5"` must have the very same."""
+        key = self.key(value)
+        return (key.value, key.qualifier, key.currencies) if isinstance(key, Amount) else key
 
     def key_as_typed(self, value: Any) -> Hashable:
         """The key, or for a value that cannot be read, one that only the same value has."""
@@ -139,29 +147,28 @@ class Normalizing(Grader):
     def members(
         self, values: list[Any], like: Mapping[Hashable, Any] | None = None
     ) -> dict[Hashable, Any]:
-        """Values by key. A value takes the key of one that it matches, here or in `like`."""
+        """The values by key. A value takes the key of one that it matches, here or in `like`."""
         like = like or {}
         has_cells = bool(self.normalize and like) and holds_cell([values, list(like.values())])
         members: dict[Hashable, Any] = {}
-        amounts: dict[Decimal, list[Amount]] = defaultdict(list)
-        for known in like:
-            if isinstance(known, Amount):
-                amounts[known.value].append(known)
+        amounts: dict[Decimal, list[Amount]] = defaultdict(list)  # the keys so far, by value
+        for key in like:
+            if isinstance(key, Amount):
+                amounts[key.value].append(key)
         for value in values:
             key = self.key_as_typed(value)
             if has_cells and key not in like:
-                key = next((k for k in like if self.is_label_as_typed(like[k], value)), key)
-            if self.spellings_clash(like.get(key, members.get(key, value)), value):
+                as_typed = (other for other in like if self.is_label_as_typed(like[other], value))
+                key = next(as_typed, key)
+            with_same_key = like.get(key, members.get(key, value))
+            if self.spellings_clash(with_same_key, value):
                 key = "as spelled", as_text(value).lower()
-            if isinstance(key, Amount) and key not in (peers := amounts[key.value]):
-                if matches := [peer for peer in peers if not key.clash(peer)]:
-                    key = matches[0]
-                else:
-                    peers.append(key)
+            if isinstance(key, Amount):
+                key = _match_or_add(key, amounts[key.value])
             members[key] = value
         return members
 
-    def labels(self, values: list[Any]) -> dict[Hashable, Any]:
+    def by_class(self, values: list[Any]) -> dict[Hashable, Any]:
         """The values by class. Unlike in `members`, `$5`, `€5` and `5` are one class."""
         return {
             Amount(key.value, key.qualifier.strip("%")) if isinstance(key, Amount) else key: value
@@ -175,9 +182,13 @@ class Normalizing(Grader):
             answer, actual = [answer], [actual]
         return mildest_options(self, answer, actual) if isinstance(actual, list) else None
 
-    def validate_answer(self, answer: Any) -> None:
-        if why := self.why_unreadable(answer):
-            raise UnreadableLabel(f"{show(answer)} {why}")
+    def validate_expected(self, expected: Any) -> None:
+        for answer in not_blank(self.acceptable(expected)):
+            self._require_readable(answer)
+
+    def _require_readable(self, value: Any) -> None:
+        if why := self.why_unreadable(value):
+            raise UnreadableLabel(f"{show(value)} {why}")
 
 
 class Exact(Normalizing):
@@ -198,17 +209,15 @@ class Exact(Normalizing):
 
     def align(self, expected: Any, actual: Any) -> tuple[Any, Any]:
         if isinstance(actual, dict | list) and self._missing_is_null:
-            filled = ((_with_nulls(actual, label), label) for label in self.acceptable(expected))
-            actual = next((own for own, label in filled if are_equal_as_typed(label, own)), actual)
+            for label in self.acceptable(expected):
+                filled = _with_nulls(actual, label)
+                if are_equal_as_typed(label, filled):
+                    return super().align(expected, filled)
         return super().align(expected, actual)
-
-    @property
-    def is_literal(self) -> bool:
-        return self.normalize is None
 
     def classes(self, value: Any) -> dict[Hashable, Any]:
         is_class = not (self.abs_tolerance or self.rel_tolerance or self.tuples)
-        return self.labels([value]) if is_class else {}
+        return self.by_class([value]) if is_class else {}
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]
@@ -228,33 +237,41 @@ class Exact(Normalizing):
             return None  # nor has an object whose nulls may be left out
         import numpy as np
 
-        keys = [self.key_as_typed(value) for value in actual]
-        amounts = sorted({key for key in keys if isinstance(key, Amount)})
-        values = [each.value for each in amounts]
-        places = {key: place for place, key in enumerate(dict.fromkeys([*amounts, *keys]))}
-        passes = np.zeros((len(answers), len(places)), bool)
-        fitting: dict[Hashable, Any] = {}  # by what stands beside the number, which seldom varies
-        for row, accepted in enumerate(answers):
-            for key in map(self.key_as_typed, accepted):
-                if isinstance(key, Amount):
-                    if (marks := key[1:]) not in fitting:
-                        fitting[marks] = np.array([not a.clash(key) for a in amounts], bool)
-                    span = self._span(values, key.value)
-                    passes[row, span] |= fitting[marks][span]
-                elif key in places:
-                    passes[row, places[key]] = True
-        earned = passes[:, [places[key] for key in keys]]
-        if self.normalize in ("text", "alnum"):  # where one key is not yet a match
+        earned = self._matching_keys(answers, [self.key_as_typed(value) for value in actual])
+        if self.normalize in ("text", "alnum"):  # spellings with one key may still clash
             for row, column in zip(*np.nonzero(earned), strict=True):
                 earned[row, column] = self._grade(actual[column], answers[row]).passed
         return Credits(earned, np.ones_like(earned))
+
+    def _matching_keys(self, answers: Sequence[list[Any]], keys: list[Hashable]) -> "NDArray[Any]":
+        """A matrix of whether each list of answers (a row) accepts each key (a column)."""
+        import numpy as np
+
+        # Amounts come first and ascend, so that those within a tolerance are a range of columns.
+        amounts = sorted({key for key in keys if isinstance(key, Amount)})
+        values = [key.value for key in amounts]
+        columns = {key: column for column, key in enumerate(dict.fromkeys([*amounts, *keys]))}
+        passes = np.zeros((len(answers), len(columns)), bool)
+        fitting: dict[Hashable, Any] = {}  # by what stands beside the number, which seldom varies
+        for row, accepted in enumerate(answers):
+            for wanted in map(self.key_as_typed, accepted):
+                if isinstance(wanted, Amount):
+                    units = wanted.qualifier, wanted.currencies
+                    if units not in fitting:
+                        fitting[units] = np.array([not got.clash(wanted) for got in amounts], bool)
+                    close = self._within_tolerance(values, wanted.value)
+                    passes[row, close] |= fitting[units][close]
+                elif wanted in columns:
+                    passes[row, columns[wanted]] = True
+        return passes[:, [columns[key] for key in keys]]
 
     def _grade(self, actual: Any, expected: Any) -> Grade:
         if type(actual) is str and actual == expected:
             return PASS
         answers = self.acceptable(expected)
-        labels = [answer for answer in answers if not is_blank(answer)]
-        key, clash = self.key_as_typed(actual), None
+        labels = not_blank(answers)
+        key = self.key_as_typed(actual)
+        clash = None
         for label in labels:
             wanted = self.key_as_typed(label)
             if key == wanted and not self.spellings_clash(label, actual):
@@ -262,8 +279,10 @@ class Exact(Normalizing):
             if self.normalize and self.is_label_as_typed(label, actual):
                 return PASS
             if isinstance(key, Amount) and isinstance(wanted, Amount):
-                is_close = abs(key.value - wanted.value) <= self._margin(wanted.value)
-                if is_close and not (clash := key.clash(wanted)):
+                if abs(key.value - wanted.value) > self._margin(wanted.value):
+                    continue
+                clash = key.clash(wanted)
+                if not clash:
                     return PASS
         if hint := clash or self._hint(actual, expected, labels):
             return fail(f"{mismatch(actual, answers)} ({hint})")
@@ -277,7 +296,7 @@ class Exact(Normalizing):
         if isinstance(label, dict) and isinstance(actual, dict):
             parts = [(k, label.get(k, MISSING), actual.get(k, MISSING)) for k in label | actual]
         elif isinstance(label, list) and isinstance(actual, list) and len(label) == len(actual):
-            parts = [(place, own, actual[place]) for place, own in enumerate(label)]
+            parts = [(place, label[place], actual[place]) for place in range(len(label))]
         differing = [
             (step, wanted, got)
             for step, wanted, got in parts
@@ -304,9 +323,13 @@ class Exact(Normalizing):
             )
         return None
 
-    def _span(self, ascending: list[Decimal], wanted: Any) -> slice:
-        """The numbers that are close to `wanted`."""
-        margin, gap = self._margin(wanted), wanted.__rsub__
+    def _within_tolerance(self, ascending: list[Decimal], wanted: Decimal) -> slice:
+        """The range of the numbers that are close enough to `wanted`."""
+
+        def gap(value: Decimal) -> Decimal:
+            return value - wanted
+
+        margin = self._margin(wanted)
         return slice(
             bisect_left(ascending, -margin, key=gap), bisect_right(ascending, margin, key=gap)
         )
@@ -315,21 +338,13 @@ class Exact(Normalizing):
         return max(Decimal(str(self.abs_tolerance)), Decimal(str(self.rel_tolerance)) * abs(wanted))
 
 
-def _with_nulls(actual: Any, label: Any) -> Any:
-    """`actual`, with null for each key of the label that it lacks, at any depth."""
-    if isinstance(actual, dict) and isinstance(label, dict):
-        return actual | {key: _with_nulls(actual.get(key), own) for key, own in label.items()}
-    if isinstance(actual, list) and isinstance(label, list) and len(actual) == len(label):
-        return list(map(_with_nulls, actual, label))
-    return actual
-
-
 def are_equal_as_typed(label: Any, actual: Any) -> bool:
     """Whether they are equal as JSON, once a table's cell has the other side's type."""
     return identity(typed_like(label, actual)) == identity(typed_like(actual, label))
 
 
 def takes_tuples(grader: Grader) -> bool:
+    """Whether the grader has `tuples: true`."""
     return isinstance(grader, Normalizing) and grader.tuples
 
 
@@ -337,11 +352,32 @@ def holds_only_lists(value: Any) -> bool:
     """Whether it is a list of lists, among which there may be nulls."""
     if not isinstance(value, list):
         return False
-    given = [each for each in value if each is not None]
-    return bool(given) and all(isinstance(each, list) for each in given)
+    members = [member for member in value if member is not None]
+    return bool(members) and all(isinstance(member, list) for member in members)
 
 
 def holds_cell(value: Any) -> bool:
+    """Whether a table's cell is in it, at any depth."""
     if isinstance(value, list | dict):
         return any(map(holds_cell, value.values() if isinstance(value, dict) else value))
     return isinstance(value, Cell)
+
+
+def _with_nulls(actual: Any, label: Any) -> Any:
+    """`actual`, with null for each key of the label that it lacks, at any depth."""
+    if isinstance(actual, dict) and isinstance(label, dict):
+        return actual | {key: _with_nulls(actual.get(key), inner) for key, inner in label.items()}
+    if isinstance(actual, list) and isinstance(label, list) and len(actual) == len(label):
+        return list(map(_with_nulls, actual, label))
+    return actual
+
+
+def _match_or_add(key: Amount, same_value: list[Amount]) -> Amount:
+    """The one of `same_value` that the amount matches. If none does, it is added to them."""
+    if key in same_value:
+        return key
+    for other in same_value:
+        if not key.clash(other):
+            return other
+    same_value.append(key)
+    return key

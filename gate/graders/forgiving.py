@@ -5,12 +5,26 @@ from functools import cache
 from typing import Any
 
 from gate.core.values import as_text
+from gate.graders.base import as_written
 from gate.graders.exact import Exact, Normalizing
 from gate.normalize.text import plain
 
 _PHONE = re.compile(r"(?!-|\d+[.,]\d+$)(?:[^\d,]*\d){7,}")
 _SYMBOL = re.compile(r"""[^\w\s.,'"()/:;!?-]""")
 _TIME = re.compile(r"\d:\d\d")
+
+
+def mildest_options(grader: Normalizing, wanted: list[Any], got: list[Any]) -> str | None:
+    """The mildest `normalize` under which the lists match. Each holds a set, or one value."""
+    for lenient in _lenient_graders():
+        if not _loosens(lenient, grader):
+            continue
+        members = lenient.members(wanted)
+        is_equal = members.keys() == lenient.members(got, like=members).keys()
+        if is_equal and _suits(lenient, list(map(as_text, wanted)), list(map(as_text, got))):
+            options = lenient.model_dump(exclude_defaults=True, exclude={"grader"})
+            return ", ".join(as_written(name, value) for name, value in options.items())
+    return None
 
 
 @cache
@@ -35,24 +49,13 @@ def _lenient_graders() -> list[Exact]:
     ]
 
 
-def mildest_options(own: Normalizing, wanted: list[Any], got: list[Any]) -> str | None:
-    """The mildest `normalize` under which the lists match. Each holds a set, or one value."""
-    for lenient in (each for each in _lenient_graders() if _loosens(each, own)):
-        members = lenient.members(wanted)
-        is_equal = members.keys() == lenient.members(got, like=members).keys()
-        if is_equal and _suits(lenient, list(map(as_text, wanted)), list(map(as_text, got))):
-            options = lenient.model_dump(exclude_defaults=True, exclude={"grader"})
-            return ", ".join(f"{name}: {_written(value)}" for name, value in options.items())
-    return None
-
-
-def _loosens(lenient: Exact, own: Normalizing) -> bool:
-    """Whether `lenient` accepts all that `own` does, as another decimal mark would not."""
-    if own.normalize == "date":
-        return lenient.normalize == "date" and own.date_order is None
-    if own.normalize in ("email", "text"):
+def _loosens(lenient: Exact, grader: Normalizing) -> bool:
+    """Whether `lenient` accepts all that `grader` does, as another decimal mark would not."""
+    if grader.normalize == "date":
+        return lenient.normalize == "date" and grader.date_order is None
+    if grader.normalize in ("email", "text"):
         return lenient.normalize in ("text", "alnum")
-    return own.normalize is None
+    return grader.normalize is None
 
 
 def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
@@ -69,12 +72,10 @@ def _suits(lenient: Exact, wanted: list[str], got: list[str]) -> bool:
         case "phone":
             return all(map(_PHONE.match, wanted + got))
         case "alnum":
-            ours, theirs = (
-                sorted(_SYMBOL.findall(plain(text)) for text in each) for each in (wanted, got)
-            )
-            return ours == theirs and not any("@" in text or "://" in text for text in wanted)
+            has_address = any("@" in text or "://" in text for text in wanted)
+            return _symbols(wanted) == _symbols(got) and not has_address
     return True
 
 
-def _written(value: str) -> str:
-    return value if value.isalpha() else f'"{value}"'
+def _symbols(texts: list[str]) -> list[list[str]]:
+    return sorted(_SYMBOL.findall(plain(text)) for text in texts)

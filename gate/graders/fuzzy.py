@@ -10,8 +10,18 @@ from rapidfuzz.distance import Levenshtein
 
 from gate.core.grades import Grade
 from gate.core.options import Share
-from gate.core.values import show
-from gate.graders.base import PASS, Context, Credits, Grader, Item, fail, is_blank, mismatch, scored
+from gate.core.values import as_fraction, show
+from gate.graders.base import (
+    PASS,
+    Context,
+    Credits,
+    Grader,
+    Item,
+    fail,
+    mismatch,
+    not_blank,
+    scored,
+)
 from gate.graders.exact import UnreadableLabel, are_equal_as_typed, holds_cell
 from gate.normalize import normalizers as normalize
 
@@ -31,14 +41,16 @@ class Fuzzy(Grader):
     def version(self) -> int:
         return 2
 
-    def validate_answer(self, answer: Any) -> None:
-        if not isinstance(answer, str):
-            raise UnreadableLabel(f"{show(answer)} is not text, which `fuzzy` compares")
+    def validate_expected(self, expected: Any) -> None:
+        for answer in not_blank(self.acceptable(expected)):
+            if not isinstance(answer, str):
+                raise UnreadableLabel(f"{show(answer)} is not text, which `fuzzy` compares")
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item.actual, item.expected) for item in items]
 
     def credits(self, answers: Sequence[list[Any]], actual: Sequence[Any]) -> Credits | None:
+        """Whether each actual value passes against each list of acceptable answers, all at once."""
         labels = [label for accepted in answers for label in accepted]
         if any(type(label) is not str for label in labels) or holds_cell(list(actual)):
             return None  # these may match as typed
@@ -52,14 +64,17 @@ class Fuzzy(Grader):
         earned = np.zeros((len(answers), len(actual)), bool)
         if wanted and got:
             # Whole numbers of edits, so that rounding cannot disagree with `grade`.
-            spare = 1 - Fraction(str(self.threshold))
+            spare = 1 - as_fraction(self.threshold)
             allowed = np.maximum.outer(
-                [int(spare * len(text)) for text in wanted], [int(spare * len(t)) for t in got]
+                [int(spare * len(text)) for text in wanted],
+                [int(spare * len(text)) for text in got],
             )
             edits = cdist(wanted, got, scorer=Levenshtein.distance, score_cutoff=int(allowed.max()))
-            for near, to in np.argwhere(edits <= allowed).tolist():
-                if not self.threshold or _have_same_numbers(labels[near], actual[columns[to]]):
-                    earned[rows[near], columns[to]] = True
+            for label_at, got_at in np.argwhere(edits <= allowed).tolist():
+                if not self.threshold or _have_same_numbers(
+                    labels[label_at], actual[columns[got_at]]
+                ):
+                    earned[rows[label_at], columns[got_at]] = True
         return Credits(earned, np.ones_like(earned))
 
     def contrast(self, answer: Any, actual: Any) -> "Contrast":
@@ -68,7 +83,9 @@ class Fuzzy(Grader):
         return differing_words(answer, actual, self.normalize)
 
     def forgiving_options(self, answer: Any, actual: Any) -> str | None:
-        for name in ("text", "alnum") if isinstance(actual, str) else ():
+        if not isinstance(actual, str):
+            return None
+        for name in ("text", "alnum"):
             if self.model_copy(update={"normalize": name})._grade(actual, answer).passed:
                 return f"normalize: {name}"
         return None
@@ -77,10 +94,11 @@ class Fuzzy(Grader):
         return normalize.OF_TEXT[self.normalize](value) if self.normalize else value
 
     def _grade(self, actual: Any, expected: Any) -> Grade:
-        labels = [answer for answer in self.acceptable(expected) if not is_blank(answer)]
+        labels = not_blank(self.acceptable(expected))
         if any(are_equal_as_typed(label, actual) for label in labels):
             return PASS
-        if not (texts := [label for label in labels if isinstance(label, str)]):
+        texts = [label for label in labels if isinstance(label, str)]
+        if not texts:
             return fail(mismatch(actual, labels))
         if not isinstance(actual, str):
             return fail(f"got {show(actual)}, wanted text")
@@ -101,7 +119,8 @@ class Fuzzy(Grader):
 
 def _have_same_numbers(label: str, actual: str) -> bool:
     """Whether they hold the same numbers in the same order, but for misreadings like `1O`."""
-    (wanted, numbers), (got, got_numbers) = _with_numbers(label), _with_numbers(actual)
+    wanted, numbers = _with_numbers(label)
+    got, got_numbers = _with_numbers(actual)
     if numbers == got_numbers:
         return True
     mended = got

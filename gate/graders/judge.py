@@ -56,39 +56,38 @@ class _Ruling(BaseModel, defer_build=True):
 
 
 class JudgeSettings(ChatModel, Limits):
+    """The model that judges and its rubric, for this grader and for second opinions."""
+
     rubric: str = Field(default=_RUBRIC, min_length=1)
     max_tokens: Positive | None = 2000
 
     def ask(self, questions: Sequence[dict[str, Any]], context: Context) -> list[Grade]:
         """The judge's grade for each question. Equal questions are asked once, and cached."""
-        texts, cache = self.as_sent(questions), context.models.cache
-        scope: list[Any] = ["judge", expand(self.base_url), self.model, self.temperature]
-        scope.append(_INSTRUCTIONS.format(rubric=self.rubric))
-        if self.params:
-            scope.append(self.params)
-        if self.api != "chat":
-            scope.append(self.api)
-        grades = {text: Grade(*kept) for text, kept in cache.get(scope, texts).items()}
-        new = [text for text in dict.fromkeys(texts) if text not in grades]
+        texts = self.as_sent(questions)
+        cache, scope = context.models.cache, self._cache_scope()
+        cached = {text: Grade(*kept) for text, kept in cache.get(scope, texts).items()}
+        new: dict[str, Grade] = {}
 
         def arrived(text: str, grade: Grade, usage: dict[str, Any]) -> bool:
-            grades[text] = grade
+            new[text] = grade
             return True
 
         try:
-            self.call(new, arrived)
-        finally:
-            ruled = {text: grades[text] for text in grades.keys() & new}
-            kept = {
-                t: (g.passed, g.score, g.reason) for t, g in ruled.items() if g.score is not None
+            self.call([text for text in dict.fromkeys(texts) if text not in cached], arrived)
+        finally:  # what was paid for is kept, even if the run stops
+            rulings = {
+                text: (grade.passed, grade.score, grade.reason)
+                for text, grade in new.items()
+                if grade.score is not None
             }
-            cache.put(scope, kept)
+            cache.put(scope, rulings)
+        grades = cached | new
         return [grades[text] for text in texts]
 
     def as_sent(self, questions: Sequence[dict[str, Any]]) -> list[str]:
         """Each question as the text of a message."""
         redact = redactor(self.secrets())
-        return [to_json(_masked(each, redact)) for each in questions]
+        return [to_json(_masked(asked, redact)) for asked in questions]
 
     def call(
         self, texts: Sequence[str], arrived: Callable[[str, Grade, dict[str, Any]], bool]
@@ -127,8 +126,33 @@ class JudgeSettings(ChatModel, Limits):
         except GateError as error:
             raise GateError(redact(f"the judge cannot be used: {error}")) from None
 
+    def _cache_scope(self) -> list[Any]:
+        """All that a ruling depends on, beside its question."""
+        instructions = _INSTRUCTIONS.format(rubric=self.rubric)
+        scope: list[Any] = [
+            "judge",
+            expand(self.base_url),
+            self.model,
+            self.temperature,
+            instructions,
+        ]
+        if self.params:
+            scope.append(self.params)
+        if self.api != "chat":
+            scope.append(self.api)
+        return scope
+
+
+class Judge(Grader, JudgeSettings):
+    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
+        questions = [
+            question(item.case.input, self.acceptable(item.expected), item.actual) for item in items
+        ]
+        return self.ask(questions, context)
+
 
 def question(case_input: Any, references: list[Any], answer: Any) -> dict[str, Any]:
+    """What the judge is shown of one answer."""
     return {"input": case_input, "references": references, "answer": answer}
 
 
@@ -161,9 +185,3 @@ def _read_ruling(reply: str, asked: dict[str, Any]) -> Grade:
     if " ".join(reason + verdict) in graded or " ".join(verdict + reason) in graded:
         raise CallFailed("it repeated a verdict written inside the graded text")
     return PASS if ruling.verdict == "pass" else fail(f"judge: {shorten(ruling.reason, 500)}")
-
-
-class Judge(Grader, JudgeSettings):
-    def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
-        questions = [question(i.case.input, self.acceptable(i.expected), i.actual) for i in items]
-        return self.ask(questions, context)

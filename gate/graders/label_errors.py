@@ -13,8 +13,8 @@ from typing import Any, get_args
 
 from gate.core.cases import Case
 from gate.core.errors import Problem, count, short_list
-from gate.core.values import MISSING, show, to_json
-from gate.graders.base import Grader
+from gate.core.values import MISSING, show
+from gate.graders.base import Composite, Grader, as_written
 from gate.graders.exact import UnreadableLabel
 from gate.normalize.amounts import DecimalMark
 from gate.normalize.dates import DateOrder
@@ -28,30 +28,33 @@ _VALUE = re.compile(r'"(?:[^"\\]|\\.)*"|\d+')
 def label_errors(
     name: str, checks: Sequence[Grader], cases: Sequence[Case], labels: Sequence[Any], path: Path
 ) -> Iterator[Problem]:
-    """One problem for each cause, the commonest first."""
-    given = [
+    """One problem for each cause, the commonest first, and then one that sums them up."""
+    labelled = [
         (case, label) for case, label in zip(cases, labels, strict=True) if label is not MISSING
     ]
-    if _can_match_as_typed(checks, [label for _, label in given]):
+    labels = [label for _, label in labelled]
+    if _can_match_as_typed(checks, labels):
         return
-    by_cause: dict[str, list[tuple[Case, Any, str]]] = defaultdict(list)
-    for case, label in given:
+    by_cause: dict[str, list[tuple[Case, str]]] = defaultdict(list)
+    for case, label in labelled:
         if error := _error(checks, label):
-            by_cause[_cause(error, label)].append((case, label, error))
+            by_cause[_cause(error, label)].append((case, error))
     groups = sorted(by_cause.values(), key=len, reverse=True)
     for group in groups[:_MOST_CAUSES]:
-        case, _, error = group[0]
+        case, error = group[0]
         message = f"case {show(case.id)}, field {name}: {error}."
-        if others := [show(other.id) for other, _, _ in group[1:]]:
+        if others := [show(other.id) for other, _ in group[1:]]:
             message += f" So it is in {count(len(others), 'more case')}: {short_list(others)}."
         yield Problem(f"{message} Correct the label, or the grader.", str(path), case.line)
-    if (total := sum(map(len, groups))) == 0:
-        return
-    settings = " or ".join(_settings_that_read(checks, [label for _, label in given]))
+
+    total = sum(map(len, groups))
+    settings = " or ".join(_settings_that_read(checks, labels))
     if total > 1 or settings:
-        message = f"field {name}: {total:,} of {count(len(given), 'label')} cannot be read"
+        message = f"field {name}: {total:,} of {count(len(labels), 'label')} cannot be read"
         message += f", for {len(groups)} causes." if len(groups) > 1 else "."
-        yield Problem(message + (f" With {settings}, all can." if settings else ""), str(path))
+        if settings:
+            message += f" With {settings}, all can."
+        yield Problem(message, str(path))
 
 
 def _can_match_as_typed(checks: Sequence[Grader], labels: Sequence[Any]) -> bool:
@@ -67,13 +70,17 @@ def _can_match_as_typed(checks: Sequence[Grader], labels: Sequence[Any]) -> bool
                 return False
     if len(odd) > max(1, len(labels) / 2):
         return False
-    return not odd or not any(
-        {number for number, label in enumerate(labels) if _error(tried, label)} < odd
-        for _, tried in _other_readings(checks)
-    )
+    if not odd:
+        return True
+    for _, tried in _other_readings(checks):
+        still_odd = {number for number, label in enumerate(labels) if _error(tried, label)}
+        if still_odd < odd:
+            return False
+    return True
 
 
 def _error(checks: Sequence[Grader], label: Any) -> str | None:
+    """Why the checks cannot read a label, or None if they can."""
     try:
         for check in checks:
             check.validate_expected(label)
@@ -84,12 +91,14 @@ def _error(checks: Sequence[Grader], label: Any) -> str | None:
 
 def _cause(error: str, label: Any) -> str:
     """The error without the value that it quotes."""
-    for value in [label, *label] if isinstance(label, list) else [label]:
+    members = label if isinstance(label, list) else []
+    for value in [label, *members]:
         error = error.removeprefix(f"{show(value)} ")
     return _VALUE.sub("", error)
 
 
 def _settings_that_read(checks: Sequence[Grader], labels: Sequence[Any]) -> Iterator[str]:
+    """The settings, as they are written, under which every label can be read."""
     for setting, tried in _other_readings(checks):
         if not any(_error(tried, label) for label in labels):
             yield setting
@@ -100,12 +109,11 @@ def _other_readings(checks: Sequence[Grader]) -> Iterator[tuple[str, list[Grader
     for option, choices in _READINGS.items():
         for choice in choices:
             tried = [_with_setting(check, option, choice) for check in checks]
-            yield f"`{option}: {choice if choice.isalpha() else to_json(choice)}`", tried
+            yield f"`{as_written(option, choice)}`", tried
 
 
 def _with_setting(check: Grader, option: str, choice: str) -> Grader:
-    for key in ("fields", "paths"):
-        if rules := getattr(check, key, None):
-            changed = {name: _with_setting(each, option, choice) for name, each in rules.items()}
-            return check.model_copy(update={key: changed})
+    """The check with an option set, wherever a grader in it has that option."""
+    if isinstance(check, Composite):
+        return check.with_parts(lambda part: _with_setting(part, option, choice))
     return check.model_copy(update={option: choice}) if hasattr(check, option) else check

@@ -15,7 +15,16 @@ from gate.core.grades import Grade
 from gate.core.values import MISSING, digest
 from gate.graders import traits
 from gate.graders.apply import apply_checks
-from gate.graders.base import PASS, Context, Credits, Grader, Item, is_blank
+from gate.graders.base import (
+    PASS,
+    Context,
+    Credits,
+    Grader,
+    Item,
+    has_no_value,
+    is_blank,
+    not_blank,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -32,7 +41,8 @@ class Grid:
     """Expected values (rows) against actual ones (columns). Equal values are graded once."""
 
     def __init__(self, grader: Grader, expected: list[Any], actual: list[Any], case: Case) -> None:
-        self.grader, self.case = grader, case
+        self.grader = grader
+        self.case = case
         self.expected, self.rows = _distinct(expected)
         self.actual, self.columns = _distinct(actual)
         self.grades: dict[tuple[int, int], Grade] = {}  # by distinct row and column
@@ -42,18 +52,20 @@ class Grid:
         """What each actual value earns against each expected one. The grid must be filled."""
         import numpy as np
 
-        shape = len(self.expected), len(self.actual)
-        if (found := self.bulk) is None:
+        distinct = self.bulk
+        if distinct is None:
             ratios = [grade.credit.as_integer_ratio() for grade in self.grades.values()]
-            found = Credits(*np.array(ratios).T.reshape(2, *shape))
-        return Credits(*(part.take(self.rows, 0).take(self.columns, 1) for part in found))
+            distinct = Credits(*np.array(ratios).T.reshape(2, len(self.expected), len(self.actual)))
+        return Credits(*(part.take(self.rows, 0).take(self.columns, 1) for part in distinct))
 
     def passes(self) -> "NDArray[Any]":
+        """Whether each actual value earns full credit against each expected one."""
         earned, out_of = self.credits()
         passes: NDArray[Any] = earned == out_of
         return passes
 
     def grade(self, row: int, column: int, context: Context) -> Grade:
+        """One pair's grade with its reason, which is worked out now if credits came in bulk."""
         at = self.rows[row], self.columns[column]
         if self.bulk and not traits.has_scores(self.grader) and self.bulk.earned[at]:
             return PASS
@@ -61,64 +73,22 @@ class Grid:
             (self.grades[at],) = apply_checks([self.grader], [self.item(*at)], context)
         return self.grades[at]
 
-    def first_ungraded(self) -> tuple[int, int] | None:
-        """The row and column of the first pair on which the grader itself failed."""
-        for (row, column), grade in self.grades.items():
-            if grade.score is None:
-                return self.rows.index(row), self.columns.index(column)
-        return None
+    def first_error(self) -> Grade | None:
+        """The grade of the first pair on which the grader itself failed."""
+        return next((grade for grade in self.grades.values() if grade.score is None), None)
 
     def places(self) -> list[tuple[int, int]]:
+        """Every pair of a distinct row and a distinct column."""
         return list(product(range(len(self.expected)), range(len(self.actual))))
 
     def item(self, row: int, column: int) -> Item:
         return Item(*self.grader.align(self.expected[row], self.actual[column]), self.case)
 
 
-def fill(grader: Grader, grids: Sequence[Grid], context: Context) -> None:
-    """Grade the grids: in bulk if the grader can, or else pair by pair in one batch."""
-    for grid in grids:
-        grid.bulk = _in_bulk(grid, context)
-    rest = [(grid, grid.places()) for grid in grids if grid.bulk is None]
-    items = [grid.item(*at) for grid, places in rest for at in places]
-    grades = iter(apply_checks([grader], items, context))
-    for grid, places in rest:
-        grid.grades = dict(zip(places, islice(grades, len(places)), strict=True))
-
-
-def _in_bulk(grid: Grid, context: Context) -> Credits | None:
-    if len(grid.expected) == len(grid.actual) == 1:  # not worth importing numpy
-        return None
-    import numpy as np
-
-    grader = grid.grader
-    answers = [[a for a in grader.acceptable(each) if not is_blank(a)] for each in grid.expected]
-    given = {n: a for n, a in enumerate(grid.actual) if a is not MISSING and not is_blank(a)}
-    # Some graders can give the credit of every pair at once, without wording a reason for each.
-    found = grader.credits(answers, list(given.values())) if hasattr(grader, "credits") else None
-    if found is None or len(given) == len(grid.actual):
-        return found
-    shape = len(grid.expected), len(grid.actual)
-    earned, out_of = np.zeros(shape, int), np.ones(shape, int)
-    earned[:, list(given)], out_of[:, list(given)] = found
-    for column, value in enumerate(grid.actual):
-        if is_blank(value):
-            items = [grid.item(row, column) for row in range(len(answers))]
-            earned[:, column] = [grade.passed for grade in apply_checks([grader], items, context)]
-    return Credits(earned, out_of)
-
-
-def _distinct(values: list[Any]) -> tuple[list[Any], list[int]]:
-    """Each value once, and where each of `values` is among those."""
-    # A pickle tells apart what `==` does not: 1, 1.0 and true, or a text and a table's cell.
-    keys = [v if type(v) is str or v is MISSING else pickle.dumps(v) for v in values]
-    distinct = dict(zip(keys, values, strict=True))
-    numbers = {key: number for number, key in enumerate(distinct)}
-    return list(distinct.values()), [numbers[key] for key in keys]
-
-
 @dataclass(frozen=True, slots=True)
 class Pair:
+    """An expected record, and the answered record that was paired with it."""
+
     wanted: dict[str, Any]
     got: Any
     grades: Mapping[str, Grade]  # by subfield
@@ -151,6 +121,17 @@ class Pairing:
         return Fraction(sum(pair.likeness for pair in self.pairs), longer)
 
 
+def fill(grids: Sequence[Grid], context: Context) -> None:
+    """Grade the grids of one grader: in bulk if it can, or else pair by pair in one batch."""
+    for grid in grids:
+        grid.bulk = _in_bulk(grid, context)
+    rest = [(grid, grid.places()) for grid in grids if grid.bulk is None]
+    items = [grid.item(*at) for grid, places in rest for at in places]
+    grades = iter(apply_checks([grids[0].grader], items, context))
+    for grid, places in rest:
+        grid.grades = dict(zip(places, islice(grades, len(places)), strict=True))
+
+
 def best_pairs(
     subfields: Sequence[tuple[list[int], Credits]], counts: "NDArray[Any]", allowed: "NDArray[Any]"
 ) -> list[tuple[int, int]]:
@@ -179,3 +160,35 @@ def in_fixed_order(members: list[Any]) -> tuple[list[Any], list[int]]:
     """The members sorted, so that ties ignore the given order, and their old places."""
     places = sorted(range(len(members)), key=lambda place: digest(members[place]))
     return [members[place] for place in places], places
+
+
+def _in_bulk(grid: Grid, context: Context) -> Credits | None:
+    """The credit of every pair, if the grader can give them at once without wording reasons."""
+    grader = grid.grader
+    is_one_pair = len(grid.expected) == len(grid.actual) == 1  # not worth importing numpy
+    if is_one_pair or not hasattr(grader, "credits"):
+        return None
+    import numpy as np
+
+    answers = [not_blank(grader.acceptable(expected)) for expected in grid.expected]
+    values = {column: value for column, value in enumerate(grid.actual) if not has_no_value(value)}
+    credits: Credits | None = grader.credits(answers, list(values.values()))
+    if credits is None or len(values) == len(grid.actual):
+        return credits
+    shape = len(grid.expected), len(grid.actual)
+    earned, out_of = np.zeros(shape, int), np.ones(shape, int)
+    earned[:, list(values)], out_of[:, list(values)] = credits
+    for column, value in enumerate(grid.actual):
+        if is_blank(value):
+            items = [grid.item(row, column) for row in range(len(answers))]
+            earned[:, column] = [grade.passed for grade in apply_checks([grader], items, context)]
+    return Credits(earned, out_of)
+
+
+def _distinct(values: list[Any]) -> tuple[list[Any], list[int]]:
+    """Each value once, and where each of `values` is among those."""
+    # A pickle tells apart what `==` does not: 1, 1.0 and true, or a text and a table's cell.
+    keys = [v if type(v) is str or v is MISSING else pickle.dumps(v) for v in values]
+    distinct = dict(zip(keys, values, strict=True))
+    numbers = {key: number for number, key in enumerate(distinct)}
+    return list(distinct.values()), [numbers[key] for key in keys]

@@ -35,64 +35,72 @@ _OPPOSITES = (
 def wordings_of(expected: object) -> list[str]:
     """The distinct texts of a label."""
     answers = expected if isinstance(expected, list) else [expected]
-    return list(dict.fromkeys(a for a in answers if isinstance(a, str) and a.strip()))
+    return list(dict.fromkeys(text for text in answers if isinstance(text, str) and text.strip()))
 
 
 def planted_answers(
-    case: Case, references: list[str], pool: list[str], chance: Random
+    case: Case, references: list[str], pool: list[str], rng: Random
 ) -> Iterator[tuple[str, Item]]:
-    """Each with its kind. Only a held-out wording is right. `pool` has other cases' texts."""
-    known = " ".join([as_text(case.input), *references])
+    """Answers to a case, each after its kind. Only a held-out wording is right.
+
+    `pool` holds the texts of other cases.
+    """
+    source = " ".join([as_text(case.input), *references])
     for kind, corrupt in CORRUPTIONS.items():
-        for reference in chance.sample(references, len(references)):
-            spoiled = corrupt(reference, known, chance)
+        for reference in rng.sample(references, len(references)):
+            spoiled = corrupt(reference, source, rng)
             if spoiled and spoiled not in references:
                 yield kind, Item(references, spoiled, case)
                 break
-    if others := [text for text in chance.choices(pool, k=20) if text not in references]:
+    if others := [text for text in rng.choices(pool, k=20) if text not in references]:
         yield BORROWED, Item(references, others[0], case)
-    for wording in references if len(references) > 1 else ():
-        yield HELD_OUT, Item([other for other in references if other != wording], wording, case)
+    if len(references) > 1:
+        for wording in references:
+            yield HELD_OUT, Item([other for other in references if other != wording], wording, case)
 
 
-def changed_value(answer: str, known: str, chance: Random) -> str | None:
-    """Another number, month or weekday: one that is nowhere in `known`."""
-    taken = {*words(known), *re.findall(r"\d+", known)}
-    values = list(re.finditer(r"\d+|[^\W\d]+", answer))
-    chance.shuffle(values)
-    for found in values:
-        old, options = found[0], []
-        if old.isdecimal() and len(old) < 19:
-            options = [str(int(old) + step).zfill(len(old)) for step in range(1, 10)]
-        for family in (MONTHS, WEEKDAYS, _COUNTS):
-            if old.lower() in family and (old.istitle() or family is _COUNTS):
-                options = [new.title() if old.istitle() else new for new in family]
-        if options := [new for new in options if new.lower() not in taken]:
-            return answer[: found.start()] + chance.choice(options) + answer[found.end() :]
+def _changed_value(answer: str, source: str, rng: Random) -> str | None:
+    """The answer with another number, month or weekday: one that is nowhere in `source`."""
+    taken = {*words(source), *re.findall(r"\d+", source)}
+    tokens = list(re.finditer(r"\d+|[^\W\d]+", answer))
+    rng.shuffle(tokens)
+    for token in tokens:
+        if options := [new for new in _values_like(token[0]) if new.lower() not in taken]:
+            return answer[: token.start()] + rng.choice(options) + answer[token.end() :]
     return None
 
 
-def negated(answer: str, known: str, chance: Random) -> str | None:
+def _values_like(word: str) -> list[str]:
+    """The numbers, months or weekdays that could stand in a word's place."""
+    if word.isdecimal() and len(word) < 19:
+        return [str(int(word) + step).zfill(len(word)) for step in range(1, 10)]
+    for family in (MONTHS, WEEKDAYS, _COUNTS):
+        if word.lower() in family and word.istitle():
+            return [new.title() for new in family]
+    return list(_COUNTS) if word.lower() in _COUNTS else []
+
+
+def _negated(answer: str, source: str, rng: Random) -> str | None:
     for pattern, opposite in _OPPOSITES:
         if (changed := re.sub(pattern, opposite, answer, count=1)) != answer:
             return changed
     return None
 
 
-def added_claim(answer: str, known: str, chance: Random) -> str | None:
-    return f"{answer.rstrip('. ')}, and the customer {chance.choice(_CLAIMS)}."
+def _added_claim(answer: str, source: str, rng: Random) -> str | None:
+    return f"{answer.rstrip('. ')}, and the customer {rng.choice(_CLAIMS)}."
 
 
-def word_list(answer: str, known: str, chance: Random) -> str | None:
+def _word_list(answer: str, source: str, rng: Random) -> str | None:
     kept = [word.strip(".,;:") for word in answer.split() if word.lower() not in FUNCTION_WORDS]
-    chance.shuffle(kept)
+    rng.shuffle(kept)
     return ", ".join(kept) if len(kept) >= 4 else None
 
 
 # Ways to spoil a correct English answer. Each returns None where it does not apply.
 CORRUPTIONS = {
-    "changed number or date": changed_value,
-    "negation": negated,
-    "added claim": added_claim,
-    WORD_LIST: word_list,
+    "changed number or date": _changed_value,
+    "negation": _negated,
+    "added claim": _added_claim,
+    WORD_LIST: _word_list,
 }

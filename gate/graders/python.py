@@ -23,7 +23,7 @@ from gate.graders.base import PASS, Context, Grader, Item, fail, mismatch, score
 if TYPE_CHECKING:
     from gate.runtime.workers import Worker
 
-_HOPELESS = 20
+_MOST_LOST_IN_A_ROW = 20  # a function that always hangs should not cost a time-out for each case
 # All of a project's functions share one worker, and so their modules' state. It ends with the
 # project's context, so another project, or another check of this one, imports afresh.
 _workers: dict[int, "Worker"] = {}
@@ -40,17 +40,19 @@ class Python(Grader):
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         grades: list[Grade] = []
-        worker, lost = self._load(context), 0
+        worker = self._load(context)
+        lost = 0
         for item in items:
             if not worker.is_alive:
                 worker = self._load(context)
             grades.append(self._grade(worker, item))
             lost = 0 if worker.is_alive else lost + 1
-            if lost == _HOPELESS:  # a function that always hangs should not cost a time-out each
+            if lost == _MOST_LOST_IN_A_ROW:
                 raise GateError(f"{lost} answers in a row got no grade: {grades[-1].reason}")
         return grades
 
     def _load(self, context: Context) -> "Worker":
+        """The project's worker, started if need be, with the function imported."""
         from gate.runtime.workers import IMPORT_SECONDS, Worker
 
         key = id(context)

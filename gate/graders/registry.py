@@ -30,16 +30,17 @@ RETIRED_KEYS = ("version", "unsure")
 
 
 def grader_class(options: dict[str, Any]) -> type[Grader]:
+    """The class that a block's `grader` names."""
     if "grader" not in options:
         for meant in ("grader", "checks"):
-            for typo in difflib.get_close_matches(meant, options, n=1):
-                raise invalid({typo: f'unknown key. Did you mean "{meant}"?'})
+            if typos := difflib.get_close_matches(meant, options, n=1):
+                raise invalid({typos[0]: f'unknown key. Did you mean "{meant}"?'})
         raise invalid({"grader": f"add `grader`, one of: {', '.join(GRADERS)}."})
     name = _name(options)
     if name not in GRADERS:
         raise invalid({"grader": f'"{name}" is not a grader. {did_you_mean(name, GRADERS)}'})
-    found: type[Grader] = pkgutil.resolve_name(GRADERS[name])
-    return found
+    grader: type[Grader] = pkgutil.resolve_name(GRADERS[name])
+    return grader
 
 
 def parse_grader(settings: Any) -> Grader:
@@ -53,7 +54,7 @@ def _without_versions(block: Any) -> Any:
     options = {key: value for key, value in block.items() if key != "version"}
     for key in ("fields", "paths"):
         if isinstance(rules := options.get(key), dict):
-            options[key] = {name: _without_versions(own) for name, own in rules.items()}
+            options[key] = {name: _without_versions(rule) for name, rule in rules.items()}
     return options
 
 

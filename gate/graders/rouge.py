@@ -49,10 +49,12 @@ def rouge(text: str, reference: str, variant: str = "1") -> Fraction:
     if got and got == wanted:  # one word has no bigram, yet is a perfect match for itself
         return Fraction(1)
     if variant == "L":
-        shared, total = LCSseq.similarity(got, wanted), len(got) + len(wanted)
+        shared = LCSseq.similarity(got, wanted)
+        total = len(got) + len(wanted)
     else:
-        ours, theirs = (_ngrams(each, int(variant)) for each in (got, wanted))
-        shared, total = (ours & theirs).total(), ours.total() + theirs.total()
+        in_text, in_reference = _ngrams(got, int(variant)), _ngrams(wanted, int(variant))
+        shared = (in_text & in_reference).total()
+        total = in_text.total() + in_reference.total()
     return Fraction(2 * shared, total or 1)
 
 

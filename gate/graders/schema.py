@@ -21,15 +21,6 @@ class Schema(Grader):
 
     whole_output: ClassVar[bool] = True
 
-    def _read(self, context: Context) -> Any:
-        path = context.root / self.file
-        try:
-            if isinstance(schema := parse_json(read_text(path)), dict):
-                return schema
-        except ValueError as error:
-            raise GateError(f"is not valid JSON ({error}).", path) from None
-        raise GateError("must hold a JSON Schema: one object.", path)
-
     def reads_output(self, context: Context) -> bool:
         """Whether the schema allows an object. If not, it describes the field's value."""
         kinds = self._read(context).get("type", "object")
@@ -46,7 +37,8 @@ class Schema(Grader):
         from referencing import Registry
         from referencing.exceptions import Unresolvable
 
-        schema, path = self._read(context), context.root / self.file
+        schema = self._read(context)
+        path = context.root / self.file
         try:
             draft = validators.validator_for(schema, default=Draft202012Validator)
             draft.check_schema(schema)
@@ -56,4 +48,16 @@ class Schema(Grader):
             raise GateError(f"is not a valid JSON Schema: {error.message}.", path) from None
         except Unresolvable as error:
             raise GateError(f"refers to {error.ref}, which it lacks. Inline it.", path) from None
-        return [fail(f"{f.json_path}: {shorten(f.message, 200)}") if f else PASS for f in faults]
+        return [
+            fail(f"{fault.json_path}: {shorten(fault.message, 200)}") if fault else PASS
+            for fault in faults
+        ]
+
+    def _read(self, context: Context) -> Any:
+        path = context.root / self.file
+        try:
+            if isinstance(schema := parse_json(read_text(path)), dict):
+                return schema
+        except ValueError as error:
+            raise GateError(f"is not valid JSON ({error}).", path) from None
+        raise GateError("must hold a JSON Schema: one object.", path)

@@ -9,18 +9,11 @@ from gate.core.errors import short_list
 from gate.core.grades import Grade, Members
 from gate.core.options import Share
 from gate.core.values import show
-from gate.graders.base import PASS, Context, Item, fail, is_blank, scored
+from gate.graders.base import PASS, Context, Item, fail, is_blank, not_blank, scored
 from gate.graders.exact import Normalizing, are_equal_as_typed, holds_only_lists
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
-
-
-def acceptable_lists(expected: Any) -> list[Any]:
-    """A list of lists gives several acceptable answers; a lone value is a list of one."""
-    if not isinstance(expected, list):
-        return [expected if is_blank(expected) else [expected]]
-    return expected if holds_only_lists(expected) else [expected]
 
 
 class Set(Normalizing):
@@ -34,15 +27,42 @@ class Set(Normalizing):
             return [expected]
         return acceptable_lists(expected)
 
-    def validate_answer(self, answer: Any) -> None:
-        for member in answer:
-            super().validate_answer(member)
+    def validate_expected(self, expected: Any) -> None:
+        for answer in not_blank(self.acceptable(expected)):
+            for member in answer:
+                self._require_readable(member)
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         return [self._grade(item) for item in items]
 
+    def contrast(self, answer: Any, actual: Any) -> "Contrast | None":
+        from gate.normalize.highlight import unshared_members
+
+        if not isinstance(actual, list):
+            return None
+        wanted = self.members(answer)
+        got = self.members(actual, like=wanted)
+        contrast = unshared_members(wanted, got)
+        # Recall forgives what is extra, and precision what is missing.
+        if self.metric == "recall":
+            return contrast._replace(got=["".join(contrast.got)])
+        if self.metric == "precision":
+            return contrast._replace(wanted=["".join(contrast.wanted)])
+        return contrast
+
+    def explain_blank(self, grade: Grade, item: Item) -> Grade:
+        if grade.passed or not isinstance(item.actual, list) or not item.actual:
+            return grade
+        return replace(grade, members=Members(0, 0, self.member_count(item.actual)))
+
+    def member_count(self, value: Any) -> int:
+        return len(self.members(value)) if isinstance(value, list) else 1
+
+    def classes(self, value: Any) -> dict[Hashable, Any]:
+        return self.by_class(value) if isinstance(value, list) else {}
+
     def _grade(self, item: Item) -> Grade:
-        lists = [answer for answer in self.acceptable(item.expected) if not is_blank(answer)]
+        lists = not_blank(self.acceptable(item.expected))
         # The label itself is right, be it a lone value or a list whose members are lists.
         is_plain_list = lists == [item.expected]
         if not is_plain_list and are_equal_as_typed(item.expected, item.actual):
@@ -64,32 +84,6 @@ class Set(Normalizing):
         members = Members(len(got.keys() & wanted.keys()), len(wanted), len(got))
         return replace(scored(self._score(got, wanted), self.threshold, reason), members=members)
 
-    def contrast(self, answer: Any, actual: Any) -> "Contrast | None":
-        from gate.normalize.highlight import unshared_members
-
-        if not isinstance(actual, list):
-            return None
-        wanted = self.members(answer)
-        got = self.members(actual, like=wanted)
-        found = unshared_members(wanted, got)
-        # Recall forgives what is extra, and precision what is missing.
-        if self.metric == "recall":
-            return found._replace(got=["".join(found.got)])
-        if self.metric == "precision":
-            return found._replace(wanted=["".join(found.wanted)])
-        return found
-
-    def explain_blank(self, grade: Grade, item: Item) -> Grade:
-        if grade.passed or not isinstance(item.actual, list) or not item.actual:
-            return grade
-        return replace(grade, members=Members(0, 0, self.member_count(item.actual)))
-
-    def member_count(self, value: Any) -> int:
-        return len(self.members(value)) if isinstance(value, list) else 1
-
-    def classes(self, value: Any) -> dict[Hashable, Any]:
-        return self.labels(value) if isinstance(value, list) else {}
-
     def _score(self, got: dict[Hashable, Any], wanted: dict[Hashable, Any]) -> Fraction:
         shared = len(got.keys() & wanted.keys())
         match self.metric:
@@ -101,3 +95,10 @@ class Set(Normalizing):
                 return Fraction(shared, len(wanted))
             case "precision":
                 return Fraction(shared, len(got))
+
+
+def acceptable_lists(expected: Any) -> list[Any]:
+    """The lists that count as right. A list of lists gives several; a lone value, one of one."""
+    if not isinstance(expected, list):
+        return [expected if is_blank(expected) else [expected]]
+    return expected if holds_only_lists(expected) else [expected]

@@ -8,24 +8,29 @@ from typing import Any, ClassVar, NamedTuple, Self
 from gate.core.grades import Grade
 from gate.core.options import Share
 from gate.core.values import score_text, show
-from gate.graders.base import Context, Grader, Item, fail, is_blank
+from gate.graders.base import Context, Grader, Item, fail, not_blank
 from gate.models.names import Kind, Model, Pair
 
 
 class Answer(NamedTuple):
+    """A text to grade, with its acceptable wordings and its case's input."""
+
     text: str
     references: list[str]
     input: Any
 
 
 class TextGrader(Grader):
-    def validate_answer(self, answer: Any) -> None:
-        if not isinstance(answer, str):
-            raise ValueError(f"{show(answer)} is not text, which `{self.grader}` compares")
+    """A grader for which labels and answers must be text."""
+
+    def validate_expected(self, expected: Any) -> None:
+        for answer in not_blank(self.acceptable(expected)):
+            if not isinstance(answer, str):
+                raise ValueError(f"{show(answer)} is not text, which `{self.grader}` compares")
 
     def grade(self, items: Sequence[Item], context: Context) -> list[Grade]:
         answers = [
-            Answer(actual, [a for a in self.acceptable(expected) if not is_blank(a)], case.input)
+            Answer(actual, not_blank(self.acceptable(expected)), case.input)
             for expected, actual, case in items
             if isinstance(actual, str)
         ]
@@ -40,6 +45,8 @@ class TextGrader(Grader):
 
 
 class ModelGrader(TextGrader):
+    """A grader that holds a local model's score to a threshold."""
+
     model: str
     revision: str | None = None
     threshold: Share
@@ -64,8 +71,8 @@ class Similarity(ModelGrader):
     def score(self, pairs: Sequence[Pair], context: Context) -> list[float]: ...
 
     def grade_texts(self, answers: Sequence[Answer], context: Context) -> list[Grade]:
-        unsure = [answer for answer in answers if answer.text not in answer.references]
-        pairs = [(reference, text) for text, references, _ in unsure for reference in references]
+        reworded = [answer for answer in answers if answer.text not in answer.references]
+        pairs = [(reference, text) for text, references, _ in reworded for reference in references]
         scores = iter(self.score(pairs, context))
         grades = []
         for answer in answers:

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 from gate.graders.base import Grader, has_no_value
+from gate.graders.exact import Exact
 
 if TYPE_CHECKING:
     from gate.normalize.highlight import Contrast
@@ -23,7 +24,7 @@ def is_categorical(check: Grader) -> bool:
 
 def is_literal(check: Grader) -> bool:
     """Whether any value can be a label, and matches only itself."""
-    return bool(getattr(check, "is_literal", False))
+    return isinstance(check, Exact) and check.normalize is None
 
 
 def has_members(check: Grader) -> bool:
@@ -32,6 +33,7 @@ def has_members(check: Grader) -> bool:
 
 
 def member_count(check: Grader, value: Any) -> int:
+    """How many members an answer has: its items, its records or its leaves."""
     if has_no_value(value):
         return 0
     if hasattr(check, "member_count"):
@@ -40,6 +42,7 @@ def member_count(check: Grader, value: Any) -> int:
 
 
 def is_free_text(check: Grader) -> bool:
+    """Whether an answer may be right in other words than the label's."""
     return check.grader in _OF_FREE_TEXT
 
 
@@ -49,6 +52,7 @@ def has_scores(check: Grader) -> bool:
 
 
 def needs_models(name: str) -> bool:
+    """Whether the grader of this name runs a local model."""
     return name in _WITH_MODELS
 
 

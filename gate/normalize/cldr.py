@@ -10,7 +10,13 @@ from typing import Any, NamedTuple
 
 from gate.normalize.text import plain
 
-_KEPT = ("currency_symbols", "currency_names_plural", "months", "days", "compact_decimal_formats")
+_USED_ENTRIES = (
+    "currency_symbols",
+    "currency_names_plural",
+    "months",
+    "days",
+    "compact_decimal_formats",
+)
 # In daily use, but not what CLDR writes.
 _CUSTOMARY = {
     "RMB": "CNY", "元": "CNY", "円": "JPY", "원": "KRW", "NTD": "TWD", "NIS": "ILS", "STG": "GBP",
@@ -27,49 +33,52 @@ class Calendar(NamedTuple):
 
 
 def bare(word: str) -> str:
-    """Tills print in capitals, and often without accents."""
+    """The word without case, accents or dots, as a till may print it."""
     return re.sub("[\u0300-\u036f.]", "", unicodedata.normalize("NFKD", word.casefold()))
 
 
 @cache
 def codes() -> frozenset[str]:
+    """The three-letter currency codes, past and present."""
     return frozenset(_table("all_currencies")) | {"CNH"}
 
 
 def english_sign(code: str) -> str:
+    """The sign that English writes for a currency, or else its code."""
     return str(_locale("en")["currency_symbols"].get(code, code))
 
 
 @cache
 def signs() -> Mapping[str, set[str]]:
     """The currencies that a sign stands for in English, or in the countries that use them."""
-    found = defaultdict(set, {sign: set(own.split()) for sign, own in _CUSTOMARY.items()})
-    for code, spans in _currencies().items():
-        at_home = {name for territory in spans for name in _locales_of(territory)}
+    by_sign = defaultdict(set, {sign: set(listed.split()) for sign, listed in _CUSTOMARY.items()})
+    for code, territories in _currencies().items():
+        at_home = {name for territory in territories for name in _locales_of(territory)}
         for name in ("root", "en", *at_home):
-            if (sign := plain(_locale(name)["currency_symbols"].get(code, ""))) not in ("", code):
-                found[sign].add(code)
+            sign = plain(_locale(name)["currency_symbols"].get(code, ""))
+            if sign not in ("", code):
+                by_sign[sign].add(code)
     for sign, name in (("$", "dollar"), ("£", "pound"), ("Rs", "rupee")):
-        found[sign] |= names()[name]
-    return dict(found)
+        by_sign[sign] |= names()[name]
+    return dict(by_sign)
 
 
 @cache
 def names() -> Mapping[str, set[str]]:
     """The currencies in use that an English word such as `euros` stands for."""
-    found = defaultdict(set)
-    for code, spans in _currencies().items():
-        if any(spans.values()):
+    by_name = defaultdict(set)
+    for code, in_use in _currencies().items():
+        if any(in_use.values()):
             for name in _locale("en")["currency_names_plural"].get(code, {}).values():
-                found[name.split()[-1].lower()].add(code)
-    return dict(found)
+                by_name[name.split()[-1].lower()].add(code)
+    return dict(by_name)
 
 
 @cache
 def calendars() -> list[Calendar]:
-    """Those of every country's official languages."""
+    """The names of months and weekdays in every country's official languages."""
     return [
-        Calendar(dict(_named(data["months"])), dict(_named(data["days"])))
+        Calendar(dict(_numbered_names(data["months"])), dict(_numbered_names(data["days"])))
         for data in _official_locales()
         if data["months"]
     ]
@@ -78,14 +87,15 @@ def calendars() -> list[Calendar]:
 @cache
 def scales() -> Mapping[str, set[int]]:
     """What words such as `Millionen` and `万` multiply a number by, each spelled as by `bare`."""
-    found = defaultdict(set)
+    by_word = defaultdict(set)
     for data in _official_locales():
-        widths = [each for each in data["compact_decimal_formats"].values() if type(each) is dict]
+        formats = data["compact_decimal_formats"].values()
+        widths = [width for width in formats if type(width) is dict]
         for patterns in (patterns for width in widths for patterns in width.values()):
             for size, form in patterns.items():
                 if word := re.fullmatch(r"0\s?([^\s0]+)", bare(form.pattern).replace("'", "")):
-                    found[word[1]].add(int(size))
-    return dict(found)
+                    by_word[word[1]].add(int(size))
+    return dict(by_word)
 
 
 def _official_locales() -> Iterator[dict[str, Any]]:
@@ -93,26 +103,30 @@ def _official_locales() -> Iterator[dict[str, Any]]:
     return map(_locale, sorted(spoken))
 
 
-def _named(contexts: dict[str, Any]) -> Iterator[tuple[str, int]]:
+def _numbered_names(contexts: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    """Each name of a month or a weekday, with its number."""
     for widths in contexts.values():
         for width in ("wide", "abbreviated"):
-            if isinstance(own := widths.get(width), dict):  # or else it points at another width
-                for number, name in own.items():
+            if isinstance(
+                by_number := widths.get(width), dict
+            ):  # or else it points at another width
+                for number, name in by_number.items():
                     yield bare(name).removeprefix("de ").removesuffix("-feira"), number
 
 
 @cache
 def _currencies() -> dict[str, dict[str, bool]]:
     """Each currency's territories, and whether it is still in use there."""
-    found: dict[str, dict[str, bool]] = defaultdict(dict)
+    by_code: dict[str, dict[str, bool]] = defaultdict(dict)
     for territory, history in _table("territory_currencies").items():
         for code, _, end, is_tender in history:
             if is_tender:
-                found[code][territory] = end is None
-    return found
+                by_code[code][territory] = end is None
+    return by_code
 
 
 def _locales_of(territory: str) -> Iterator[str]:
+    """The locales that a territory may write in. Not all of them exist."""
     yield f"en_{territory}"
     for language, facts in _table("territory_languages").get(territory, {}).items():
         if facts["official_status"] in ("official", "de_facto_official"):
@@ -136,4 +150,4 @@ def _locale(name: str) -> dict[str, Any]:
             data = pickle.load(file)
     except FileNotFoundError:
         data = {}
-    return {key: data.get(key, {}) for key in _KEPT}
+    return {key: data.get(key, {}) for key in _USED_ENTRIES}

@@ -54,7 +54,10 @@ _TIME = re.compile(
 _ZONE = re.compile(r"(?:UTC|\b(?!SAT|OCT|SEPT)[A-Z]{1,4}T)\b(?: ?[+-](?:\d{1,4}\b|$))?")
 _ANOTHER_DAY = re.compile(r"\d[./-]\d|\d{8}|\d(?:st|nd|rd|th|日)|(?:-|/|\bto|\buntil|\bor) ?\d")
 _WORD = re.compile(r"[^\d\s.,;/()'+@|-]+")
-_FILLERS = re.compile(r"st|nd|rd|th|of|the|this|day|on|at|ad|z|utc|gmt|er|o|de|del|den|le|el|a|as|um|kl|feira|r|г|года")  # fmt: skip  # noqa: E501, RUF001
+_FILLERS = re.compile(
+    r"st|nd|rd|th|of|the|this|day|on|at|ad|z|utc|gmt"
+    r"|er|o|de|del|den|le|el|a|as|um|kl|feira|r|г|года"  # noqa: RUF001
+)
 _COMPACT_MOMENT = re.compile(r"^(\d{8})T(\d\d)(\d\d)(\d\d)?")
 _NOON = re.compile(r"\b(?:12(?::00)? )?noon\b", re.IGNORECASE)
 _CLOCK = re.compile(
@@ -82,8 +85,35 @@ class Moment(NamedTuple):
     zone: str
 
 
+class _Month(NamedTuple):
+    name: str  # as the text writes it
+    number: int
+
+
+def day(value: Any, order: DateOrder | None) -> date:
+    """The one calendar day that a text names. A time of day in it is ignored."""
+    spelled = plain(str(value) if type(value) is int else value)
+    if figures := _NUMERIC.fullmatch(spelled) or _COMPACT.fullmatch(spelled):
+        return _day_from_numbers(figures.groups(), order)
+    before, *rest = _TIME.split(_IDEOGRAPHIC.sub(r"\1-\2-\3 ", spelled))
+    after = " ".join(_ZONE.sub("", part) for part in rest)
+    if not any(map(str.isalnum, after)):
+        return _day_without_time(before, order)
+    if len(re.findall(r"\d+", before)) < 2 or re.fullmatch(r"[ ,]*\d{4}", after):
+        with suppress(ValueError):  # the time comes first, or before the year
+            return _day_without_time(f"{before} {after}", order)
+    first = _day_without_time(before if before.strip() else after, order)
+    words = set(_WORD.findall(after.lower()))
+    if _ANOTHER_DAY.search(after) or words & {*_ENGLISH.months, *_ENGLISH.weekdays, "tomorrow"}:
+        with suppress(ValueError):
+            if _repeats_day(first, after, order):
+                return first
+        raise ValueError("is not a single day")
+    return first
+
+
 def moment(value: Any, order: DateOrder | None) -> Moment:
-    """A day, a time of day, or both."""
+    """The day, the time of day, or both, that a text states."""
     if not isinstance(value, str):
         raise ValueError("is not a date and time")
     spelled = _COMPACT_MOMENT.sub(lambda m: f"{m[1]} {m[2]}:{m[3]}:{m[4] or '00'}", plain(value))
@@ -117,51 +147,34 @@ def _seconds_since_midnight(clock: re.Match[str]) -> Decimal:
     return seconds
 
 
-def day(value: Any, order: DateOrder | None) -> date:
-    spelled = plain(str(value) if type(value) is int else value)
-    if found := _NUMERIC.fullmatch(spelled) or _COMPACT.fullmatch(spelled):
-        return _numeric_day(found.groups(), order)
-    before, *rest = _TIME.split(_IDEOGRAPHIC.sub(r"\1-\2-\3 ", spelled))
-    after = " ".join(_ZONE.sub("", part) for part in rest)
-    if not any(map(str.isalnum, after)):
-        return _dated(before, order)
-    if len(re.findall(r"\d+", before)) < 2 or re.fullmatch(r"[ ,]*\d{4}", after):
-        with suppress(ValueError):  # the time comes first, or before the year
-            return _dated(f"{before} {after}", order)
-    first = _dated(before if before.strip() else after, order)
-    words = set(_WORD.findall(after.lower()))
-    if _ANOTHER_DAY.search(after) or words & {*_ENGLISH.months, *_ENGLISH.weekdays, "tomorrow"}:
-        with suppress(ValueError):
-            if _ends_on(first, after, order):
-                return first
-        raise ValueError("is not a single day")
-    return first
-
-
-def _ends_on(first: date, after: str, order: DateOrder | None) -> bool:
+def _repeats_day(first: date, after: str, order: DateOrder | None) -> bool:
     """Whether what follows the time only names the same day again."""
     if _ENGLISH.weekdays.get(after.strip(" ,()").lower()) == first.weekday():
         return True
-    return _dated(re.sub(r"\b(?:to|until)\b", "", after), order) == first
+    return _day_without_time(re.sub(r"\b(?:to|until)\b", "", after), order) == first
 
 
-def _dated(text: str, order: DateOrder | None) -> date:
-    """A date with no time of day in it."""
+def _day_without_time(text: str, order: DateOrder | None) -> date:
+    """The day in a text that has no time of day."""
     words = [word for word in _WORD.findall(text) if not _FILLERS.fullmatch(cldr.bare(word))]
     numbers = re.findall(r"\d+", text)
     if len(numbers) > 3:
         raise ValueError("is not a single day")
     if len(words) > 2 or len(numbers) < 2 or (len(numbers) == 2 and not words):
         raise ValueError("is not a whole date with day, month and year")
-    has_month = len(numbers) == 2
-    meanings = set(_meanings(words, has_month, [_ENGLISH]))
-    if not (meanings := meanings or set(_meanings(words, has_month, cldr.calendars()))):
+    names_month = len(numbers) == 2
+    meanings = set(_meanings(words, names_month, [_ENGLISH]))
+    if not meanings:
+        meanings = set(_meanings(words, names_month, cldr.calendars()))
+    if not meanings:
         raise ValueError("is not a date")
-    readings = [
-        (_worded_day(text, *month, order) if month else _figured_day(text, order), weekday)
-        for month, weekday in meanings
-    ]
-    days = {found for found, weekday in readings if weekday in (None, found.weekday())}
+    days = set()
+    for month, weekday in meanings:
+        reading = (
+            _day_with_month_name(text, month, order) if month else _day_in_figures(text, order)
+        )
+        if weekday in (None, reading.weekday()):
+            days.add(reading)
     if not days:
         raise ValueError("is not a date: its weekday is that of another day")
     if len(days) > 1:
@@ -170,55 +183,65 @@ def _dated(text: str, order: DateOrder | None) -> date:
 
 
 def _meanings(
-    words: list[str], has_month: bool, calendars: Iterable[Calendar]
-) -> Iterator[tuple[tuple[str, int] | None, int | None]]:
-    """Each way to read all the words in one language: the month's word and number, the weekday."""
+    words: list[str], names_month: bool, calendars: Iterable[Calendar]
+) -> Iterator[tuple[_Month | None, int | None]]:
+    """Each way to read all the words in one language, as a month and a weekday."""
     for months, weekdays in calendars:
         for ordered in (words, words[::-1]):
             names = list(map(cldr.bare, ordered))
-            if has_month and names[0] not in months:
+            if names_month and names[0] not in months:
                 continue
-            month = (ordered[0], months[names.pop(0)]) if has_month else None
+            month = _Month(ordered[0], months[names.pop(0)]) if names_month else None
             if not names:
                 yield month, None
             elif len(names) == 1 and names[0] in weekdays:
                 yield month, weekdays[names[0]]
 
 
-def _figured_day(text: str, order: DateOrder | None) -> date:
-    if not (found := _NUMERIC.fullmatch(re.sub(r"^\D+|\D+$", "", text))):
+def _day_in_figures(text: str, order: DateOrder | None) -> date:
+    if not (figures := _NUMERIC.fullmatch(re.sub(r"^\D+|\D+$", "", text))):
         raise ValueError("is not a date")
-    return _numeric_day(found.groups(), order)
+    return _day_from_numbers(figures.groups(), order)
 
 
-def _worded_day(text: str, name: str, month: int, order: DateOrder | None) -> date:
+def _day_with_month_name(text: str, month: _Month, order: DateOrder | None) -> date:
+    """The day in a text that has the month's name and two numbers."""
     first, second = re.findall(r"\d+", text)
     lead, between, _ = re.split(r"\d+", text)
+    is_month_between = month.name in between
     # `March 14-16` and `14-16 March` are ranges, but `Mar-14-16` is a day.
-    is_listed = name in lead and (between.strip() not in ("-", "/") or lead.endswith(between))
-    if 4 not in (len(first), len(second)) and name not in between and not is_listed:
+    is_month_day_year = month.name in lead and (
+        between.strip() not in ("-", "/") or lead.endswith(between)
+    )
+    has_full_year = 4 in (len(first), len(second))
+    if not (has_full_year or is_month_between or is_month_day_year):
         raise ValueError("is not a whole date with day, month and year")
-    is_year_first = len(first) == 4 or (order == "ymd" and name in between and len(second) < 4)
+    is_year_first = len(first) == 4 or (order == "ymd" and is_month_between and len(second) < 4)
     year, of_month = (first, second) if is_year_first else (second, first)
     try:
-        return _numeric_day((year, str(month), of_month), "ymd")
+        return _day_from_numbers((year, str(month.number), of_month), "ymd")
     except ValueError:
         raise ValueError("is not a date") from None
 
 
-def _numeric_day(parts: Sequence[str], order: DateOrder | None) -> date:
-    orders = ["ymd"] if len(parts[0]) == 4 else [order] if order else ["dmy", "mdy", "ymd"]
+def _day_from_numbers(parts: Sequence[str], order: DateOrder | None) -> date:
+    """The day that three numbers give in this order, or in the only order that fits them."""
+    if len(parts[0]) == 4:
+        orders = ["ymd"]
+    elif order:
+        orders = [order]
+    else:
+        orders = ["dmy", "mdy", "ymd"]
     readings = set()
     for letters in orders:
         part = dict(zip(letters, parts, strict=True))
         year = int(part["y"])
         if len(part["y"]) == 2:
             year += 1900 if year >= 69 else 2000
-        try:
-            if len(part["y"]) in (2, 4):
-                readings.add(date(year, int(part["m"]), int(part["d"])))
-        except ValueError:
+        elif len(part["y"]) != 4:
             continue
+        with suppress(ValueError):
+            readings.add(date(year, int(part["m"]), int(part["d"])))
     if len(readings) > 1:
         raise ValueError("is an ambiguous date; set `date_order` to dmy, mdy or ymd")
     if not readings:

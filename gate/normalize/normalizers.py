@@ -11,14 +11,23 @@ from decimal import Decimal
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from gate.normalize.amounts import DecimalMark as DecimalMark
-from gate.normalize.amounts import amount
-from gate.normalize.dates import DateOrder as DateOrder
-from gate.normalize.dates import day as day
-from gate.normalize.dates import moment as moment
-from gate.normalize.text import alnum as alnum
-from gate.normalize.text import plain
-from gate.normalize.text import text as text
+from gate.normalize.amounts import DecimalMark, amount
+from gate.normalize.dates import day, moment
+from gate.normalize.text import alnum, plain, text
+
+# The longer normalisers have modules of their own.
+__all__ = [
+    "OF_TEXT",
+    "alnum",
+    "boolean",
+    "day",
+    "email",
+    "moment",
+    "number",
+    "phone",
+    "text",
+    "url",
+]
 
 _LOCAL_PHONE = re.compile(
     r"(?:tel[.:]* ?)?([ ()./-]*\d[\d ()./-]*)"
@@ -48,7 +57,7 @@ OF_TEXT = {"email": email, "text": text, "alnum": alnum}
 
 
 def number(value: Any, mark: DecimalMark) -> Decimal:
-    """The value alone. `amount` also gives its currency."""
+    """An amount's value, without its currency."""
     return amount(value, mark).value
 
 
@@ -77,6 +86,22 @@ def url(value: Any) -> str:
     return f"{parts.scheme}://{user}{at}{host}{port}{path.removesuffix('/')}?{query}#{fragment}"
 
 
+def phone(value: Any, region: str | None) -> str:
+    """A phone number in RFC 3966 form, or its digits if its country is unknown."""
+    import phonenumbers
+
+    spelled = plain(str(value) if type(value) is int else value)
+    if region is None and "+" not in spelled:
+        if local := _LOCAL_PHONE.fullmatch(spelled):
+            return re.sub(r"\D", "", local[1]) + (f";ext={local[2]}" if local[2] else "")
+        raise ValueError("is not a phone number that can be read without `region`")
+    try:
+        parsed = phonenumbers.parse(spelled, region)
+    except phonenumbers.NumberParseException:
+        raise ValueError("is not a phone number") from None
+    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.RFC3966)
+
+
 def _host_label(label: str) -> str:
     if label.startswith("xn--"):
         return label.removeprefix("xn--").encode().decode("punycode")
@@ -84,7 +109,7 @@ def _host_label(label: str) -> str:
 
 
 def _escaped(part: str) -> str:
-    """With a `%` escape only where one is needed or changes the meaning, as `%2F` does."""
+    """The part, with `%` escapes only where they are needed or change its meaning, as `%2F`."""
 
     def respelled(escape: re.Match[str]) -> str:
         char = chr(int(escape[1], 16))
@@ -92,18 +117,3 @@ def _escaped(part: str) -> str:
 
     quoted = quote(part, safe="%/:?#[]@!$&'()*+,;=", errors="replace")
     return re.sub(r"%([0-9A-Fa-f]{2})", respelled, quoted)
-
-
-def phone(value: Any, region: str | None) -> str:
-    import phonenumbers
-
-    spelled = plain(str(value) if type(value) is int else value)
-    if region is None and "+" not in spelled:
-        if found := _LOCAL_PHONE.fullmatch(spelled):
-            return re.sub(r"\D", "", found[1]) + (f";ext={found[2]}" if found[2] else "")
-        raise ValueError("is not a phone number that can be read without `region`")
-    try:
-        parsed = phonenumbers.parse(spelled, region)
-    except phonenumbers.NumberParseException:
-        raise ValueError("is not a phone number") from None
-    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.RFC3966)

@@ -24,8 +24,10 @@ def join_stream(stream: str) -> dict[str, Any]:
     try:
         events = [parse_json(data) for data in _data(stream) if data not in ("", "[DONE]")]
         for event in events:
-            if error := error_in(event) or (event.get("type") == "error" and event):
+            if error := error_in(event):
                 return {"error": error}
+            if event.get("type") == "error":
+                return {"error": event}
         if any(event.get("type") in _LAST_EVENTS for event in events):
             return _response(events)
         return _completion(events)
@@ -45,14 +47,16 @@ def _data(stream: str) -> Iterator[str]:
 
 
 def _response(events: list[Any]) -> dict[str, Any]:
-    """The last event repeats the whole response, though some servers leave its items out."""
+    """The response that the last event repeats, with its items if the server left them out."""
     response = next(event["response"] for event in events if event.get("type") in _LAST_EVENTS)
     items = [event["item"] for event in events if event.get("type") == "response.output_item.done"]
     return {**response, "output": response.get("output") or items}
 
 
 def _completion(chunks: list[Any]) -> dict[str, Any]:
-    choices = [c for chunk in chunks for c in chunk.get("choices") or [] if not c.get("index")]
+    """The chat completion that the chunks of its first choice add up to."""
+    all_choices = (choice for chunk in chunks for choice in chunk.get("choices") or [])
+    choices = [choice for choice in all_choices if not choice.get("index")]
     endings = [choice["finish_reason"] for choice in choices if choice.get("finish_reason")]
     if not endings:
         raise CallFailed(_BROKE_OFF)
@@ -67,7 +71,7 @@ def _completion(chunks: list[Any]) -> dict[str, Any]:
         "tool_calls": _calls(deltas),
     }
     # Some servers add a closing `stop` after the real ending.
-    ending = next((each for each in endings if each != "stop"), "stop")
+    ending = next((reason for reason in endings if reason != "stop"), "stop")
     usage = next((chunk["usage"] for chunk in reversed(chunks) if chunk.get("usage")), None)
     return {"choices": [{"message": message, "finish_reason": ending}], "usage": usage}
 
@@ -76,17 +80,22 @@ def _calls(deltas: list[Any]) -> list[dict[str, Any]]:
     """The tool calls, each joined from the pieces that have its `index`."""
     calls: list[dict[str, Any]] = []
     at_index: dict[int | None, dict[str, Any]] = {}
-    for delta in deltas:
-        older = [{"function": delta["function_call"]}] if delta.get("function_call") else []
-        for piece in delta.get("tool_calls") or older:
-            written = piece.get("custom") or piece.get("function") or {}
-            call, name = at_index.get(piece.get("index")), written.get("name")
-            # Gemini gives parallel calls one index, or none, and not always an id.
-            is_repeat = call and piece.get("id") and piece["id"] == call["id"]
-            if call is None or (name and call["function"]["name"] and not is_repeat):
-                call = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
-                at_index[piece.get("index")] = call
-                calls.append(call)
-            call["function"]["name"] = name or call["function"]["name"]
-            call["function"]["arguments"] += written.get("arguments") or written.get("input") or ""
+    for piece in (piece for delta in deltas for piece in _call_pieces(delta)):
+        written = piece.get("custom") or piece.get("function") or {}
+        name = written.get("name")
+        call = at_index.get(piece.get("index"))
+        # Gemini gives parallel calls one index, or none, and not always an id.
+        has_same_id = call and piece.get("id") and piece["id"] == call["id"]
+        if call is None or (name and call["function"]["name"] and not has_same_id):
+            call = {"id": piece.get("id"), "function": {"name": "", "arguments": ""}}
+            at_index[piece.get("index")] = call
+            calls.append(call)
+        call["function"]["name"] = name or call["function"]["name"]
+        call["function"]["arguments"] += written.get("arguments") or written.get("input") or ""
     return calls
+
+
+def _call_pieces(delta: dict[str, Any]) -> Any:
+    if pieces := delta.get("tool_calls"):
+        return pieces
+    return [{"function": delta["function_call"]}] if delta.get("function_call") else []

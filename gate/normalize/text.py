@@ -18,18 +18,6 @@ _PLAIN = str.maketrans(
 )
 
 
-def is_symbol(char: str) -> bool:
-    """Whether it is a currency symbol."""
-    return len(char) == 1 and unicodedata.category(char) == "Sc"
-
-
-def plain(value: Any) -> str:
-    """The text with plain quotes, dashes and spaces, and without invisible characters."""
-    if not isinstance(value, str):
-        raise ValueError("is not text")
-    return " ".join(unicodedata.normalize("NFKC", value).translate(_PLAIN).split())
-
-
 _LOOK_ALIKES = str.maketrans(
     dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ca\u02cb", "'")
     | dict.fromkeys("\u055a\u05f3\u1fbd\u1fbf\u201a\u201b\u2032\u2035\ua78b\ua78c\uff40", "'")
@@ -70,7 +58,20 @@ _FEET_OR_INCHES = re.compile(r"(?<=\d)['\"](?![^\W\d])")
 _OPENING_QUOTE = re.compile(r"(?<!\w)['\"]")
 
 
+def is_symbol(char: str) -> bool:
+    """Whether it is a currency symbol."""
+    return len(char) == 1 and unicodedata.category(char) == "Sc"
+
+
+def plain(value: Any) -> str:
+    """The text with plain quotes, dashes and spaces, and without invisible characters."""
+    if not isinstance(value, str):
+        raise ValueError("is not text")
+    return " ".join(unicodedata.normalize("NFKC", value).translate(_PLAIN).split())
+
+
 def text(value: Any) -> str:
+    """The text without differences of case, spacing and look-alike characters."""
     if not isinstance(value, str):
         raise ValueError("is not text")
     if value.isascii():
@@ -85,7 +86,7 @@ def text(value: Any) -> str:
 
 
 def alnum(value: Any) -> str:
-    """Letters with their marks, digits, what parts two digits, and signs."""
+    """The text's letters with their accents, its digits, what separates two digits, and signs."""
     spelled = _BARE_DECIMAL.sub("0", _BRACKETED_AMOUNT.sub(r" -\1 ", text(value)))
     signs = {n for sign in _SIGN.finditer(spelled) for n in range(*sign.span())}
     kept, start = [], 0  # `start`: where the punctuation since the last letter or digit begins
@@ -111,22 +112,22 @@ def spellings_conflict(first: str, second: str) -> bool:
     """
     if first == second:
         return False
-    ours, theirs = _symbols(first), _symbols(second)
-    if ours - theirs and theirs - ours:
+    in_first, in_second = _symbols(first), _symbols(second)
+    if in_first - in_second and in_second - in_first:
         return True
     if first.isascii() and second.isascii():
         return False
     first, second = plain(first), plain(second)
     vowels = zip(_VOWELS.findall(first), _VOWELS.findall(second), strict=False)
     return any(
-        own.lower()[0] != other.lower()[0]
-        for own, other in vowels
-        if own not in _BARE_CAPITALS and other not in _BARE_CAPITALS
+        vowel.lower()[0] != other.lower()[0]
+        for vowel, other in vowels
+        if vowel not in _BARE_CAPITALS and other not in _BARE_CAPITALS
     )
 
 
 def _symbols(value: str) -> Counter[str]:
-    """Its currency signs, operators and pictures, and the marks for feet and inches."""
+    """The text's currency signs, operators and pictures, and its marks for feet and inches."""
     spelled = text(value).replace("''", '"')
     symbols = Counter(char for char in spelled if unicodedata.category(char) in ("Sc", "Sm", "So"))
     if not _OPENING_QUOTE.search(spelled):

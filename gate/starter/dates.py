@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 from gate.core.errors import count
 from gate.core.values import show
 from gate.normalize import normalizers as normalize
+from gate.normalize.dates import DateOrder
 
-_ORDERS: tuple[normalize.DateOrder, ...] = ("dmy", "mdy")
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy")
 
 
 class Order(NamedTuple):
     """The order that was found, or a question for the user. Empty if no date is ambiguous."""
 
-    order: normalize.DateOrder | None = None
+    order: DateOrder | None = None
     doubt: str = ""
     remedy: str = ""
     example: str = ""  # it quotes the data
 
 
-def _read(value: Any, order: normalize.DateOrder | None) -> date | None:
+def _read(value: Any, order: DateOrder | None) -> date | None:
     try:
         return normalize.day(value, order)
     except ValueError:
@@ -50,12 +51,12 @@ def find_order(labels: Sequence[Any], pairs: Sequence[tuple[Any, Any]] = ()) -> 
     return Order(None, "The orders are mixed.", remedy, example)
 
 
-def _only_one_reads(values: Sequence[Any]) -> dict[normalize.DateOrder, Any]:
+def _only_one_reads(values: Sequence[Any]) -> dict[DateOrder, Any]:
     fits = ((value, [order for order in _ORDERS if _read(value, order)]) for value in values)
     return {orders[0]: value for value, orders in fits if len(orders) == 1}
 
 
-def _only_one_agrees(pairs: Sequence[tuple[Any, Any]]) -> dict[normalize.DateOrder, Any]:
+def _only_one_agrees(pairs: Sequence[tuple[Any, Any]]) -> dict[DateOrder, Any]:
     proofs = {}
     for label, answer in pairs:
         agreeing = [o for o in _ORDERS if (day := _read(label, o)) and day == _read(answer, o)]

@@ -49,3 +49,9 @@ def test_retired_keys_are_accepted(repo):
     repo.check().expect(0)
     repo.simple(1, grader="semantic", unsure=0.3, min=1)
     repo.check().expect(0)
+
+
+@pytest.mark.parametrize(("name", "option"), [("records", "fields"), ("document", "paths")])
+def test_a_schema_inside_another_grader_is_among_its_files(name, option):
+    rule = {"grader": name, option: {"a": {"grader": "schema", "file": "a.json"}}}
+    assert parse_grader(rule).files() == ["a.json"]
