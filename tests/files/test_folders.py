@@ -30,7 +30,7 @@ def test_a_cases_input_is_the_document_of_its_stem(folders):
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "said"),
+    ("name", "text", "cause"),
     [
         ("a.json", '{\n"total": }', "a.json:2: is not valid JSON"),
         ("a.json", "[" * 101 + "]" * 101, "more than 100 levels"),
@@ -38,9 +38,9 @@ def test_a_cases_input_is_the_document_of_its_stem(folders):
         ("a.yaml", "total: 5", "same stem as a.json"),
     ],
 )
-def test_a_bad_label_file_is_named(folders, name, text, said):
+def test_a_bad_label_file_is_named(folders, name, text, cause):
     folders.write(f"labels/{name}", text)
-    with pytest.raises(GateError, match=said):
+    with pytest.raises(GateError, match=cause):
         folder_rows(folders.root / "labels")
 
 

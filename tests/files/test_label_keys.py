@@ -84,7 +84,7 @@ def test_a_key_that_every_row_spells_another_way_may_be_the_rules_mistake():
 
 
 @pytest.mark.parametrize(
-    ("row", "said"),
+    ("row", "cause"),
     [
         ({"expected": {"items": [{"name": "a", "qyt": 1}]}}, 'Did you mean "qty"'),
         ({"expected": {}, "items": []}, "beside `expected`"),
@@ -94,10 +94,10 @@ def test_a_key_that_every_row_spells_another_way_may_be_the_rules_mistake():
         ({"expcted": {"items": []}}, "If it means `expected`"),
     ],
 )
-def test_other_slips_that_would_loosen_a_case_are_refused(row, said):
+def test_other_slips_that_would_loosen_a_case_are_refused(row, cause):
     rule = {"grader": "records", "fields": ["name", "qty"], "unlabelled": "none"}
     first = {"expected": {"items": [{"name": "a", "qty": 1}]}, "tags": ["a"]}
-    with pytest.raises(GateError, match=f"^c.jsonl:2: .*{said}"):
+    with pytest.raises(GateError, match=f"^c.jsonl:2: .*{cause}"):
         load({"items": rule}, [first, row])
 
 
@@ -119,7 +119,7 @@ def test_other_slips_that_would_loosen_a_case_are_refused(row, said):
         "größe grösse",
     ],
 )
-def test_slips(pair):
+def test_a_slip_of_the_keyboard_is_a_typo(pair):
     assert is_typo(*pair.split())
 
 
@@ -141,7 +141,7 @@ def test_slips(pair):
         "住所 氏名",
     ],
 )
-def test_other_words(pair):
+def test_another_word_is_no_typo(pair):
     assert not is_typo(*pair.split())
 
 

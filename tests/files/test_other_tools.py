@@ -329,7 +329,7 @@ def task(number, *annotations):
     return {"id": number, "data": {"text": f"t{number}"}, "annotations": done, "predictions": []}
 
 
-def test_a_label_studio_export(save):
+def test_label_studios_json_export_gives_a_case_for_each_annotated_task(save):
     first = [
         choice("Ash"),
         choice("x", name="topics"),
@@ -358,7 +358,7 @@ def test_a_label_studio_export(save):
 
 
 @pytest.mark.parametrize("name", ["export.csv", "export.json"])
-def test_label_studios_flat_exports(save, name):
+def test_label_studios_flat_exports_are_cases(save, name):
     def export(*annotations):
         rows = [
             {"annotation_id": n, "annotator": n, "lead_time": n / 2, "id": task, "text": f"t{task}"}
@@ -402,7 +402,7 @@ ROWS = [{"id": n, "input": n, "expected": ASH} for n in "ab"]
 
 @pytest.mark.parametrize("name", ["c.json", "c.jsonl"])
 @pytest.mark.parametrize("objects", [ROWS, ROWS[:1], [{"data": ROWS}], [{"v": 1, "cases": ROWS}]])
-def test_indented_json(save, name, objects):
+def test_indented_objects_are_rows(save, name, objects):
     path = save(name, "\n".join(json.dumps(each, indent=2) for each in objects))
     assert list(cases(path)) == (["a"] if objects == ROWS[:1] else ["a", "b"])
 

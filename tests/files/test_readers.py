@@ -153,7 +153,7 @@ def bomb():
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "said"),
+    ("name", "content", "cause"),
     [
         ("c.csv", "id,text,code\n1,a,b", "`case_keys: {input: text}`"),
         ("c.csv", "id,input,code,topics_list\n1,a,b,c", 'Did you mean "topics_list"'),
@@ -179,8 +179,8 @@ def bomb():
     ],
     ids=lambda value: value if len(value) < 25 else "",
 )
-def test_what_cannot_be_read_surely_is_refused_with_its_cause(repo, name, content, said):
-    check(repo, name, content).expect(2, said)
+def test_what_cannot_be_read_surely_is_refused_with_its_cause(repo, name, content, cause):
+    check(repo, name, content).expect(2, cause)
 
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_categories=["Cc"], include_characters="\n\t"))

@@ -163,7 +163,7 @@ SAID = {"type": "message", "content": [{"type": "output_text", "text": ANSWER}]}
         ({"result": {"type": "expired"}}, "expired"),
     ],
 )
-def test_batch_results(repo, row, error):
+def test_a_batchs_results_are_outputs_and_its_failures_errors(repo, row, error):
     repo.config(SHOP)
     repo.rows("cases.jsonl", [{"id": "a", "input": "x", "shop": "Ash"}])
     repo.rows("out.jsonl", [row | {"custom_id": "a"}])
@@ -179,7 +179,7 @@ def test_a_damaged_row_among_a_batchs_results_is_an_error(repo):
     repo.check().expect(2, "b: the batch row holds no result")
 
 
-def test_what_pandas_writes(repo):
+def test_files_that_pandas_writes_are_read(repo):
     rule = {"grader": "exact", "min": 1}
     fields = {"topics": rule | {"grader": "set"}, "n": rule | {"normalize": "number"}, "s": rule}
     repo.config(fields, eval_set="c.csv")
