@@ -190,13 +190,14 @@ class _Reader:
         self.cases[case_id] = CaseRecord(str(line["input"]), line.get("critical", False), tags)
         for name, record in line["fields"].items():
             passes = tuple(record["passes"])
-            missed, invented = record.get("missed", 0), record.get("invented", 0)
-            credits, gaps = _credits_and_gaps(passes, missed, invented)
             answers = record.get("answers")
             if len(record) == 3 and answers and len(answers) == 1:  # a fast path for most records
+                credits, gaps = _credits_and_gaps(passes, 0, 0)
                 answers = (answers[0],) * len(passes)
-            elif answers is not None:
-                answers = _answers(record)
+            else:
+                missed, invented = record.get("missed", 0), record.get("invented", 0)
+                credits, gaps = _credits_and_gaps(passes, missed, invented)
+                answers = None if answers is None else _answers(record)
             paths = _paths(record) if "paths" in record else ()
             self.rows[name].append((case_id, record["expected"], answers, credits, gaps, (), paths))
         for name, runs in line.get("unlabelled", {}).items():
