@@ -166,6 +166,10 @@ def not_blank(values: Iterable[Any]) -> list[Any]:
     return [value for value in values if not is_blank(value)]
 
 
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
 def fail(reason: str) -> Grade:
     return Grade(passed=False, score=0.0, reason=reason)
 

@@ -21,6 +21,7 @@ from gate.graders.base import (
     Credits,
     Grader,
     Item,
+    as_list,
     has_no_value,
     list_faults,
     mismatch,
@@ -206,7 +207,7 @@ class _Comparison:
             return [self._compare_leaf(wanted, got, path)]
         if isinstance(wanted, list) or isinstance(got, list):
             if (at := (id(wanted), id(got), path)) not in self._lists:
-                self._lists[at] = self._compare_lists(_as_list(wanted), _as_list(got), path)
+                self._lists[at] = self._compare_lists(as_list(wanted), as_list(got), path)
             return self._lists[at]
         if not (isinstance(wanted, dict) and isinstance(got, dict)):
             return rules.unpaired(wanted, got, path)
@@ -324,7 +325,3 @@ def _is_key(path: str, keys: list[str]) -> bool:
 
 def _count_right(leaves: list[_Leaf]) -> int:
     return sum(leaf.outcome == "right" for leaf in leaves)
-
-
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

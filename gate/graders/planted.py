@@ -6,7 +6,7 @@ from random import Random
 
 from gate.core.cases import Case
 from gate.core.values import as_text
-from gate.graders.base import Item
+from gate.graders.base import Item, as_list
 from gate.graders.summary.facts import MONTHS, WEEKDAYS
 from gate.normalize.words import FUNCTION_WORDS, words
 
@@ -34,7 +34,7 @@ _OPPOSITES = (
 
 def wordings_of(expected: object) -> list[str]:
     """The distinct texts of a label."""
-    answers = expected if isinstance(expected, list) else [expected]
+    answers = as_list(expected)
     return list(dict.fromkeys(text for text in answers if isinstance(text, str) and text.strip()))
 
 

@@ -11,7 +11,7 @@ from gate.core.errors import GateError
 from gate.core.grades import Grade
 from gate.core.strict_json import parse_json
 from gate.core.values import digest, shorten
-from gate.graders.base import PASS, Context, Grader, Item, fail
+from gate.graders.base import PASS, Context, Grader, Item, as_list, fail
 from gate.runtime.disk import read_text
 
 
@@ -23,8 +23,7 @@ class Schema(Grader):
 
     def reads_output(self, context: Context) -> bool:
         """Whether the schema allows an object. If not, it describes the field's value."""
-        kinds = self._read(context).get("type", "object")
-        return "object" in (kinds if isinstance(kinds, list) else [kinds])
+        return "object" in as_list(self._read(context).get("type", "object"))
 
     def files(self) -> list[str]:
         return [self.file]

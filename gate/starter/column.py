@@ -9,12 +9,12 @@ from rapidfuzz import fuzz, process
 
 from gate.core.grades import path_below
 from gate.core.values import MISSING, as_text, lookup
-from gate.graders.base import has_no_value, is_blank
+from gate.graders.base import has_no_value
 from gate.normalize.words import words
 from gate.starter.trial import members
 
 
-class Problem(NamedTuple):
+class ToDo(NamedTuple):
     """What only the user can settle. `example` quotes the data, so it is written to no file."""
 
     text: str
@@ -22,12 +22,20 @@ class Problem(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """The rule that is drafted for a field, with what `gate init` says of it."""
+
     field: str
     options: dict[str, Any]
     why: str
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[ToDo, ...] = ()
     note: str = ""  # on its cases without a label
     trial: str = ""  # how it did on real answers
+
+    def with_options(self, **options: Any) -> "Choice":
+        return self._replace(options=self.options | options)
+
+    def with_problem(self, text: str, example: str = "") -> "Choice":
+        return self._replace(problems=(*self.problems, ToDo(text, example)))
 
 
 class Column(NamedTuple):
@@ -36,12 +44,15 @@ class Column(NamedTuple):
     field: str
     labels: Sequence[Any]
     pairs: Sequence[tuple[Any, Any]] = ()
+    unlabelled_answers: Sequence[Any] = ()  # recorded for the cases that have no label
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
+        """Whether the pattern is in the last part of the field's name, in snake case."""
         return bool(pattern.search(snake(self.field.rpartition(".")[2])))
 
     @property
     def answers(self) -> list[Any]:
+        """The recorded answers that are not blank."""
         return [answer for _, answer in self.pairs if not has_no_value(answer)]
 
     def choice(self, why: str, grader: str = "exact", **options: Any) -> Choice:
@@ -50,7 +61,9 @@ class Column(NamedTuple):
     def subfields(self, names: Sequence[str]) -> list["Column"]:
         """A column for each of these keys of its records."""
         records = records_in(self.labels)
-        paired = [pair for each in self.pairs for pair in _similar_records(*each, names)]
+        paired = [
+            pair for label, answer in self.pairs for pair in _similar_records(label, answer, names)
+        ]
         return [
             Column(name, labels_of(name, records), pairs_of(name, name, paired)) for name in names
         ]
@@ -67,8 +80,8 @@ class Column(NamedTuple):
 
 def field_names(objects: Sequence[dict[str, Any]]) -> Iterator[str]:
     """The objects' keys. One that always holds an object with the same keys gives dotted paths."""
-    for key in dict.fromkeys(key for each in objects for key in each):
-        values = [each[key] for each in objects if key in each]
+    for key in dict.fromkeys(key for record in objects for key in record):
+        values = [record[key] for record in objects if key in record]
         are_objects = all(isinstance(value, dict) and value for value in values)
         if are_objects and len({frozenset(value) for value in values}) == 1:
             yield from (f"{key}.{inner}" for inner in field_names(values))
@@ -77,7 +90,8 @@ def field_names(objects: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 
 def labels_of(field: str, objects: Sequence[dict[str, Any]]) -> list[Any]:
-    return [label for each in objects if (label := lookup(each, field)) is not MISSING]
+    """The field's value in each of the objects that has it."""
+    return [label for record in objects if (label := lookup(record, field)) is not MISSING]
 
 
 def pairs_of(field: str, path: str, objects: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
@@ -87,7 +101,23 @@ def pairs_of(field: str, path: str, objects: Sequence[tuple[Any, Any]]) -> list[
 
 
 def records_in(values: Sequence[Any]) -> list[dict[str, Any]]:
-    return [each for value in values for each in members(value) if isinstance(each, dict)]
+    """The objects among the values, or among their members."""
+    return [member for value in values for member in members(value) if isinstance(member, dict)]
+
+
+def most(holds: Callable[[Any], object], values: Sequence[Any]) -> bool:
+    """Whether it holds for over half of the values, so that a few slips change nothing."""
+    return 2 * sum(bool(holds(value)) for value in values) > len(values)
+
+
+def are_distinct(values: Sequence[Any]) -> bool:
+    """Whether there are values, and no two read the same."""
+    return bool(values) and len(set(map(as_text, values))) == len(values)
+
+
+def snake(name: str) -> str:
+    """The name in snake case: `dueDate` and `Due date` are `due_date`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
 
 
 def _similar_records(label: Any, answer: Any, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:
@@ -106,7 +136,7 @@ def _similar_records(label: Any, answer: Any, names: Sequence[str]) -> Iterator[
 
 def _by_path(documents: Sequence[Any]) -> dict[str, list[Any]]:
     """The values at each path. A list that holds no objects is one value."""
-    found = defaultdict(list)
+    by_path = defaultdict(list)
 
     def visit(value: Any, path: str) -> None:
         if isinstance(value, dict):
@@ -115,18 +145,9 @@ def _by_path(documents: Sequence[Any]) -> dict[str, list[Any]]:
         elif isinstance(value, list) and records_in([value]):
             for inner in value:
                 visit(inner, path)
-        elif not (value is MISSING or is_blank(value)):
-            found[path].append(value)
+        elif not has_no_value(value):
+            by_path[path].append(value)
 
     for document in documents:
         visit(document, ".")
-    return found
-
-
-def most(holds: Callable[[Any], object], values: Sequence[Any]) -> bool:
-    """Whether it holds for over half. That shows a column's kind, and the trial finds the slips."""
-    return 2 * sum(bool(holds(value)) for value in values) > len(values)
-
-
-def snake(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
+    return by_path

@@ -21,45 +21,53 @@ class Order(NamedTuple):
     example: str = ""  # it quotes the data
 
 
-def _read(value: Any, order: DateOrder | None) -> date | None:
-    try:
-        return normalize.day(value, order)
-    except ValueError:
-        return None
-
-
 def is_date(value: Any) -> bool:
-    return any(_read(value, order) for order in _ORDERS)
+    """Whether the value is a date with the day first, or with the month first."""
+    return any(_day_or_none(value, order) for order in _ORDERS)
 
 
 def find_order(labels: Sequence[Any], pairs: Sequence[tuple[Any, Any]] = ()) -> Order:
     """The order of day and month in the labels. `pairs` of label and answer can settle it."""
     values = [*labels, *(answer for _, answer in pairs)]
-    unsure = [value for value in values if is_date(value) and not _read(value, None)]
+    unsure = [value for value in values if is_date(value) and not _day_or_none(value, None)]
     if not unsure:
         return Order()
     # A wrong answer can swap day and month too, so answers count only if the labels are silent.
     proofs = _only_one_reads(labels) or _only_one_reads(values) or _only_one_agrees(pairs)
     if len(proofs) == 1:
         return Order(next(iter(proofs)))
-    asked = f"Which is {show(unsure[0])}?"
+    question = f"Which is {show(unsure[0])}?"
     if not proofs:
         doubt = "Is the day or the month first? Both fit every date."
-        return Order(None, doubt, "Add `date_order: dmy` or `mdy`.", asked)
+        return Order(None, doubt, "Add `date_order: dmy` or `mdy`.", question)
     remedy = f"Write the {count(len(unsure), 'unclear date')} like 2026-01-31."
-    example = f"{show(proofs['dmy'])} is day first, and {show(proofs['mdy'])} month first. {asked}"
+    example = (
+        f"{show(proofs['dmy'])} is day first, and {show(proofs['mdy'])} month first. {question}"
+    )
     return Order(None, "The orders are mixed.", remedy, example)
 
 
 def _only_one_reads(values: Sequence[Any]) -> dict[DateOrder, Any]:
-    fits = ((value, [order for order in _ORDERS if _read(value, order)]) for value in values)
+    """Each order that alone can read one of the values, with such a value."""
+    fits = ((value, [order for order in _ORDERS if _day_or_none(value, order)]) for value in values)
     return {orders[0]: value for value, orders in fits if len(orders) == 1}
 
 
 def _only_one_agrees(pairs: Sequence[tuple[Any, Any]]) -> dict[DateOrder, Any]:
+    """Each order that alone makes a label and its answer one day, with the ambiguous of the two."""
     proofs = {}
     for label, answer in pairs:
-        agreeing = [o for o in _ORDERS if (day := _read(label, o)) and day == _read(answer, o)]
+        days = {order: _day_or_none(label, order) for order in _ORDERS}
+        agreeing = [
+            order for order, day in days.items() if day and day == _day_or_none(answer, order)
+        ]
         if len(agreeing) == 1:
-            proofs[agreeing[0]] = answer if _read(label, None) else label
+            proofs[agreeing[0]] = answer if _day_or_none(label, None) else label
     return proofs
+
+
+def _day_or_none(value: Any, order: DateOrder | None) -> date | None:
+    try:
+        return normalize.day(value, order)
+    except ValueError:
+        return None

@@ -19,11 +19,7 @@ def editor_schema() -> dict[str, Any]:
         for option in definition["properties"].values():
             option.pop("title", None)
 
-    definitions["Rouge"]["properties"]["variant"]["enum"] += [1, 2, "l"]
-    del definitions["Rouge"]["properties"]["variant"]["type"]
-    definitions["System"]["properties"]["http"]["anyOf"].append({"type": "string"})
-    subfields = definitions["Records"]["properties"]
-    subfields["fields"] = {"anyOf": [subfields["fields"], {"type": "array"}]}
+    _allow_shorthands(definitions)
 
     rule = definitions["FieldRule"]
     limits = {key: option for key, option in rule["properties"].items() if key != "checks"}
@@ -38,6 +34,15 @@ def editor_schema() -> dict[str, Any]:
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **root, "$defs": definitions}
 
 
+def _allow_shorthands(definitions: dict[str, Any]) -> None:
+    variant = definitions["Rouge"]["properties"]["variant"]
+    variant["enum"] += [1, 2, "l"]
+    del variant["type"]
+    definitions["System"]["properties"]["http"]["anyOf"].append({"type": "string"})
+    records = definitions["Records"]["properties"]
+    records["fields"] = {"anyOf": [records["fields"], {"type": "array"}]}
+
+
 def _by_name(blocks: dict[str, Any], beside: dict[str, Any]) -> dict[str, Any]:
     """One branch for each grader, so that an editor offers only that grader's options."""
     branches = [
@@ -47,5 +52,5 @@ def _by_name(blocks: dict[str, Any], beside: dict[str, Any]) -> dict[str, Any]:
         }
         for name, block in blocks.items()
     ]
-    known = {"grader": {"enum": list(blocks)}, **beside}
-    return {"type": "object", "required": ["grader"], "properties": known, "allOf": branches}
+    shared = {"grader": {"enum": list(blocks)}, **beside}
+    return {"type": "object", "required": ["grader"], "properties": shared, "allOf": branches}

@@ -8,12 +8,12 @@ from typing import Any
 
 from gate.core.cells import Cell
 from gate.core.errors import count, short_list
-from gate.core.values import MISSING, to_json
+from gate.core.values import MISSING
 from gate.formats.cell_values import split_list
 from gate.graders import traits
-from gate.graders.base import is_blank
+from gate.graders.base import as_list, as_written, not_blank
 from gate.graders.exact import holds_only_lists
-from gate.starter.column import Choice, Column, Problem, field_names, most, records_in
+from gate.starter.column import Choice, Column, ToDo, field_names, most, records_in
 from gate.starter.shapes import are_tool_calls, find_key, is_deep, is_ordered
 from gate.starter.trial import failure_of, members, reading_errors
 from gate.starter.values import FREE_TEXT_NAME, PROPER_NAME, is_free_text, single_values
@@ -30,7 +30,7 @@ _READS_TEXT = ("number", "date", "timestamp", "boolean", "phone", "url")
 
 def choose(column: Column, first: Sequence[Choice] = ()) -> Choice:
     """The first candidate to pass the trial, with a problem if some labels cannot be read."""
-    passed_over: tuple[Problem, ...] = ()  # why the best candidate did not pass
+    passed_over: tuple[ToDo, ...] = ()  # why the best candidate did not pass
     for choice in chain(first, _candidates(column)):
         errors = reading_errors(choice.options, column.labels)
         share = f"{len(errors):,} of {count(len(column.labels), 'label')}"
@@ -38,78 +38,90 @@ def choose(column: Column, first: Sequence[Choice] = ()) -> Choice:
             break
         if errors and not passed_over:
             text = (
-                f"`{_as_written(choice.options)}` would suit it, but cannot read {share}. "
+                f"`{_on_one_line(choice.options)}` would suit it, but cannot read {share}. "
                 "Correct the labels, with null for no value, and write that rule."
             )
-            passed_over = choice.problems or (Problem(text, f"{errors[0]}."),)
+            passed_over = choice.problems or (ToDo(text, f"{errors[0]}."),)
     else:
         choice = column.choice("values of several kinds, compared as they stand")
         return choice._replace(problems=passed_over)
-    if errors and not choice.problems:
-        text = f"Its rule cannot read {share}, which only the same text will match."
-        return choice._replace(problems=(Problem(text, f"{errors[0]}."),))
-    if choice.problems or choice.options.get("normalize") in ("number", "date", "timestamp"):
+    if choice.problems:
         return choice
+    if errors:
+        text = f"Its rule cannot read {share}, which only the same text will match."
+        return choice.with_problem(text, f"{errors[0]}.")
+    if choice.options.get("normalize") in ("number", "date", "timestamp"):
+        return choice  # it understands the labels as well as the one that was passed over
     return choice._replace(problems=passed_over)
 
 
-def _as_written(options: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{key}: {value if str(value).isalpha() else to_json(value)}"
-        for key, value in options.items()
-        if key not in ("fields", "paths")
-    )
+def records_choice(field: str, fields: dict[str, Any], key: str | list[str] | None) -> Choice:
+    """The `records` rule with these subfields' rules, and the key if there is one."""
+    why = "lists of objects, paired in any order"
+    if not key:
+        return Choice(field, {"grader": "records", "fields": fields}, why)
+    options = {"grader": "records", "key": key, "fields": fields}
+    return Choice(field, options, f"{why} where their `key` matches")
+
+
+def without_models(options: dict[str, Any]) -> dict[str, Any]:
+    """The rule, or plain text for one that needs models, which are too slow for every pair."""
+    if traits.needs_models(options["grader"]):
+        return {"grader": "exact", "normalize": "text"}
+    return options
+
+
+def _on_one_line(options: dict[str, Any]) -> str:
+    """A rule as it is written, without the rules of its subfields or paths."""
+    keys = [key for key in options if key not in ("fields", "paths")]
+    return ", ".join(as_written(key, options[key]) for key in keys)
 
 
 def _candidates(column: Column) -> Iterator[Choice]:
     """From the rule that understands the most about the labels to the one that assumes least."""
-    labels = [label for label in column.labels if not is_blank(label)]
-    values = [
-        inner
-        for label in labels
-        for inner in (label if isinstance(label, list) else [label])
-        if not is_blank(inner)
-    ]
+    labels = not_blank(column.labels)
+    values = not_blank(inner for label in labels for inner in as_list(label))
     if not values:
         yield column.choice("no case gives it a value yet")
     elif most(lambda value: isinstance(value, dict), _members(labels)):
-        yield from _objects(column, labels)
+        yield from _object_rules(column, labels)
     elif _holds_lists(column, labels, values):
-        yield from _lists(column, labels)
+        yield from _list_rules(column, labels)
     else:
         for choice in single_values(column, values):
-            yield _with_any_of(choice, labels)
+            yield _noting_alternatives(choice, labels)
 
 
-def _with_any_of(choice: Choice, labels: list[Any]) -> Choice:
-    """A choice for single values, which says how it reads the labels that are lists."""
+def _noting_alternatives(choice: Choice, labels: list[Any]) -> Choice:
+    """The choice for single values, saying how it reads the labels that are lists."""
     several = sum(type(label) is list and len(label) > 1 for label in labels)
     if 2 * several > len(labels) and not traits.needs_models(choice.options["grader"]):
         text = "Its lists are read as alternatives, so one member is enough. If not, use `set`."
-        return choice._replace(problems=(*choice.problems, Problem(text)))
+        return choice.with_problem(text)
     return choice._replace(why=f"{choice.why}; a list gives alternatives") if several else choice
 
 
 def _members(labels: Sequence[Any]) -> list[Any]:
-    return [member for label in labels for member in members(label) if not is_blank(member)]
+    return not_blank(member for label in labels for member in members(label))
 
 
-def _objects(column: Column, labels: list[Any]) -> Iterator[Choice]:
+def _object_rules(column: Column, labels: list[Any]) -> Iterator[Choice]:
     if not any(isinstance(label, list) for label in labels):
-        yield _document(column)
+        yield _document_rule(column)
         return
     if are_tool_calls(_members(labels)):
         yield column.choice(CALLS, "records", key="name")
     if any(map(is_deep, records_in(labels))):
-        yield _document(column)
-    yield _records(column)
+        yield _document_rule(column)
+    yield _records_rule(column)
     yield column.choice("objects whose keys vary, compared key by key", "records")
     yield column.choice("lists of values of several kinds", "set")
 
 
-def _document(column: Column) -> Choice:
+def _document_rule(column: Column) -> Choice:
+    choice = column.choice(NESTED, "document")
     rules = {path.field: rule for path in column.paths() if (rule := _rule_for_path(path))}
-    return column.choice(NESTED, "document", **({"paths": rules} if rules else {}))
+    return choice.with_options(paths=rules) if rules else choice
 
 
 def _rule_for_path(path: Column) -> dict[str, Any] | None:
@@ -127,19 +139,17 @@ def _rule_for_path(path: Column) -> dict[str, Any] | None:
     return None
 
 
-def _records(column: Column) -> Choice:
+def _records_rule(column: Column) -> Choice:
     subfields = column.subfields(list(field_names(records_in(column.labels))))
     unanswered = _never_answered(subfields)
-    chosen = [choose(each) for each in subfields if each.field not in unanswered]
+    chosen = [choose(subfield) for subfield in subfields if subfield.field not in unanswered]
     problems = [
         problem._replace(text=f"In {choice.field}: {problem.text}")
         for choice in chosen
         for problem in choice.problems
     ]
     if unanswered:
-        problems.append(
-            Problem(f"Left out {short_list(unanswered)}, which no recorded answer has.")
-        )
+        problems.append(ToDo(f"Left out {short_list(unanswered)}, which no recorded answer has."))
     fields = {choice.field: without_models(choice.options) for choice in chosen}
     key = find_key(fields, [records_in([label]) for label in column.labels])
     return records_choice(column.field, fields, key)._replace(problems=tuple(problems))
@@ -147,31 +157,16 @@ def _records(column: Column) -> Choice:
 
 def _never_answered(subfields: Sequence[Column]) -> list[str]:
     """The subfields of every record that the system does not give, such as a span's offsets."""
-    records = max((len(each.pairs) for each in subfields), default=0)
+    records = max((len(subfield.pairs) for subfield in subfields), default=0)
     names = [
-        each.field
-        for each in subfields
-        if len(each.pairs) == records and all(answer is MISSING for _, answer in each.pairs)
+        subfield.field
+        for subfield in subfields
+        if len(subfield.pairs) == records and all(answer is MISSING for _, answer in subfield.pairs)
     ]
     return names if len(names) < len(subfields) else []
 
 
-def records_choice(field: str, fields: dict[str, Any], key: str | list[str] | None) -> Choice:
-    why = "lists of objects, paired in any order"
-    if not key:
-        return Choice(field, {"grader": "records", "fields": fields}, why)
-    options = {"grader": "records", "key": key, "fields": fields}
-    return Choice(field, options, f"{why} where their `key` matches")
-
-
-def without_models(options: dict[str, Any]) -> dict[str, Any]:
-    """The rule, or plain text for one that needs models, which are too slow for every pair."""
-    if traits.needs_models(options["grader"]):
-        return {"grader": "exact", "normalize": "text"}
-    return options
-
-
-def _lists(column: Column, labels: list[Any]) -> Iterator[Choice]:
+def _list_rules(column: Column, labels: list[Any]) -> Iterator[Choice]:
     values = _members(labels)
     inner = choose(Column(column.field, values))
     options = without_models(inner.options)
@@ -196,7 +191,7 @@ def _holds_tuples(column: Column, labels: list[Any]) -> bool:
     if column.answers:
         return most(holds_only_lists, column.answers)
     widths = [{len(inner or ()) for inner in label} for label in labels]
-    return all(len(own) == 1 and min(own) > 1 for own in widths)
+    return all(len(in_label) == 1 and min(in_label) > 1 for in_label in widths)
 
 
 def _holds_lists(column: Column, labels: list[Any], values: list[Any]) -> bool:
@@ -205,7 +200,8 @@ def _holds_lists(column: Column, labels: list[Any], values: list[Any]) -> bool:
         return True
     is_plural = column.is_named(_PLURAL_NAME) and not column.is_named(_WORDINGS_NAME)
     # Not isinstance: `one || another` is a list too, of answers and not of members.
-    if not (lists := [label for label in labels if type(label) is list]):
+    lists = [label for label in labels if type(label) is list]
+    if not lists:
         is_answered_as_text = most(lambda answer: type(answer) is str, column.answers)
         if is_answered_as_text or not all(isinstance(value, Cell) for value in values):
             return False
@@ -221,12 +217,12 @@ def _are_separated(column: Column, cells: list[Any], is_plural: bool) -> bool:
     """Whether cells are lists like `refund, urgent`, and not single values like `Austin, TX`."""
     lists = {tuple(part.strip() for part in split_list(cell)) for cell in cells}
     most_words = 6 if is_plural else 3
-    parts = Counter(part for own in lists for part in own)
+    parts = Counter(part for listed in lists for part in listed)
     are_short = all(re.match(r"\D", part) and len(part.split()) <= most_words for part in parts)
     if not are_short or parts.total() == len(lists):
         return False
     if is_plural:
         return True
     # A member turns up in other lists. So does "Inc.", but it never comes first.
-    recurs = any(parts[own[0]] > 1 for own in lists)
+    recurs = any(parts[listed[0]] > 1 for listed in lists)
     return recurs and not column.is_named(PROPER_NAME)

@@ -37,7 +37,7 @@ def choose_from_model(name: str) -> list[Choice]:
         if "properties" in top or top.keys().isdisjoint(("type", "enum")):
             return list(_properties(top, schema, "", 0))
         (bare,) = _fields(BARE_FIELD, top | {"prefixItems": []}, schema, 0)
-        return [bare._replace(options=bare.options | {"from": WHOLE_OUTPUT})]
+        return [bare.with_options(**{"from": WHOLE_OUTPUT})]
     except (AttributeError, TypeError, RecursionError):
         raise GateError("is not a valid JSON Schema. Export it again.", Path(name)) from None
     except LookupError as error:
@@ -75,12 +75,16 @@ def _resolve(schema: Any, root: Any) -> dict[str, Any]:
         schema = schema | {"type": next((kind for kind in kinds if kind != "null"), "null")}
     parts = [_resolve(part, root) for key in _JOINS for part in schema.get(key, [])]
     parts = [part for part in parts if part.get("type") != "null"]
-    own = {key: value for key, value in schema.items() if key not in _JOINS}
-    properties = {k: v for part in (*parts, own) for k, v in part.get("properties", {}).items()}
-    return (parts[0] if parts else {}) | own | ({"properties": properties} if properties else {})
+    unjoined = {key: value for key, value in schema.items() if key not in _JOINS}
+    resolved = parts[0] | unjoined if parts else unjoined
+    properties = {}
+    for part in (*parts, unjoined):
+        properties.update(part.get("properties", {}).items())
+    return resolved | {"properties": properties} if properties else resolved
 
 
 def _referred(reference: str, root: Any) -> Any:
+    """What a `$ref` points at. Raises LookupError if it is not in this schema."""
     file, _, pointer = unquote(reference).partition("#")
     if file not in ("", root.get("$id")):
         raise LookupError(reference)
@@ -99,6 +103,7 @@ def _properties(schema: dict[str, Any], root: Any, prefix: str, depth: int) -> I
 
 
 def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterator[Choice]:
+    """The fields for a value of this schema: one, or one for each part of an object or tuple."""
     members = _resolve(schema.get("items", {}), root)
     if "properties" in schema and depth < _DEEPEST:
         yield from _properties(schema, root, f"{name}.", depth + 1)
@@ -106,24 +111,29 @@ def _fields(name: str, schema: dict[str, Any], root: Any, depth: int) -> Iterato
         for place, inner in enumerate(schema["prefixItems"]):
             yield from _fields(f"{name}.{place}", _resolve(inner, root), root, depth + 1)
     elif "properties" in members and depth < _DEEPEST:
-        subfields = list(_properties(members, root, "", _DEEPEST))
-        if any(choice.options["grader"] == "document" for choice in subfields):
-            yield Choice(name, {"grader": "document"}, NESTED)
-        else:
-            fields = {choice.field: without_models(choice.options) for choice in subfields}
-            required = [each for each in fields if each in members.get("required", ())]
-            yield records_choice(name, fields, key_by_name(required))
+        yield _list_of_objects(name, members, root)
     elif any("properties" in each or each.get("type") == "object" for each in (schema, members)):
         yield Choice(name, {"grader": "document"}, NESTED)
     elif schema.get("type") == "array":
-        yield Choice(name, *_choose_list(snake(name.rpartition(".")[2]), schema, members))
+        yield Choice(name, *_rule_for_list(snake(name.rpartition(".")[2]), schema, members))
     else:
-        yield Choice(name, *_choose(name.rpartition(".")[2].lower(), schema))
+        yield Choice(name, *_rule_for_value(name.rpartition(".")[2].lower(), schema))
 
 
-def _choose_list(
+def _list_of_objects(name: str, members: dict[str, Any], root: Any) -> Choice:
+    """`records`, or `document` if the objects hold more objects."""
+    subfields = list(_properties(members, root, "", _DEEPEST))
+    if any(choice.options["grader"] == "document" for choice in subfields):
+        return Choice(name, {"grader": "document"}, NESTED)
+    fields = {choice.field: without_models(choice.options) for choice in subfields}
+    required = [field for field in fields if field in members.get("required", ())]
+    return records_choice(name, fields, key_by_name(required))
+
+
+def _rule_for_list(
     name: str, schema: dict[str, Any], members: dict[str, Any]
 ) -> tuple[dict[str, Any], str]:
+    """The options for a list of plain values, and the reason for them."""
     if members.get("type") == "array":
         return {"grader": "set", "tuples": True}, TUPLES
     is_tuple = schema.get("prefixItems") or isinstance(schema.get("items"), list)
@@ -131,12 +141,14 @@ def _choose_list(
     is_vector = has_one_length and members.get("type") in ("number", "integer")
     if is_tuple or is_vector or ORDERED_NAME.search(name):
         return {"grader": "exact", "tuples": True}, ORDERED
-    options = without_models(_choose(name.removesuffix("s"), members)[0])
+    options = without_models(_rule_for_value(name.removesuffix("s"), members)[0])
     return options | {"grader": "set"}, "a list, with partial credit for overlap"
 
 
-def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    exact, kind = {"grader": "exact"}, schema.get("type")
+def _rule_for_value(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """The options for one plain value, and the reason for them."""
+    exact = {"grader": "exact"}
+    kind = schema.get("type")
     if "enum" in schema or "const" in schema:
         return exact, "one of a fixed set of values"
     if kind == "boolean":
@@ -145,8 +157,9 @@ def _choose(name: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
         return exact | {"normalize": "number"}, "a number"
     if kind != "string":
         return exact, "compared as a whole"
-    if known := _FORMATS.get(schema.get("format", "")):
-        return exact | {"normalize": known[0]}, known[1]
+    if schema.get("format") in _FORMATS:
+        normaliser, why = _FORMATS[schema["format"]]
+        return exact | {"normalize": normaliser}, why
     for normaliser in ("email", "phone"):
         if schema.get("format") == normaliser or name.removesuffix("_number").endswith(normaliser):
             return exact | {"normalize": normaliser}, f"text named like {normaliser}"

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from gate.core.values import MISSING, as_text, percent, shorten, show
 from gate.graders import traits
+from gate.graders.base import has_no_value
 from gate.graders.registry import grader_class, parse_grader
-from gate.starter.column import Choice, Column, Problem
+from gate.starter.column import Choice, Column, ToDo
 from gate.starter.from_cases import without_models
 from gate.starter.trial import credits, failure_of, reading_errors
 from gate.starter.values import FREE_TEXT_NAME
@@ -20,6 +21,8 @@ _COPIED = 0.5  # free text that so often equals its label is being copied, not w
 
 
 class _Score(NamedTuple):
+    """A rule, and what each answer earns under it."""
+
     options: dict[str, Any]
     credits: list[float]
 
@@ -29,40 +32,62 @@ class _Score(NamedTuple):
 
 
 def fit_to_answers(choice: Choice, column: Column) -> Choice:
-    """The strictest grader that forgives all that differs only in spelling."""
-    pairs = column.pairs
-    beside: dict[str, Any] = {}
-    if (None, MISSING) in pairs:
-        beside["missing_is_null"] = True
-        pairs = [(label, None if answer is MISSING else answer) for label, answer in pairs]
-    if not pairs:
-        return choice._replace(options=choice.options | beside)
+    """The choice with the strictest grader that forgives all that differs only in spelling."""
+    if (None, MISSING) in column.pairs:
+        fitted = fit_to_answers(choice, column._replace(pairs=_missing_as_null(column.pairs)))
+        return fitted.with_options(missing_is_null=True)
+    if not column.pairs:
+        return choice
 
-    best = _score(_forgiving(without_models(choice.options), column._replace(pairs=pairs)), pairs)
-    is_prose = traits.needs_models(choice.options["grader"])
-    if is_prose and (best.accuracy < _COPIED or FREE_TEXT_NAME.search(choice.field)):
-        return choice._replace(options=choice.options | beside, trial="not tried: it needs models")
-
+    best = _score(_forgiving(without_models(choice.options), column), column.pairs)
+    if traits.needs_models(choice.options["grader"]):
+        if best.accuracy < _COPIED or FREE_TEXT_NAME.search(choice.field):
+            return choice
+        choice = choice._replace(why="text that is copied, not reworded")
     if not best.accuracy:
-        label, answer = map(_short, pairs[0])
-        problem = Problem(
+        label, answer = map(_short, column.pairs[0])
+        problem = ToDo(
             "No recorded answer is right, so `gate baseline` will refuse the field. Correct its "
             "rule, the labels or the extractor.",
             f"One answer is {answer}, for {label}.",
         )
         choice = choice._replace(problems=(problem, *choice.problems))
-    why = "text that is copied, not reworded" if is_prose else choice.why
-    return choice._replace(
-        options=best.options | beside, why=why, trial=_describe_accuracy(best, pairs)
-    )
+    return choice._replace(options=best.options)
+
+
+def with_trial(choice: Choice, column: Column) -> Choice:
+    """The choice, saying how its finished rule does on the answers that it will grade."""
+    if not column.pairs:
+        return choice
+    if traits.needs_models(choice.options["grader"]):
+        return choice._replace(trial="not tried: it needs models")
+    pairs = column.pairs
+    if choice.options.get("missing_is_null"):
+        pairs = _missing_as_null(pairs)
+    if choice.options.get("unlabelled") == "none":
+        pairs = _blanks_as_null([*pairs, *((None, answer) for answer in column.unlabelled_answers)])
+    grader_keys = grader_class(choice.options).model_fields
+    options = {key: value for key, value in choice.options.items() if key in grader_keys}
+    return choice._replace(trial=_describe_accuracy(_score(options, pairs), pairs))
+
+
+def _missing_as_null(pairs: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    return [(label, None if answer is MISSING else answer) for label, answer in pairs]
+
+
+def _blanks_as_null(pairs: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """The pairs under `unlabelled: none`, where any answer without a value meets a blank label."""
+    return [(None, None) if all(map(has_no_value, pair)) else pair for pair in pairs]
 
 
 def _forgiving(options: dict[str, Any], column: Column) -> dict[str, Any]:
     """The rule, with as much more leniency as the answers' spelling needs."""
     if fields := options.get("fields"):
         subfields = column.subfields(list(fields))
-        return options | {"fields": {s.field: _forgiving(fields[s.field], s) for s in subfields}}
-    if not (pairs := column.pairs):
+        rules = {each.field: _forgiving(fields[each.field], each) for each in subfields}
+        return options | {"fields": rules}
+    pairs = column.pairs
+    if not pairs:
         return options
     best = _score(options, pairs)
     for candidate in _more_lenient(options, column.labels):
@@ -77,7 +102,7 @@ def _forgiving(options: dict[str, Any], column: Column) -> dict[str, Any]:
 
 
 def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[dict[str, Any]]:
-    """From the strictest. Amounts and dates stay such, even if today's answers match as typed."""
+    """The rules that forgive more, the strictest first. Amounts and dates stay such."""
     if options.get("normalize") == "number" and "decimal" not in options:
         yield options | {"decimal": ","}
     can_normalize = "normalize" in grader_class(options).model_fields
@@ -90,19 +115,21 @@ def _more_lenient(options: dict[str, Any], labels: Sequence[Any]) -> Iterator[di
 
 def _describe_accuracy(best: _Score, pairs: Sequence[tuple[Any, Any]]) -> str:
     """The accuracy, and what the rule's leniency is worth."""
-    said = [f"{percent(best.accuracy)} right"]
+    remarks = [f"{percent(best.accuracy)} right"]
     if best.options["grader"] != "exact" or best.options.get("tuples"):
-        return said[0]
+        return remarks[0]
     plain = _score(_EXACT, pairs)
     if forgiven := _forgiven(pairs, best, plain):
         label, answer = map(_short, forgiven[0])
-        said.append(f"{percent(plain.accuracy)} as typed; forgives {answer} for {label}")
+        remarks.append(f"{percent(plain.accuracy)} as typed; forgives {answer} for {label}")
     is_text = best.options.get("normalize") in ("text", "alnum")
     if is_text and not reading_errors(_FUZZY, [label for label, _ in pairs]):
         fuzzy = _score(_FUZZY, pairs)
         if fuzzy.accuracy > best.accuracy:
-            said.append(f"`fuzzy` would give {percent(fuzzy.accuracy)}, but forgives wrong letters")
-    return "; ".join(said)
+            remarks.append(
+                f"`fuzzy` would give {percent(fuzzy.accuracy)}, but forgives wrong letters"
+            )
+    return "; ".join(remarks)
 
 
 def _score(options: dict[str, Any], pairs: Sequence[tuple[Any, Any]]) -> _Score:
@@ -112,6 +139,7 @@ def _score(options: dict[str, Any], pairs: Sequence[tuple[Any, Any]]) -> _Score:
 def _forgiven(
     pairs: Sequence[tuple[Any, Any]], lenient: _Score, strict: _Score
 ) -> list[tuple[Any, Any]]:
+    """The pairs of label and answer that earn more under the lenient rule."""
     scored = zip(pairs, lenient.credits, strict.credits, strict=True)
     return [pair for pair, more, less in scored if more > less]
 

@@ -1,4 +1,4 @@
-"""Finding our keys under the names that a team's files give them."""
+"""Finding Fieldgate's keys, such as `id` and `input`, under the names that a team's files use."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,10 +9,12 @@ from gate.core.values import as_text
 from gate.formats.csv import heading
 from gate.graders.base import is_blank
 from gate.normalize.replies import structured
-from gate.starter.column import most, snake
+from gate.starter.column import are_distinct, most, snake
 
 Rows: TypeAlias = Sequence[dict[str, Any]]
+Columns: TypeAlias = dict[str, list[Any]]  # each key's values that are not blank
 
+_LONGEST_ID = 80
 _NAMES = {
     "id": r"(.*_)?(id|idx|uid|guid|qid|uuid|key)|file_?name|no",
     "input": r"(.*_)?(text|input|prompt|question|query|ocr)|document|content|body|message|ticket|"
@@ -27,30 +29,16 @@ _NAMES = {
 
 
 def find_case_keys(cases: Rows, outputs: Rows) -> dict[str, str]:
-    """The cases' names for `id`, `input` and `expected`, where they are not ours."""
-    rest, keys = _columns(cases), {}
-    own = {name: values for name, values in rest.items() if not _is_extracted(name, cases)}
-    likely_input = _input(rest)
-    beside_input = {name: values for name, values in own.items() if name != likely_input}
-    if found := _find("id", own) or _shared_id(beside_input, _columns(outputs)):
-        keys["id"] = found
-        del rest[found]
-    if found := _find("expected", rest, _holds_objects(rest)):
-        keys["expected"] = found
-        del rest[found]
-    return _renamed(keys | {"input": _input(rest)})
-
-
-def _input(columns: dict[str, list[Any]]) -> str:
-    """The column that is named like an input, or else the longest that is not named like labels."""
-    # A system that was given its labels could never fail.
-    unlike_labels = [name for name in columns if not re.fullmatch(_NAMES["expected"], snake(name))]
-    longest = max(unlike_labels, key=lambda name: _length(columns[name]), default="input")
-    return _find("input", columns) or longest
-
-
-def _length(values: list[Any]) -> int:
-    return sum(len(as_text(value)) for value in values)
+    """The cases' names for `id`, `input` and `expected`, where they are not Fieldgate's."""
+    columns = _columns(cases)
+    keys = {}
+    if id_column := _id_column(columns, cases, outputs):
+        keys["id"] = id_column
+        del columns[id_column]
+    if label_column := _find("expected", columns, _holding_objects(columns)):
+        keys["expected"] = label_column
+        del columns[label_column]
+    return _renamed(keys | {"input": _input_column(columns)})
 
 
 def find_output_keys(
@@ -58,12 +46,14 @@ def find_output_keys(
 ) -> dict[str, str]:
     """The outputs' names for our keys. A column named like a field is that field, even `cost`."""
     taken = {heading(name.partition(".")[0]) for name in fields}
-    columns = {name: v for name, v in _columns(outputs).items() if heading(name) not in taken}
-    known = {name: sum(as_text(value) in ids for value in v) for name, v in columns.items()}
-    joining = [name for name in known if known[name] == max(known.values()) > 0]
+    columns = {
+        name: values for name, values in _columns(outputs).items() if heading(name) not in taken
+    }
+    ids_held = {name: sum(as_text(value) in ids for value in columns[name]) for name in columns}
+    joining = [name for name in ids_held if ids_held[name] == max(ids_held.values()) > 0]
     keys = {
         "id": _find("id", columns, joining) or next(iter(joining), None),
-        "output": _find("output", columns, _holds_objects(columns))
+        "output": _find("output", columns, _holding_objects(columns))
         or _holder_of(taken, outputs)
         or _bare_answer(taken, outputs, columns),
         "error": _find("error", columns),
@@ -73,6 +63,27 @@ def find_output_keys(
     if len({as_text(row.get(keys["id"] or "")) for row in outputs}) < len(outputs):
         keys["repeat"] = _find("repeat", columns, numeric)
     return _renamed({key: name for key, name in keys.items() if name})
+
+
+def _id_column(columns: Columns, cases: Rows, outputs: Rows) -> str | None:
+    """The column that is named like an id, or else one whose values the outputs repeat."""
+    possible = {name: values for name, values in columns.items() if not _is_extracted(name, cases)}
+    if named := _find("id", possible):
+        return named
+    possible.pop(_input_column(columns), None)
+    return _shared_id(possible, _columns(outputs))
+
+
+def _input_column(columns: Columns) -> str:
+    """The column that is named like an input, or else the longest that is not named like labels."""
+    # A system that was given its labels could never fail.
+    unlike_labels = [name for name in columns if not re.fullmatch(_NAMES["expected"], snake(name))]
+    longest = max(unlike_labels, key=lambda name: _length(columns[name]), default="input")
+    return _find("input", columns) or longest
+
+
+def _length(values: list[Any]) -> int:
+    return sum(len(as_text(value)) for value in values)
 
 
 def _holder_of(fields: set[str], rows: Rows) -> str | None:
@@ -86,41 +97,36 @@ def _holder_of(fields: set[str], rows: Rows) -> str | None:
     return best if best and counts[best] > sum(map(held, rows)) else None
 
 
-def _bare_answer(fields: set[str], rows: Rows, columns: dict[str, list[Any]]) -> str | None:
+def _bare_answer(fields: set[str], rows: Rows, columns: Columns) -> str | None:
     """The key of the answer, where there is one field and no row has it. A table uses `from`."""
     has_field = any(heading(name) in fields for row in rows for name in row)
     is_table = all(isinstance(value, Cell) for row in rows for value in row.values())
     return None if len(fields) > 1 or has_field or is_table else _find("output", columns)
 
 
-def _columns(rows: Rows) -> dict[str, list[Any]]:
+def _columns(rows: Rows) -> Columns:
     names = dict.fromkeys(name for row in rows for name in row)
     return {name: [row[name] for row in rows if not is_blank(row.get(name))] for name in names}
 
 
-def _find(
-    key: str, columns: dict[str, list[Any]], among: Collection[str] | None = None
-) -> str | None:
-    """Our own name if it is there; else, of those named like it, the one with the most text."""
+def _find(key: str, columns: Columns, among: Collection[str] | None = None) -> str | None:
+    """The column for a key: that of its very name, or else the longest one named like it."""
     fitting = [name for name in columns if among is None or name in among]
-    if own := [name for name in fitting if heading(name) == key]:
-        return own[0]
+    if same_name := [name for name in fitting if heading(name) == key]:
+        return same_name[0]
     alike = [name for name in fitting if re.fullmatch(_NAMES[key], snake(name))]
     if key == "id" and among is None:
-        return next((name for name in alike if _is_unique(columns[name])), None)
+        return next((name for name in alike if are_distinct(columns[name])), None)
     return max(alike, key=lambda name: _length(columns[name]), default=None)
 
 
-def _shared_id(cases: dict[str, list[Any]], outputs: dict[str, list[Any]]) -> str | None:
+def _shared_id(cases: Columns, outputs: Columns) -> str | None:
     """The first column of short, distinct values that the outputs repeat in full."""
-    theirs = [set(map(as_text, values)) for values in outputs.values()]
+    in_outputs = [set(map(as_text, values)) for values in outputs.values()]
     for name, values in cases.items():
-        ours = set(map(as_text, values))
-        if (
-            _is_unique(values)
-            and max(map(len, ours)) <= 80
-            and any(ours <= each for each in theirs)
-        ):
+        texts = set(map(as_text, values))
+        could_be_ids = are_distinct(values) and max(map(len, texts)) <= _LONGEST_ID
+        if could_be_ids and any(texts <= column for column in in_outputs):
             return name
     return None
 
@@ -131,13 +137,14 @@ def _is_extracted(name: str, rows: Rows) -> bool:
         return False
 
     def stands_in_text(row: dict[str, Any]) -> bool:
-        value, text = as_text(row.get(name)), max(map(as_text, row.values()), key=len)
+        value = as_text(row.get(name))
+        text = max(map(as_text, row.values()), key=len)
         return len(value) > 3 and value in text and " " in text
 
     return most(stands_in_text, rows)
 
 
-def _holds_objects(columns: dict[str, list[Any]]) -> list[str]:
+def _holding_objects(columns: Columns) -> list[str]:
     return [
         name
         for name, values in columns.items()
@@ -145,13 +152,10 @@ def _holds_objects(columns: dict[str, list[Any]]) -> list[str]:
     ]
 
 
-def _is_unique(values: list[Any]) -> bool:
-    return bool(values) and len(set(map(as_text, values))) == len(values)
-
-
 def _is_number(value: Any) -> bool:
     return bool(re.fullmatch(r"[\d.]+(e-?\d+)?", as_text(value).strip(), re.IGNORECASE))
 
 
 def _renamed(keys: dict[str, str]) -> dict[str, str]:
+    """The keys that a file calls by another name than Fieldgate does."""
     return {key: name for key, name in keys.items() if heading(name) != key}

@@ -31,34 +31,22 @@ def inputs_in(path: Path, encoding: str, keys: Mapping[str, str], home: Path) ->
         return [_with_path_from(home, case, path) for case in read_inputs(path, encoding, keys)]
     if path.suffix.lower() == ".txt":
         lines = [line.strip() for line in read_text(path).split("\n") if line.strip()]
-        titles = map(heading, re.split("[\t,;|]", lines[0])) if lines else ()
-        if lines and lines[0][0] not in "[{" and heading(keys.get("input", "input")) not in titles:
+        if lines and not _starts_rows(lines[0], keys.get("input", "input")):
             return [Case(derived_id(line), line, {}) for line in lines]
     return read_inputs(path, encoding, keys)
 
 
-def _with_path_from(home: Path, case: Case, folder: Path) -> Case:
-    if isinstance(case.input, str) and os.path.isfile(file := folder.parent / case.input):
-        return case._replace(input=Path(os.path.relpath(file, home)).as_posix())
-    return case
-
-
-def unseen(inputs: Iterable[Case], known: Mapping[str, Case], by_input: bool) -> dict[str, Case]:
-    """Each input that is not known, once, under its own id if that is free and ids are in use."""
-    seen, new = set(map(_content, known.values())), dict[str, Case]()
+def unseen(inputs: Iterable[Case], eval_set: Mapping[str, Case], by_input: bool) -> dict[str, Case]:
+    """Each input that the eval set lacks, once. It keeps its id if that is free and used."""
+    seen = set(map(_content, eval_set.values()))
+    new: dict[str, Case] = {}
     for case in inputs:
         if (content := _content(case)) not in seen:
             seen.add(content)
-            is_free = not (by_input or case.id in known or case.id in new)
+            is_free = not (by_input or case.id in eval_set or case.id in new)
             case_id = case.id if is_free else derived_id(case.input)
             new[case_id] = case._replace(id=case_id, line=None)
     return new
-
-
-def _content(case: Case) -> str:
-    """Equal for the same input, and for the same scan under another name."""
-    is_scan = isinstance(case.input, str) and len(case.files) == 1
-    return case.files[0].sha256 if is_scan else derived_id(case.input)
 
 
 def run_twice(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
@@ -68,15 +56,15 @@ def run_twice(calls: Calls, sheet: Path) -> dict[str, list[Output]]:
     print(f"Running {count(len(cases), 'input')} twice: {len(wanted):,} calls.", file=sys.stderr)
     with calls.kept_in(outputs_beside(sheet)):
         outputs = calls.answers(wanted)
-    if all(each.error is not None for each in outputs):
-        errors = {each.id: each.error or "" for each in outputs}
+    if all(output.error is not None for output in outputs):
+        errors = {output.id: output.error or "" for output in outputs}
         raise explain_errors(errors, "No sheet was written. Fix the causes below.")
     return {case_id: outputs[n :: len(cases)] for n, case_id in enumerate(cases)}
 
 
 def places_in(outputs: Mapping[str, Sequence[Output]]) -> dict[str, Place]:
-    """Without a gate, each key of the answers is a field."""
-    replies = (structured(each.output) for own in outputs.values() for each in own)
+    """The fields of a system that has no gate yet: one for each key of its answers."""
+    replies = (structured(output.output) for runs in outputs.values() for output in runs)
     names = (name for reply in replies if isinstance(reply, dict) for name in reply)
     return {name: Place(name) for name in names} or {BARE_FIELD: Place(WHOLE_OUTPUT)}
 
@@ -84,24 +72,26 @@ def places_in(outputs: Mapping[str, Sequence[Output]]) -> dict[str, Place]:
 def sheet_rows(
     cases: Mapping[str, Case], outputs: Mapping[str, Sequence[Output]], places: Mapping[str, Place]
 ) -> list[SheetRow]:
-    """The more fields its runs disagree on, the sooner a row comes."""
-    redact, ranked = redactor(), []
+    """A row for each case. The more fields its runs disagree on, the sooner it comes."""
+    redact = redactor()
+    ranked = []
     for case in cases.values():
-        replies = [structured(each.output) for each in outputs[case.id] if each.error is None]
-        runs = [
+        runs = outputs[case.id]
+        replies = [structured(run.output) for run in runs if run.error is None]
+        answers = [
             {name: redact(answer_at(place, reply), case) for name, place in places.items()}
             for reply in replies
-        ] or [{}]
-        first, last = runs[0], runs[-1]
-        others = [
+        ]
+        first, last = (answers[0], answers[-1]) if answers else ({}, {})
+        differences = [
             f"{name}: {'nothing' if last[name] is MISSING else as_text(last[name])}"
             for name in first
             if identity(first[name]) != identity(last[name])
         ]
-        errors = [f"error: {redact(each.error)}" for each in outputs[case.id] if each.error]
+        errors = [f"error: {redact(run.error)}" for run in runs if run.error]
         labels = {name: answer for name, answer in first.items() if answer is not MISSING}
-        row = SheetRow(case._replace(expected=labels), "\n".join([*others, *errors[:1]]))
-        ranked.append((len(others), row))
+        row = SheetRow(case._replace(expected=labels), "\n".join([*differences, *errors[:1]]))
+        ranked.append((len(differences), row))
     return [row for _, row in sorted(ranked, key=lambda pair: -pair[0])]
 
 
@@ -125,3 +115,21 @@ def cases_from_sheet(sheet: Path, encoding: str, path: Path) -> str:
         lines.append(to_json(row | {"expected": labels[BARE_FIELD] if is_bare else labels}) + "\n")
     write_atomic(path, "".join(lines))
     return f"Wrote {count(len(cases), 'checked row')} to {path}, and left out {others:,}."
+
+
+def _starts_rows(line: str, input_key: str) -> bool:
+    """Whether a file's first line is JSON, or the heading of a table of inputs."""
+    titles = map(heading, re.split("[\t,;|]", line))
+    return line.startswith(("[", "{")) or heading(input_key) in titles
+
+
+def _with_path_from(home: Path, case: Case, folder: Path) -> Case:
+    if isinstance(case.input, str) and os.path.isfile(file := folder.parent / case.input):
+        return case._replace(input=Path(os.path.relpath(file, home)).as_posix())
+    return case
+
+
+def _content(case: Case) -> str:
+    """A key that is equal for the same input, and for the same scan under another name."""
+    is_scan = isinstance(case.input, str) and len(case.files) == 1
+    return case.files[0].sha256 if is_scan else derived_id(case.input)

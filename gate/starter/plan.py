@@ -15,7 +15,7 @@ from gate.formats.folders import folder_rows, read_source
 from gate.formats.keys import Record
 from gate.formats.layout import Layout
 from gate.formats.outputs import read_outputs
-from gate.formats.presets import is_run, is_tools_case, output_preset
+from gate.formats.presets import is_label_studio_task, is_run, is_tools_case, output_preset
 from gate.formats.rows import raw_rows
 from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured
@@ -23,7 +23,7 @@ from gate.normalize.tool_calls import label_as_calls, tool_calls
 from gate.runtime.secrets import redactor
 from gate.starter.column import Choice, Column, field_names, labels_of, pairs_of, snake
 from gate.starter.from_cases import choose
-from gate.starter.from_outputs import fit_to_answers
+from gate.starter.from_outputs import fit_to_answers, with_trial
 from gate.starter.keys import find_case_keys, find_output_keys
 from gate.starter.shapes import RARE, are_tool_calls, share_few_keys
 from gate.starter.sources import Sample, find_paths, is_prediction_of
@@ -40,6 +40,8 @@ _SECOND_INPUT = (
 
 
 class Plan(NamedTuple):
+    """All that a drafted thresholds file will say, and the fields that it leaves out."""
+
     choices: Sequence[Choice]
     case_keys: Mapping[str, str] = {}
     output_keys: Mapping[str, str] = {}
@@ -63,8 +65,21 @@ class _EvalSet(NamedTuple):
     def expected(self) -> list[dict[str, Any]]:
         return [case.expected for case in self.cases.values()]
 
+    @property
+    def label_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for labels in self.expected for key in labels))
+
     def labels(self, field: str) -> list[Any]:
         return labels_of(field, self.expected)
+
+
+class _Fields(NamedTuple):
+    """The fields to draft, and the eval set as it reads with them."""
+
+    eval_set: _EvalSet
+    names: list[str]
+    left_out: dict[str, str]  # other fields, each with the reason
+    suggested: Sequence[Choice] = ()  # rules to try before those that the labels suggest
 
 
 class _Answers(NamedTuple):
@@ -76,63 +91,74 @@ class _Answers(NamedTuple):
 
 
 def make_plan(
-    path: Path, outputs: Sequence[Path], encoding: str, given: Sequence[Choice] | None
+    path: Path, outputs: Sequence[Path], encoding: str, from_model: Sequence[Choice] | None
 ) -> Plan:
-    """`given` are the fields of a schema, which take the place of those in the cases."""
-    if given is not None and not path.exists():
-        return Plan(given)
+    """The draft for the eval set at `path`. A model's fields take the place of its labels' keys."""
+    if from_model is not None and not path.exists():
+        return Plan(from_model)
     rows = folder_rows(path) if path.is_dir() else raw_rows(path, encoding)
     output_rows = [row for source in outputs for row in _output_rows(source, encoding)]
     case_keys = find_case_keys(rows, output_rows) if rows and not is_tools_case(rows[0]) else {}
-    eval_set = _EvalSet.read(path, Layout(encoding, case_keys=case_keys))
-    label_keys = list({key: None for labels in eval_set.expected for key in labels})
-    is_nested = bool(rows) and ("expected" in rows[0] or "expected" in case_keys)
-    if given is None and is_nested and _are_calls(eval_set.expected):  # each label is one call
-        eval_set = eval_set.read_again(fields={BARE_FIELD: False}, sources={BARE_FIELD: TOOL_CALLS})
-    if given is None and share_few_keys(eval_set.expected):
-        given = [_whole_document([*rows, *output_rows])]
-        eval_set = eval_set.read_again(fields={given[0].field: False}, free_names=[given[0].field])
-
-    if given is None:
-        names = _field_names(eval_set)
-        _refuse_mistyped_keys(eval_set, names)
-        left_out = dict.fromkeys(_second_inputs(names, rows, case_keys), _SECOND_INPUT)
+    as_written = _EvalSet.read(path, Layout(encoding, case_keys=case_keys))
+    if from_model is None:
+        eval_set, names, left_out, suggested = _fields_in_labels(as_written, rows, output_rows)
     else:
-        names = [choice.field for choice in given]
-        respelled = {i: _respelled(case, names) for i, case in eval_set.cases.items()}
-        eval_set = eval_set._replace(cases=respelled)
-        left_out = {
-            name: "no case has a label for it" for name in names if not eval_set.labels(name)
-        }
-    names = [name for name in names if name not in left_out]
+        eval_set, names, left_out, suggested = _suggested_fields(as_written, from_model)
 
     if outputs and names:
         # One sheet may hold labels and answers.
         names = [n for n in names if not any(is_prediction_of(other, n) for other in names)]
-        graded_keys = label_keys if eval_set.layout.free_names else names
+        graded_keys = as_written.label_keys if eval_set.layout.free_names else names
         answers = _recorded_answers(eval_set, names, outputs, output_rows, graded_keys)
         left_out |= _unanswered(eval_set, names, answers)
     else:
         answers = _Answers(eval_set.layout, _likely_paths(eval_set, names))
-    names = [name for name in names if name in answers.paths]
 
     choices = [
-        choose(_column(name, eval_set, answers), [c for c in given or () if c.field == name])
+        choose(_column(name, eval_set, answers), [c for c in suggested if c.field == name])
         for name in names
+        if name in answers.paths
     ]
     if outputs and choices:
         # Read again, now that it is known which cells of a table hold lists.
         lists = {choice.field: grader_class(choice.options).takes_list for choice in choices}
         typed = _EvalSet.read(path, replace(answers.layout, fields=lists, sources=answers.paths))
         answers = answers._replace(samples=_samples(outputs, typed.cases, typed.layout))
-        choices = [fit_to_answers(c, _column(c.field, eval_set, answers)) for c in choices]
-    choices = [_with_source(choice, eval_set, answers) for choice in choices]
+    must_skip = bool(rows) and _has_cases_that_state_no_label(rows[0], eval_set)
+    choices = [_finished(choice, eval_set, answers, must_skip) for choice in choices]
     return Plan(choices, case_keys, answers.layout.output_keys, left_out, len(eval_set.cases))
+
+
+def _fields_in_labels(
+    eval_set: _EvalSet, rows: Sequence[Record], output_rows: Sequence[Record]
+) -> _Fields:
+    """A field for each of the labels' keys, or one for them all if they are calls or documents."""
+    case_keys = eval_set.layout.case_keys
+    is_nested = bool(rows) and ("expected" in rows[0] or "expected" in case_keys)
+    if is_nested and _are_calls(eval_set.expected):  # each label is one call
+        eval_set = eval_set.read_again(fields={BARE_FIELD: False}, sources={BARE_FIELD: TOOL_CALLS})
+    if share_few_keys(eval_set.expected):
+        whole = _whole_document([*rows, *output_rows])
+        eval_set = eval_set.read_again(fields={whole.field: False}, free_names=[whole.field])
+        return _suggested_fields(eval_set, [whole])
+    names = _field_names(eval_set)
+    _refuse_mistyped_keys(eval_set, names)
+    left_out = dict.fromkeys(_second_inputs(names, rows, case_keys), _SECOND_INPUT)
+    return _Fields(eval_set, [name for name in names if name not in left_out], left_out)
+
+
+def _suggested_fields(eval_set: _EvalSet, suggested: Sequence[Choice]) -> _Fields:
+    """The fields of these rules, as far as the cases have labels for them."""
+    names = [choice.field for choice in suggested]
+    cases = {case_id: _respelled(case, names) for case_id, case in eval_set.cases.items()}
+    eval_set = eval_set._replace(cases=cases)
+    left_out = {name: "no case has a label for it" for name in names if not eval_set.labels(name)}
+    return _Fields(eval_set, [name for name in names if name not in left_out], left_out, suggested)
 
 
 def _field_names(eval_set: _EvalSet) -> list[str]:
     """The labels' keys and dotted paths. A tool call stays whole."""
-    calls = _call_fields(eval_set, list({key: None for each in eval_set.expected for key in each}))
+    calls = _call_fields(eval_set, eval_set.label_keys)
     names = ((name.partition(".")[0], name) for name in field_names(eval_set.expected))
     return list(dict.fromkeys(key if key in calls else name for key, name in names))
 
@@ -181,6 +207,7 @@ def _recorded_answers(
     rows: Sequence[Record],
     graded_keys: Sequence[str],
 ) -> _Answers:
+    """Where the outputs hold each field. Raises GateError if they hold none."""
     calls = _call_fields(eval_set, names)
     output_keys = _output_keys(outputs[0], rows, eval_set.cases, graded_keys)
     layout = replace(eval_set.layout, output_keys=output_keys, reads_tool_calls=bool(calls))
@@ -203,26 +230,49 @@ def _unanswered(eval_set: _EvalSet, names: Sequence[str], answers: _Answers) -> 
 
 
 def _column(field: str, eval_set: _EvalSet, answers: _Answers) -> Column:
+    """A field's labels, with the sampled answers to its cases."""
     path = answers.paths[field]
-    needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
-    usable = [each for each in answers.samples.values() if not needs_object or _is_object(each[1])]
-    labels, pairs = eval_set.labels(field), pairs_of(field, path, usable)
+    samples = list(answers.samples.values())
+    if path not in (WHOLE_OUTPUT, TOOL_CALLS):
+        samples = [(labels, answer) for labels, answer in samples if _is_object(answer)]
+    labels = eval_set.labels(field)
+    pairs = pairs_of(field, path, samples)
     if path == TOOL_CALLS and _are_calls(labels):
         labels = [members(label_as_calls(label)) if label else label for label in labels]
         pairs = [(label_as_calls(label), answer) for label, answer in pairs]
-    return Column(field, labels, pairs)
+    unlabelled = [
+        lookup(answer, path) for expected, answer in samples if lookup(expected, field) is MISSING
+    ]
+    return Column(field, labels, pairs, unlabelled)
+
+
+def _has_cases_that_state_no_label(first_row: Record, eval_set: _EvalSet) -> bool:
+    """Whether another tool's cases lack the very place for a label, as a test with no `equals`."""
+    # In Label Studio, an annotation that marks nothing says that there is nothing.
+    is_annotated = is_label_studio_task(first_row)
+    return is_tools_case(first_row) and not is_annotated and not all(eval_set.expected)
+
+
+def _finished(choice: Choice, eval_set: _EvalSet, answers: _Answers, must_skip: bool) -> Choice:
+    """The choice fitted to the answers, with its `from`, its `unlabelled` and its accuracy."""
+    column = _column(choice.field, eval_set, answers)
+    path = answers.paths[choice.field]
+    choice = _with_source(fit_to_answers(choice, column), eval_set, answers)
+    by_case = {case_id: lookup(answer, path) for case_id, (_, answer) in answers.samples.items()}
+    choice = with_unlabelled(choice, list(eval_set.cases.values()), by_case, must_skip)
+    return with_trial(choice, column)
 
 
 def _with_source(choice: Choice, eval_set: _EvalSet, answers: _Answers) -> Choice:
-    """The choice with its `from`, and with what a missing label means."""
-    field, path = choice.field, answers.paths[choice.field]
+    """The choice with its `from`, unless the field's name says it."""
+    field = choice.field
+    path = answers.paths[field]
     if path != field or (path == TOOL_CALLS and _call_fields(eval_set, [field])):
-        choice = choice._replace(options=choice.options | {"from": path})
+        choice = choice.with_options(**{"from": path})
     if path != field and not answers.samples:
         note = f"If your extractor returns an object with `{field}`, remove `from`."
         choice = choice._replace(note=note)
-    own = {case_id: lookup(answer, path) for case_id, (_, answer) in answers.samples.items()}
-    return with_unlabelled(choice, list(eval_set.cases.values()), own)
+    return choice
 
 
 def _output_rows(source: Path, encoding: str) -> list[Record]:
@@ -236,6 +286,7 @@ def _output_rows(source: Path, encoding: str) -> list[Record]:
 def _output_keys(
     source: Path, rows: Sequence[Record], ids: Collection[str], fields: Collection[str]
 ) -> dict[str, str]:
+    """The outputs' names for Fieldgate's keys. Another tool's rows need none."""
     if not rows or output_preset(rows[0]) or is_run(rows[0]):
         return {}
     keys = find_output_keys(rows, ids, fields)
@@ -285,7 +336,7 @@ def _samples(files: Sequence[Path], cases: Mapping[str, Case], layout: Layout) -
     origin = Origin(None, Path(), "Give the outputs of one system.")
     by_case = read_outputs(files, cases, cases, layout, origin).by_case
     redact = redactor()  # one answer of each field is shown
-    firsts = [(cases[i], own[0].output) for i, own in by_case.items() if own[0].error is None]
+    firsts = [(cases[i], runs[0].output) for i, runs in by_case.items() if runs[0].error is None]
     return {
         case.id: (case.expected, _by_source(redact(structured(output), case), layout))
         for case, output in sample(firsts)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gate.core.values import as_text, lookup
 from gate.graders.base import has_no_value
-from gate.starter.column import Column, most, snake
+from gate.starter.column import Column, are_distinct, most, snake
 
 RARE = 0.2  # a key in no more than this share of the cases is no common one
 _MANY_FIELDS = 30
@@ -37,20 +37,22 @@ def share_few_keys(labels: Sequence[dict[str, Any]]) -> bool:
 
 def is_deep(record: dict[str, Any], level: int = 1) -> bool:
     """Whether an object holds a list of objects, or objects in objects."""
-    return level >= _DEEP or any(
-        is_deep(inner, level + 1)
-        if isinstance(inner, dict)
-        else isinstance(inner, list) and any(isinstance(each, dict) for each in inner)
-        for inner in record.values()
-    )
+    if level >= _DEEP:
+        return True
+    for inner in record.values():
+        if isinstance(inner, dict) and is_deep(inner, level + 1):
+            return True
+        if isinstance(inner, list) and any(isinstance(member, dict) for member in inner):
+            return True
+    return False
 
 
 def are_tool_calls(values: Sequence[Any]) -> bool:
     are_calls = (
-        isinstance(each, dict) and "name" in each and each.keys() <= {"name", "arguments"}
-        for each in values
+        isinstance(value, dict) and "name" in value and value.keys() <= {"name", "arguments"}
+        for value in values
     )
-    return all(are_calls) and any("arguments" in each for each in values)
+    return all(are_calls) and any("arguments" in value for value in values)
 
 
 def is_ordered(column: Column) -> bool:
@@ -73,8 +75,8 @@ def key_by_name(names: Iterable[str]) -> str | list[str] | None:
     """The subfield whose name says that it identifies a record, or the offsets of a span."""
     names = list(names)
     for pattern in _KEY_NAMES:
-        if found := [name for name in names if re.fullmatch(pattern, snake(name))]:
-            return found[0]
+        if fitting := [name for name in names if re.fullmatch(pattern, snake(name))]:
+            return fitting[0]
     return next((list(pair) for pair in _OFFSETS if set(pair) <= set(names)), None)
 
 
@@ -82,7 +84,7 @@ def find_key(
     names: Iterable[str], lists: Sequence[Sequence[dict[str, Any]]]
 ) -> str | list[str] | None:
     """What identifies a record: a subfield that all have, named so or else the most varied text."""
-    records = [record for own in lists for record in own]
+    records = [record for listed in lists for record in listed]
     columns = {name: [lookup(record, name) for record in records] for name in names}
     filled = {name: values for name, values in columns.items() if all(map(_is_plain, values))}
     variety = {name: len(set(map(as_text, values))) for name, values in filled.items()}
@@ -93,16 +95,20 @@ def find_key(
             return False
         if 2 * variety[name] > len(records) > 1:
             return True
-        # Items that recur from list to list, as on a menu, but seldom within one.
-        within = [[as_text(lookup(each, name)) for each in own] for own in lists if len(own) > 1]
-        return variety[name] >= _MANY_ITEMS and most(lambda own: len(set(own)) == len(own), within)
+        # Items may recur from list to list, as on a menu, but seldom within one.
+        by_list = [
+            [lookup(record, name) for record in listed] for listed in lists if len(listed) > 1
+        ]
+        return variety[name] >= _MANY_ITEMS and most(are_distinct, by_list)
 
     return key_by_name(ranked) or next(filter(tells_apart, ranked), None)
 
 
 def _is_plain(value: Any) -> bool:
+    """Whether it is one value, and not blank."""
     return not (has_no_value(value) or isinstance(value, dict | list))
 
 
 def _is_wordy(value: Any) -> bool:
+    """Whether it is a text with two letters in a row."""
     return isinstance(value, str) and bool(re.search(r"[^\W\d_]{2}", value))

@@ -12,7 +12,7 @@ from gate.core.values import as_text, identity, show
 from gate.formats.cell_values import parse_label
 from gate.graders import traits
 from gate.graders.apply import apply_checks
-from gate.graders.base import Context, Grader, Item, is_blank
+from gate.graders.base import Context, Grader, Item, as_list, not_blank
 from gate.graders.label_errors import label_errors
 from gate.graders.registry import parse_grader
 from gate.models.scorer import Scorer
@@ -45,7 +45,7 @@ def failure_of(options: dict[str, Any], labels: Sequence[Any]) -> str | None:
     if traits.needs_models(grader.grader):
         return None
     distinct = {identity(each): each for label in labels for each in grader.acceptable(label)}
-    right = [(answer, answer) for answer in distinct.values() if not is_blank(answer)]
+    right = [(answer, answer) for answer in not_blank(distinct.values())]
     for (label, _), credit in zip(right, credits(grader, right), strict=True):
         if credit < 1:
             return f"{show(label)} would not match itself"
@@ -59,7 +59,8 @@ def failure_of(options: dict[str, Any], labels: Sequence[Any]) -> str | None:
 
 def reading_errors(options: dict[str, Any], labels: Sequence[Any]) -> list[str]:
     """What is wrong with each label that a rule cannot interpret."""
-    grader, errors = parse_grader(options), []
+    grader = parse_grader(options)
+    errors = []
     for label in _as_read_by(grader, labels):
         try:
             grader.validate_expected(label)
@@ -75,27 +76,26 @@ def credits(grader: Grader, pairs: Sequence[tuple[Any, Any]]) -> list[float]:
     return [float(grade.credit) for grade in grades]
 
 
+def members(label: Any) -> list[Any]:
+    """The values in a label that is read as a list, over all its acceptable answers."""
+    return [member for value in as_list(_split_cell(label)) for member in as_list(value)]
+
+
 def _refusal(grader: Grader, labels: Sequence[Any]) -> str | None:
+    """Why `gate baseline` would refuse these labels, or None."""
     problems = label_errors("", [grader], [_NO_CASE] * len(labels), labels, Path())
     return next((problem.message for problem in problems), None)
 
 
-def members(label: Any) -> list[Any]:
-    """The values in a label that is read as a list, over all its acceptable answers."""
-    listed = _as_list(label)
-    values = listed if isinstance(listed, list) else [listed]
-    return [inner for each in values for inner in (each if isinstance(each, list) else [each])]
-
-
-def _as_list(label: Any) -> Any:
+def _split_cell(label: Any) -> Any:
     """A table's cell as it is read for a grader of lists."""
     if isinstance(label, Alternatives):
-        return Alternatives(map(_as_list, label))
+        return Alternatives(map(_split_cell, label))
     return parse_label(label, is_list=True) if isinstance(label, Cell) else label
 
 
 def _as_read_by(grader: Grader, labels: Sequence[Any]) -> Sequence[Any]:
-    return list(map(_as_list, labels)) if grader.takes_list else labels
+    return list(map(_split_cell, labels)) if grader.takes_list else labels
 
 
 def _spoiled(label: Any, is_text: bool) -> Iterator[Any]:

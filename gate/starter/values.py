@@ -9,7 +9,7 @@ from gate.core.errors import count
 from gate.core.values import as_text
 from gate.normalize import normalizers as normalize
 from gate.normalize.words import words
-from gate.starter.column import Choice, Column, Problem, most
+from gate.starter.column import Choice, Column, most
 from gate.starter.dates import find_order, is_date
 
 # Names of fields, in snake case.
@@ -63,26 +63,35 @@ def single_values(column: Column, values: list[Any]) -> Iterator[Choice]:
     if is_phone or most(_PHONE.fullmatch, texts):
         yield column.choice("phone numbers; add `region` to match local forms", normalize="phone")
     elif _is_dates(column, texts):
-        yield from _dates(column, texts)
+        yield from _date_rules(column, texts)
     elif most(_TIME_OF_DAY.fullmatch, texts):
         yield column.choice("times of day", normalize="timestamp")
     elif _is_identifiers(column, values, texts):
         yield column.choice("identifiers")
     elif any(most(_reader(normalize.number, mark), values) for mark in ",."):
-        yield _numbers(column, values)
+        yield _number_rule(column, values)
     elif most(_MEASURE.fullmatch, texts):
         yield column.choice("numbers with a unit", normalize="alnum")
-    yield from _texts(column, values, texts)
+    yield from _text_rules(column, values, texts)
+
+
+def is_free_text(values: list[Any]) -> bool:
+    """Whether the values are texts of several words each, on average."""
+    if not all(isinstance(value, str) for value in values):
+        return False
+    lengths = (len(words(value)) if " " in value or not value.isascii() else 1 for value in values)
+    return sum(lengths) >= _WORDS_IN_FREE_TEXT * len(values)
 
 
 def _is_yes_or_no(column: Column, texts: list[str]) -> bool:
-    """0 and 1 may be counts, and F and T sizes or grades, unless the name or the answers tell."""
+    """Whether the values are truths. 0 and 1 may be counts, and F and T sizes or grades."""
     if not most(_reader(normalize.boolean), texts):
         return False
-    if column.is_named(_FLAG_NAME) or most(lambda a: isinstance(a, bool), column.answers):
+    is_answered_as_bool = most(lambda answer: isinstance(answer, bool), column.answers)
+    if column.is_named(_FLAG_NAME) or is_answered_as_bool:
         return True
-    spelled = {text.lower() for text in texts}
-    return spelled >= {"y", "n"} or most(lambda t: not re.fullmatch(r"[\d.]+|[A-Za-z]", t), texts)
+    has_y_and_n = {text.lower() for text in texts} >= {"y", "n"}
+    return has_y_and_n or most(lambda text: not re.fullmatch(r"[\d.]+|[A-Za-z]", text), texts)
 
 
 def _is_dates(column: Column, texts: list[str]) -> bool:
@@ -94,20 +103,18 @@ def _is_dates(column: Column, texts: list[str]) -> bool:
     return most(is_one, texts)
 
 
-def _dates(column: Column, texts: list[str]) -> Iterator[Choice]:
-    """Where the time of day varies, `date` fails the trial."""
-    found = find_order(texts, column.pairs)
+def _date_rules(column: Column, texts: list[str]) -> Iterator[Choice]:
+    """`date`, and then `timestamp`, since `date` fails the trial where the time of day varies."""
+    order, doubt, remedy, example = find_order(texts, column.pairs)
     for kind, why in (("date", "dates"), ("timestamp", "dates with a time of day")):
-        choice = column.choice(why, normalize=kind)
-        if found.order:
-            choice = column.choice(
-                f"{why} that only {found.order} fits", normalize=kind, date_order=found.order
-            )
-        elif found.doubt:
+        if order:
+            yield column.choice(f"{why} that only {order} fits", normalize=kind, date_order=order)
+        elif doubt:
             wanted = "timestamp" if any(":" in text for text in texts) else "date"
-            text = f"{found.doubt} {found.remedy} The rule needs `normalize: {wanted}` too."
-            choice = choice._replace(problems=(Problem(text, found.example),))
-        yield choice
+            text = f"{doubt} {remedy} The rule needs `normalize: {wanted}` too."
+            yield column.choice(why, normalize=kind).with_problem(text, example)
+        else:
+            yield column.choice(why, normalize=kind)
 
 
 def _is_identifiers(column: Column, values: list[Any], texts: list[str]) -> bool:
@@ -140,7 +147,7 @@ def _are_versions(numerals: list[str]) -> bool:
     return len(set(map(len, ends))) > 1 and any(re.fullmatch(r"\d+0", end) for end in ends)
 
 
-def _numbers(column: Column, values: list[Any]) -> Choice:
+def _number_rule(column: Column, values: list[Any]) -> Choice:
     with_comma, with_point = (sum(map(_reader(normalize.number, mark), values)) for mark in ",.")
     if with_comma > with_point:
         return column.choice("numbers with a decimal comma", normalize="number", decimal=",")
@@ -150,9 +157,9 @@ def _numbers(column: Column, values: list[Any]) -> Choice:
     return column.choice("numbers", normalize="number")
 
 
-def _texts(column: Column, values: list[Any], texts: list[str]) -> Iterator[Choice]:
+def _text_rules(column: Column, values: list[Any], texts: list[str]) -> Iterator[Choice]:
     distinct = set(texts)
-    strings = [v for v in values if type(v) is str or (isinstance(v, Cell) and v.literal() is v)]
+    strings = list(filter(_is_string, values))
     if 2 * len(strings) > len(values):
         if _is_dates(column, texts):
             yield column.choice("dates, compared as they are written", normalize="text")
@@ -169,6 +176,11 @@ def _texts(column: Column, values: list[Any], texts: list[str]) -> Iterator[Choi
     yield column.choice(f"one of {count(len(distinct), 'value')}")
 
 
+def _is_string(value: Any) -> bool:
+    """Whether it is a text, and not a table's cell that spells a number or a bool."""
+    return type(value) is str or (isinstance(value, Cell) and value.literal() is value)
+
+
 def _reader(read: Callable[..., object], *settings: Any) -> Callable[[Any], bool]:
     """A test of whether a normaliser can read a value."""
 
@@ -182,15 +194,8 @@ def _reader(read: Callable[..., object], *settings: Any) -> Callable[[Any], bool
     return reads
 
 
-def is_free_text(values: list[Any]) -> bool:
-    if not all(isinstance(value, str) for value in values):
-        return False
-    lengths = (len(words(value)) if " " in value or not value.isascii() else 1 for value in values)
-    return sum(lengths) >= _WORDS_IN_FREE_TEXT * len(values)
-
-
 def _is_names(name: str, texts: list[str]) -> bool:
-    """Names and addresses are long too, but are copied, not put in one's own words."""
+    """Whether long texts are names or addresses, which are copied and not reworded."""
     if FREE_TEXT_NAME.search(name):
         return False
     tokens = [token for text in texts for token in text.split()]

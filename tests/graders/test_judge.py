@@ -83,7 +83,7 @@ def test_faults_that_pass_are_retried_and_rejected_options_dropped(judged):
 
 
 def test_a_hung_judge_times_out(judged):
-    judged(lambda _: time.sleep(1), timeout=0.2)[0].expect(2, "timed out after 0.2 s")
+    judged(lambda _: time.sleep(1), timeout=0.2, retries=0)[0].expect(2, "timed out after 0.2 s")
 
 
 def test_concurrency_is_bounded(judged):

@@ -126,3 +126,42 @@ def test_a_field_named_cost_is_not_the_cost_of_the_call(repo, name, text):
     repo.gate("init", "labels.csv", "--outputs", name).expect(0, "100.0% right")
     repo.gate("baseline", "--outputs", name).expect(0, "100.0%")
     assert repo.check(outputs=("--outputs", name)).expect(0).result["cases"][0]["cost"] == 0.002
+
+
+def promptfoo_test(text, label):
+    check = {"type": "equals", "value": label} if label else {"type": "is-json"}
+    return {"vars": {"text": text}, "assert": [check]}
+
+
+def deepeval_case(text, label):
+    row = {"input": {"text": text}, "metricsData": []}
+    return row | {"expected_output": label} if label else row
+
+
+@pytest.mark.parametrize("row_for", [promptfoo_test, deepeval_case])
+def test_another_tools_case_without_a_label_is_skipped(repo, row_for):
+    shops = ["Ash", None, "Elm", None, "Oak", "Yew"]
+    texts = [f"Receipt {n} from {shop or 'nobody'}" for n, shop in enumerate(shops)]
+    labels = [{"shop": shop} if shop else None for shop in shops]
+    repo.rows("tests.jsonl", list(map(row_for, texts, labels)))
+    answers = zip(texts, labels, strict=True)
+    rows = [
+        {"input": {"text": text}, "output": label or {"shop": "Fir"}} for text, label in answers
+    ]
+    repo.rows("out.jsonl", rows)
+    repo.gate("init", "tests.jsonl", "--outputs", "out.jsonl").expect(0, "100.0% right")
+    assert yaml.safe_load(repo.read("thresholds.yaml"))["fields"]["shop"]["unlabelled"] == "skip"
+    repo.baseline().expect(0, "100.0%")
+
+
+def test_the_accuracy_shown_counts_invented_values_as_the_baseline_will(repo):
+    shops = ["Ash", None, "Elm", None, None, "Oak", None, "Yew"]
+    answers = ["Ash", None, "Elm", "", "Fir", "Oak", None, "Yew"]
+    cases = [
+        {"id": n, "input": f"page {n}", "expected": {"shop": shop} if shop else {}}
+        for n, shop in enumerate(shops)
+    ]
+    repo.rows("cases.jsonl", cases)
+    repo.rows("out.jsonl", [{"id": n, "output": {"shop": shop}} for n, shop in enumerate(answers)])
+    repo.gate("init", "--outputs", "out.jsonl").expect(0, "unlabelled: none", "87.5% right")
+    repo.baseline().expect(0, "87.5%")
