@@ -39,22 +39,26 @@ def read_bytes(path: Path) -> bytes:
         raise GateError(f"cannot be read: {error.strerror}. Check the path.", path) from None
 
 
-def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
-    """The text, in `encoding` unless a byte order mark names another. Line ends are kept."""
+def decode(data: bytes, path: Path, encoding: str | None = None) -> str:
+    """The text, in `encoding` or UTF-8 unless a byte order mark names another. Line ends are kept.
+
+    `encoding` is the user's setting, for a file that it applies to.
+    """
+    name = "utf-8" if encoding is None else encoding
     try:
-        text: str = webencodings.decode(data, encoding, errors="strict")[0]
+        text: str = webencodings.decode(data, name, errors="strict")[0]
     except LookupError:
         raise GateError(f'"{encoding}" is not an encoding. Try windows-1252.', path) from None
     except UnicodeDecodeError as error:
         # Bytes do not say which legacy encoding they are in, and a wrong guess misreads silently.
         remedy = "Save it as UTF-8."
-        if path.suffix.lower() in (".csv", ".tsv"):
+        if encoding:
             remedy = (
                 'In Excel, save it as "CSV UTF-8"; or name its encoding, as `encoding: '
                 "windows-1252` in the thresholds file or --encoding for `gate init`."
             )
         line = data.count(b"\n", 0, error.start) + 1
-        raise GateError(f"is not {encoding.upper()} text. {remedy}", path, line) from None
+        raise GateError(f"is not {name.upper()} text. {remedy}", path, line) from None
     if "\0" in text:
         raise GateError("holds NUL bytes, as UTF-16 or binary data do. Save it as UTF-8.", path)
     return text

@@ -44,6 +44,12 @@ def test_a_bad_label_file_is_named(folders, name, text, cause):
         folder_rows(folders.root / "labels")
 
 
+def test_a_document_that_is_not_utf_8_gets_no_advice_to_set_encoding(folders):
+    folders.write("documents/c.csv", "Größe,5".encode("cp1252"))
+    with pytest.raises(GateError, match=r"c\.csv:1: is not UTF-8 text\. Save it as UTF-8\.$"):
+        folder_rows(folders.root / "labels")
+
+
 def test_folders_are_gated_guarded_and_protected(folders):
     folders.gate("baseline", *OUT).expect(0, "100.0%")
     base = folders.commit()
