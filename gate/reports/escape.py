@@ -12,17 +12,23 @@ _BACKTICKS = re.compile("`+")
 _LONG_RUN = re.compile("`{21,}")
 _LOCAL_PART = r"[\w.%+'-]"
 _EMAIL = re.compile(rf"(?<!{_LOCAL_PART})({_LOCAL_PART}+)@([\w-]+(?:\.[\w-]+)*)")
+_CODE_OR_WORD = re.compile(r"(\(?)`([^`\n]+)`|(\S+)")
+# Words and punctuation that cannot open a tag, link, mention, reference, emoji or formula.
+_HARMLESS = re.compile(r"(?!.*(?:www\.|\bGH-\d|[0-9a-f]{7}))[A-Za-z0-9%,.;:()'\"=?-]+", re.I)
+_RATIO = re.compile(r"[\d.]{1,6}/\d{1,6}")
+_SPACE_AFTER_CODE = re.compile(r"(?<=`) (?=[.,;:)]+(?: |$))")
+_START_OF_LIST_OR_RULE = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-=]))")
 
 
 def one_line(text: str) -> str:
     """Text that is safe on a line of a terminal or an Actions log, if it does not start it."""
     text = re.sub(r"\r\n|[\r\n]", " ⏎ ", text).replace("\t", " ")
-    text = _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    text = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
     return text.replace("##[", "##\u200b[")  # the runner obeys this form anywhere in a line
 
 
 def code_span(text: str, most: int = 300, in_table: bool = False) -> str:
-    """Only inside code does GitHub leave mentions, links, references and maths alone."""
+    """Text as Markdown code, where GitHub leaves mentions, links, references and maths alone."""
     text = shorten(one_line(text), most)
     if not text.strip():
         text = f'"{text}"'
@@ -33,6 +39,23 @@ def code_span(text: str, most: int = 300, in_table: bool = False) -> str:
     return span.replace("|", "\\|") if in_table else span
 
 
+def prose(sentence: str) -> str:
+    """One of Fieldgate's sentences as Markdown. It may quote anything, so odd words become code."""
+    text = " ".join(map(_escape_word, _CODE_OR_WORD.finditer(sentence[:1500])))
+    text = _SPACE_AFTER_CODE.sub("", text)
+    return _START_OF_LIST_OR_RULE.sub(r"\1\\", text)
+
+
+def _escape_word(match: re.Match[str]) -> str:
+    bracket, code, word = match.groups("")
+    if code:
+        return bracket + code_span(code)
+    if (_HARMLESS.fullmatch(word) and ":" not in word[:-1]) or _RATIO.fullmatch(word):
+        return word
+    stem = word.rstrip(".,;:") or word
+    return code_span(stem) + word[len(stem) :]
+
+
 class EmailMask:
     """Hides addresses, and numbers the distinct ones so that a mismatch still shows.
 
@@ -40,12 +63,28 @@ class EmailMask:
     """
 
     def __init__(self, enabled: bool) -> None:
-        self.enabled = enabled
-        self.numbers: dict[str, int] = {}
+        self._enabled = enabled
+        self._numbers: dict[str, int] = {}
 
     def __call__(self, text: str) -> str:
-        return _EMAIL.sub(self._mask, text) if self.enabled and "@" in text else text
+        return _EMAIL.sub(self._mask, text) if self._enabled and "@" in text else text
 
-    def _mask(self, found: re.Match[str]) -> str:
-        number = self.numbers.setdefault(found[0], len(self.numbers) + 1)
-        return f"{found[1][0]}***@{found[2][0]}***({number})"
+    def _mask(self, match: re.Match[str]) -> str:
+        number = self._numbers.setdefault(match[0], len(self._numbers) + 1)
+        return f"{match[1][0]}***@{match[2][0]}***({number})"
+
+
+class MarkdownEscaper:
+    """Escapes the text of one Markdown report, and masks its addresses if asked to."""
+
+    def __init__(self, mask_emails: bool) -> None:
+        self._mask = EmailMask(mask_emails)
+
+    def code(self, text: str, most: int = 300) -> str:
+        return code_span(self._mask(text), most)
+
+    def cell(self, text: str, most: int = 200) -> str:
+        return code_span(self._mask(text), most, in_table=True)
+
+    def prose(self, sentence: str) -> str:
+        return prose(self._mask(sentence))

@@ -17,7 +17,7 @@ RENDERERS = {
 
 
 def write_reports(result: Result, paths: Mapping[str, Path]) -> None:
-    """One file that cannot be written does not keep the others from being written."""
+    """Write each kind of report to its path. One that fails does not keep back the others."""
     problems = []
     for kind, path in paths.items():
         try:

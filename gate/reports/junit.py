@@ -14,27 +14,33 @@ from gate.reports.view.figures import field_rows
 class _Test(NamedTuple):
     group: str
     name: str
-    outcome: str | None  # "failure" or "error"
+    outcome: str | None  # "failure" or "error", or None for a pass
     lines: list[str]
 
 
 def render_junit(result: Result) -> bytes:
     result = published(result)
     mask = EmailMask(result.mask_emails)
-    tests, ending = list(_tests(result)), command_lines(result)
+    tests = list(_tests(result))
     totals = {
-        f"{kind}s": str(sum(t.outcome == kind for t in tests)) for kind in ("failure", "error")
+        "failures": str(sum(test.outcome == "failure" for test in tests)),
+        "errors": str(sum(test.outcome == "error" for test in tests)),
+        "name": "fieldgate",
+        "tests": str(len(tests)),
+        "skipped": "0",
+        "time": "0",
     }
-    totals |= {"name": "fieldgate", "tests": str(len(tests)), "skipped": "0", "time": "0"}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals)
-    for group, name, outcome, lines in tests:
+    commands = command_lines(result)
+    for test in tests:
+        lines = test.lines + commands if test.outcome else test.lines
         # one_line spells out the control characters that XML cannot hold.
-        lines = [one_line(mask(line)) for line in (lines + ending if outcome else lines)]
-        names = {"classname": f"fieldgate.{group}", "name": one_line(name), "time": "0"}
+        lines = [one_line(mask(line)) for line in lines]
+        names = {"classname": f"fieldgate.{test.group}", "name": one_line(test.name), "time": "0"}
         case = ElementTree.SubElement(suite, "testcase", names)
-        message = {"message": lines[0]} if outcome else {}
-        ElementTree.SubElement(case, outcome or "system-out", message).text = "\n".join(lines)
+        message = {"message": lines[0]} if test.outcome else {}
+        ElementTree.SubElement(case, test.outcome or "system-out", message).text = "\n".join(lines)
     ElementTree.indent(root)
     content: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return content + b"\n"
@@ -48,11 +54,13 @@ def _tests(result: Result) -> Iterator[_Test]:
         if row.field.status == "unsure":
             figures = f"needs a look: {figures}"
         outcome = "failure" if row.field.status in ("regressed", "unsure") else None
-        yield _Test("fields", row.name, outcome, [figures, *field_details(result, row)])
-    for each in result.rulings:
-        group = "budgets" if isinstance(each.detail, Budget) else "gate"
-        yield _Test(group, each.name, "failure" if each.level == "failed" else None, [each.message])
-    if result.base:
-        changes = [f"{each.what}: {each.old} -> {each.new}" for each in result.base.weakenings]
-        changes += [f"id: {result.base.id}"] if result.base.id else []
+        yield _Test("fields", row.name, outcome, [figures, *field_details(result, row.name)])
+    for ruling in result.rulings:
+        group = "budgets" if isinstance(ruling.detail, Budget) else "gate"
+        outcome = "failure" if ruling.level == "failed" else None
+        yield _Test(group, ruling.name, outcome, [ruling.message])
+    if base := result.base:
+        changes = [f"{each.what}: {each.old} -> {each.new}" for each in base.weakenings]
+        if base.id:
+            changes.append(f"id: {base.id}")
         yield _Test("gate", "not weakened", "failure" if result.is_weakened else None, changes)

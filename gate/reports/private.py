@@ -16,7 +16,7 @@ from typing import Any
 from gate.config.yaml import parse_yaml
 from gate.core.cases import Case, Output, file_names
 from gate.core.errors import GateError, Problem
-from gate.core.grades import Grade, RecordCounts, total_leaves
+from gate.core.grades import Grade, LeafCounts, RecordCounts, total_leaves
 from gate.core.result import BaseCheck, Cause, FieldResult, Finding, Result, Weakening, as_errors
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, is_plain_name
@@ -31,10 +31,31 @@ WITHHELD = "(private)"
 _FEWEST_SHARING = 3  # cases
 _LIKE_DATA = re.compile(r"@|\d\D?\d\D?\d|^.{61}", re.DOTALL)
 _WORD = re.compile(r"\w{3,}")
+# Where a field's reason names a tag, a class or a path.
+_SLICE = re.compile(r"(on the tag|recall of|precision of|the path) (.*)(: [\d.]+% is | fell in )")
+_NO_MESSAGE = "(its message is private)"
+# The part of a call's or a grader's error that tells only its kind and its place.
+_KIND_OF_ERROR = re.compile(
+    r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
+    r"|the outputs have no row|timed out after [\d.]+ s|no reply from the endpoint"
+    r"|(?:the command|its process) ended with status -?\d+"
+    r"|the reply was (?:cut off|stopped by the content filter)|the model refused"
+)
+_BEFORE_CAUSES = re.compile(r"[\d,]+ cases? could not be graded\.")  # see `explain_errors`
+# The messages about another file than the gate's own that quote nothing of what it holds.
+_ABOUT_A_WHOLE_FILE = re.compile(
+    r"cannot be \w+: |is (?:from before a change|from another system|among answers)"
+    r"|was graded |lacks or repeats |holds other repeats "
+)
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
+_CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
+_LISTED_KEYS = re.compile(r"(?<=labels that no rule grades: ).*(?=\. To grade)", re.DOTALL)
+_INNER_ERROR = re.compile(r"(Fieldgate crashed|gave no answer for .*?) \((.*)\)", re.DOTALL)
+_CRITICAL_REASON = re.compile(r"^(the critical case .*? fails .*?): .*", re.DOTALL)
 
 
 def for_this_machine(result: Result) -> Result:
-    """All of a result on a developer's machine; in CI, what may be published."""
+    """The whole result on a developer's machine, and in CI what may be published of it."""
     return published(result) if is_in_ci() else result
 
 
@@ -47,7 +68,8 @@ def published(result: Result) -> Result:
     """The result as it may be posted or uploaded."""
     if not _is_private(result) or (result.runs.cases and is_withheld(result)):
         return result
-    runs, settings = result.runs, _settings(result.config)
+    runs = result.runs
+    settings = _texts_in_config(result.config)
     classes = {}
     for name, field in result.fields.items():
         table = runs.table(name)
@@ -71,10 +93,13 @@ def published(result: Result) -> Result:
 
 
 def _is_private(result: Result) -> bool:
-    """What is posted cannot be taken back, so `private` stays on until its removal is accepted."""
+    """Whether the cases are private, or were on the base and nobody has accepted the change.
+
+    What is posted cannot be taken back.
+    """
     base = result.base
     unaccepted = base.weakenings if base and not base.accepted else ()
-    return result.private or any(each.what == "private" for each in unaccepted)
+    return result.private or any(change.what == "private" for change in unaccepted)
 
 
 # Which names are public
@@ -85,12 +110,15 @@ def class_names(candidates: Collection[str], labelled: Iterable[tuple[Any, Any]]
 
     `labelled` has each case's label and input.
     """
+    if not candidates:
+        return set()
     inputs: dict[str, list[Any]] = defaultdict(list)
-    for label, source in labelled if candidates else ():
-        for each in label if isinstance(label, list) else [label]:
-            if not is_blank(each):
-                inputs[as_text(each)].append(source)
-    shared = {label for label, own in inputs.items() if len(own) >= _FEWEST_SHARING}
+    for label, source in labelled:
+        members = label if isinstance(label, list) else [label]
+        for member in members:
+            if not is_blank(member):
+                inputs[as_text(member)].append(source)
+    shared = {label for label, sources in inputs.items() if len(sources) >= _FEWEST_SHARING}
     # Where most labels are rare, the field holds values, of which some happen to repeat.
     if 2 * sum(len(inputs[label]) for label in shared) <= sum(map(len, inputs.values())):
         return set()
@@ -117,12 +145,12 @@ def output_keys(evaluation: Evaluation) -> set[str]:
     """Those of the outputs' `other_keys` that may be published."""
     if not evaluation.other_keys:
         return set()
-    replies = (structured(own[0].output) for own in evaluation.outputs.values())
+    replies = (structured(runs[0].output) for runs in evaluation.outputs.values())
     return _shared_keys(replies) & evaluation.other_keys
 
 
 def _shared_keys(values: Iterable[Any]) -> set[str]:
-    return _shared(each for each in values if isinstance(each, dict))
+    return _plain_and_shared(value for value in values if isinstance(value, dict))
 
 
 def _inner_keys(table: FieldTable) -> set[str]:
@@ -131,11 +159,14 @@ def _inner_keys(table: FieldTable) -> set[str]:
     def keys(grade: Grade) -> Iterable[str]:
         return grade.leaves or (grade.records.expected if grade.records else ())
 
-    return _shared({key for grade in own for key in keys(grade)} for own in table.grades)
+    return _plain_and_shared(
+        {key for grade in runs for key in keys(grade)} for runs in table.grades
+    )
 
 
-def _shared(keys_by_case: Iterable[Iterable[str]]) -> set[str]:
-    cases = Counter(key for own in keys_by_case for key in own)
+def _plain_and_shared(keys_by_case: Iterable[Iterable[str]]) -> set[str]:
+    """The keys that several cases have, and that read as a programmer's names."""
+    cases = Counter(key for keys in keys_by_case for key in keys)
     return {
         key
         for key, n in cases.items()
@@ -143,15 +174,17 @@ def _shared(keys_by_case: Iterable[Iterable[str]]) -> set[str]:
     }
 
 
-def _settings(config: str) -> set[str]:
+def _texts_in_config(config: str) -> set[str]:
     """The keys and texts of the thresholds file, which is in git."""
 
     def texts(value: Any) -> Iterator[str]:
         if isinstance(value, str):
             yield value
-        elif isinstance(value, dict | list):
-            for inner in [*value, *value.values()] if isinstance(value, dict) else value:
-                yield from texts(inner)
+        elif isinstance(value, dict):
+            yield from texts([*value, *value.values()])
+        elif isinstance(value, list):
+            for member in value:
+                yield from texts(member)
 
     with contextlib.suppress(GateError):
         if os.path.isfile(config):
@@ -159,22 +192,22 @@ def _settings(config: str) -> set[str]:
     return set()
 
 
-# Runs and fields
+# Runs and fields. Each helper returns the part that it is named for, without private text.
 
 
 def withheld(evaluation: Evaluation, classes: Mapping[str, Collection[str]]) -> Evaluation:
     """The runs without their text. `classes` has, by field, the values that may be shown."""
-
-    def bare(output: Output) -> Output:
-        error = output.error and _error(output.error)
-        return output._replace(output=MISSING, unmasked=MISSING, error=error)
-
     return Evaluation(
         {i: Case(i, WITHHELD, {}, (), case.critical) for i, case in evaluation.cases.items()},
-        {case_id: list(map(bare, own)) for case_id, own in evaluation.outputs.items()},
+        {case_id: list(map(_output, runs)) for case_id, runs in evaluation.outputs.items()},
         {name: _table(table, classes.get(name, ())) for name, table in evaluation.tables.items()},
         frozenset(output_keys(evaluation)),
     )
+
+
+def _output(output: Output) -> Output:
+    error = _error(output.error) if output.error else output.error
+    return output._replace(output=MISSING, unmasked=MISSING, error=error)
 
 
 def _table(table: FieldTable, classes: Collection[str]) -> FieldTable:
@@ -184,7 +217,7 @@ def _table(table: FieldTable, classes: Collection[str]) -> FieldTable:
 
 def _row(row: Row, classes: Collection[str], keys: Collection[str]) -> Row:
     label = _value(row.label, classes)
-    answers = [x if or_missing(x) is MISSING else _value(x, classes) for x in row.answers or ()]
+    answers = [_value(answer, classes) for answer in row.answers or ()]
     grades = [
         _grade(grade, _reason(grade, label, or_missing(answer)), keys)
         for grade, answer in zip(row.grades, answers, strict=True)
@@ -193,6 +226,8 @@ def _row(row: Row, classes: Collection[str], keys: Collection[str]) -> Row:
 
 
 def _value(value: Any, classes: Collection[str]) -> Any:
+    if or_missing(value) is MISSING:
+        return value
     if isinstance(value, list):
         return [_value(member, classes) for member in value]
     return value if is_blank(value) or as_text(value) in classes else WITHHELD
@@ -212,17 +247,22 @@ def _reason(grade: Grade, expected: Any, actual: Any) -> str:
 
 
 def _grade(grade: Grade, reason: str, keys: Collection[str]) -> Grade:
-    leaves = grade.leaves and _only(grade.leaves, keys)
-    if hidden := [counts for path, counts in (grade.leaves or {}).items() if path not in keys]:
-        leaves = {**(leaves or {}), WITHHELD: total_leaves(hidden)}
     return replace(
         grade,
         reason=reason,
         records=_records(grade.records, keys),
         paired=None,
-        fault=grade.fault and replace(grade.fault, clause="", nearest=""),
-        leaves=leaves,
+        fault=replace(grade.fault, clause="", nearest="") if grade.fault else None,
+        leaves=_leaves(grade.leaves, keys) if grade.leaves else grade.leaves,
     )
+
+
+def _leaves(by_path: Mapping[str, LeafCounts], keys: Collection[str]) -> dict[str, LeafCounts]:
+    """A document's counts, with those of all private paths added up under one name."""
+    leaves = _only(by_path, keys)
+    if private := [counts for path, counts in by_path.items() if path not in keys]:
+        leaves[WITHHELD] = total_leaves(private)
+    return leaves
 
 
 def _records(counts: RecordCounts | None, keys: Collection[str]) -> RecordCounts | None:
@@ -233,29 +273,25 @@ def _records(counts: RecordCounts | None, keys: Collection[str]) -> RecordCounts
 
 
 def _only(by_name: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    return {name: each for name, each in by_name.items() if name in names}
-
-
-# Where a field's reason names a tag, a class or a path.
-_SLICE = re.compile(r"(on the tag|recall of|precision of|the path) (.*)(: [\d.]+% is | fell in )")
+    return {name: value for name, value in by_name.items() if name in names}
 
 
 def _field(
     field: FieldResult, classes: set[str], keys: set[str], settings: set[str]
 ) -> FieldResult:
-    def slice_named(found: re.Match[str]) -> str:
-        is_public = found[2].strip('"') in settings | classes | keys
-        return found[0] if is_public else f"{found[1]} {WITHHELD}{found[3]}"
+    def hide_name(match: re.Match[str]) -> str:
+        is_public = match[2].strip('"') in settings | classes | keys
+        return match[0] if is_public else f"{match[1]} {WITHHELD}{match[3]}"
 
     return replace(
         field,
-        before={i: replace(each, answers=None) for i, each in field.before.items()},
+        before={i: replace(before, answers=None) for i, before in field.before.items()},
         answers_in_lock=False,
         records=_records(field.records, keys),
         tags={},
         classes=_only(field.classes, classes),
         paths=_only(field.paths, keys),
-        reasons=[_SLICE.sub(slice_named, reason) for reason in field.reasons],
+        reasons=[_SLICE.sub(hide_name, reason) for reason in field.reasons],
         pattern=None,
         causes=[cause for cause in field.causes if _is_public(cause, classes, keys)],
     )
@@ -264,52 +300,34 @@ def _field(
 def _is_public(cause: Cause, classes: set[str], keys: set[str]) -> bool:
     if cause.kind == "confusion":
         return classes.issuperset(cause.names)
-    return keys.issuperset(cause.names) if cause.kind == "subfield" else cause.kind != "reason"
+    if cause.kind == "subfield":
+        return keys.issuperset(cause.names)
+    return cause.kind != "reason"
 
 
 # Messages
 
-_NO_MESSAGE = "(its message is private)"
-# The part of a call's or a grader's error that tells only its kind and its place.
-_KIND_OF_ERROR = re.compile(
-    r"[\w.]*(?:Error|Exception|Exit|Timeout)\b(?: (?:at|in) [\w./-]+:\d+)?|HTTP \d{3}"
-    r"|the outputs have no row|timed out after [\d.]+ s|no reply from the endpoint"
-    r"|(?:the command|its process) ended with status -?\d+"
-    r"|the reply was (?:cut off|stopped by the content filter)|the model refused"
-)
-_BEFORE_CAUSES = re.compile(r"[\d,]+ cases? could not be graded\.")  # see `explain_errors`
-# The messages about another file than the gate's own that quote nothing of what it holds.
-_ABOUT_A_WHOLE_FILE = re.compile(
-    r"cannot be \w+: |is (?:from before a change|from another system|among answers)"
-    r"|was graded |lacks or repeats |holds other repeats "
-)
-_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
-_CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
-_LISTED_KEYS = re.compile(r"(?<=labels that no rule grades: ).*(?=\. To grade)", re.DOTALL)
-_INNER_ERROR = re.compile(r"(Fieldgate crashed|gave no answer for .*?) \((.*)\)", re.DOTALL)
-_CRITICAL_REASON = re.compile(r"^(the critical case .*? fails .*?): .*", re.DOTALL)
-
 
 def withheld_problems(problems: Iterable[Problem], config: str) -> list[Problem]:
     """What stopped a command, as it may be logged."""
-    findings = _findings(as_errors(problems), config, _settings(config))
-    return [Problem(each.message, each.file, each.line) for each in findings]
+    findings = _findings(as_errors(problems), config, _texts_in_config(config))
+    return [Problem(finding.message, finding.file, finding.line) for finding in findings]
 
 
 def _findings(findings: Iterable[Finding], config: str, names: set[str]) -> Iterator[Finding]:
-    """`names` are what a message may quote."""
-    own_files = {Path(config), lock_path(Path(config))}
-    are_causes = False
+    """The findings without private text. `names` are what a message may quote."""
+    gate_files = {Path(config), lock_path(Path(config))}
+    causes_follow = False
     for finding in findings:
         message = finding.message
         if isinstance(base := finding.detail, BaseCheck):
             weakenings = tuple(map(_weakening, base.weakenings))
             yield replace(finding, detail=replace(base, weakenings=weakenings))
-        elif are_causes and finding.level == "error":
+        elif causes_follow and finding.level == "error":
             ids, _, cause = message.partition(": ")
             yield replace(finding, message=f"{ids}: {_error(cause)}")
-        elif Path(finding.file or config) in own_files or _ABOUT_A_WHOLE_FILE.match(message):
-            are_causes = bool(_BEFORE_CAUSES.match(message))
+        elif Path(finding.file or config) in gate_files or _ABOUT_A_WHOLE_FILE.match(message):
+            causes_follow = bool(_BEFORE_CAUSES.match(message))
             yield replace(finding, message=_message(message, names))
         else:
             message = (
@@ -319,14 +337,16 @@ def _findings(findings: Iterable[Finding], config: str, names: set[str]) -> Iter
 
 
 def _message(message: str, names: set[str]) -> str:
-    def listed(found: re.Match[str]) -> str:
-        keys = (key if key in names else WITHHELD for key in found[0].split(", "))
+    """One of Fieldgate's own messages, without what it quotes of cases or of errors."""
+
+    def hide_keys(match: re.Match[str]) -> str:
+        keys = (key if key in names else WITHHELD for key in match[0].split(", "))
         return ", ".join(dict.fromkeys(keys))
 
-    message = _LISTED_KEYS.sub(listed, _CHOICES.sub("", message.replace(SEE_LOG, _NO_MESSAGE)))
+    message = _LISTED_KEYS.sub(hide_keys, _CHOICES.sub("", message.replace(SEE_LOG, _NO_MESSAGE)))
     message = _CRITICAL_REASON.sub(r"\1", message)
-    message = _INNER_ERROR.sub(lambda found: f"{found[1]} ({_error(found[2])})", message)
-    return _QUOTED.sub(lambda found: found[0] if found[1] in names else WITHHELD, message)
+    message = _INNER_ERROR.sub(lambda match: f"{match[1]} ({_error(match[2])})", message)
+    return _QUOTED.sub(lambda match: match[0] if match[1] in names else WITHHELD, message)
 
 
 def _error(error: str) -> str:

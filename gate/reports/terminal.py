@@ -6,78 +6,77 @@ from gate.core.errors import count, short_list
 from gate.core.result import Result
 from gate.core.values import percent, shorten
 from gate.reports.escape import EmailMask, one_line
-from gate.reports.view.cases import (
-    CaseRow,
-    accepting_commands,
-    accepting_option,
-    case_rows,
-    commands,
-    failures,
-    recording_command,
-    to_fix,
-)
+from gate.reports.view import advice, remarks
+from gate.reports.view.cases import CaseRow, case_rows, failures, to_fix
 from gate.reports.view.figures import STATUS_WORDS, FieldRow, collapses, field_rows, headline
-from gate.reports.view.remarks import drift_lines, field_lines, notes, suspect_labels
 
-_MOST_CASES = 10
+_MOST_LISTED = 10
 _MOST_CAUSES = 3
 _ASCII = str.maketrans("\N{EN DASH}\N{MINUS SIGN}", "--")
 
 
 def render_terminal(result: Result, mask_emails: bool = False) -> str:
-    lines = [headline(result), *filter(None, [result.untested]), *drift_lines(result)]
-    lines += [f"error: {problem}" for problem in result.errors]
-    if rows := field_rows(result):
-        cells = [
-            (r.name, r.baseline, f"{r.now} ({r.counts})", r.change + r.interval, r.moves,
-             STATUS_WORDS[r.field.status])
-            for r in rows
-        ]  # fmt: skip
-        head = ("Field", "Baseline", "Now", "Change", "Broke / fixed", "")
-        lines += ["", *table([head, *cells], left=(0, 5))]
-    for row in rows:
-        if details := field_details(result, row):
-            lines += ["", *details]
-    if result.rulings:
-        lines += ["", *(each.message for each in result.rulings)]
-    if result.base and (weakenings := result.base.weakenings):
-        lead = "accepted, as by" if result.base.accepted else "to accept them, add"
-        state = f"{lead} {accepting_option(result.base)}"
-        lines += ["", f"Changes that weaken the base's gate ({state}):"]
-        lines += [f"  - {w.what}: {w.old} -> {w.new}" for w in weakenings[:_MOST_CASES]]
-        lines += _left_out(len(weakenings))
-    remarks = [f"warning: {text}" for text in result.warnings]
-    remarks += [f"note: {text}" for text in (*notes(result), *suspect_labels(result))]
-    for block in (remarks, _ways_out(result), command_lines(result)):
-        lines += ["", *block] if block else []
-    return as_lines(lines, mask_emails)
+    rows = field_rows(result)
+    lines = paragraphs(
+        _verdict_lines(result),
+        _field_table(rows),
+        *(field_details(result, row.name) for row in rows),
+        [ruling.message for ruling in result.rulings],
+        _weakening_lines(result),
+        _remark_lines(result),
+        _accepting_lines(result),
+        command_lines(result),
+    )
+    return safe_text(lines, mask_emails)
 
 
-def command_lines(result: Result) -> list[str]:
-    if result.verdict == "pass":
-        return []
-    return [f"{lead.capitalize()}: {command}" for lead, command in commands(result)]
-
-
-def _ways_out(result: Result) -> list[str]:
-    """What to run if a failure is no mistake of the system's."""
-    lines = []
-    if accepting := accepting_commands(result, None):
-        lines.append("If an answer is right, accept it. Name only the cases that you have read:")
-        lines += [f"  {command}" for command in accepting]
-    if recording := recording_command(result):
-        lines.append(f"If the drop is intended: {recording}")
+def field_details(result: Result, name: str) -> list[str]:
+    """Why a field has its status, and its first failing cases."""
+    field = result.fields[name]
+    lines = [f"{name}: {line}" for line in remarks.field_lines(result, field)]
+    for group in failures(result, name).groups[:_MOST_CAUSES]:
+        lines.append(f"{name}: in {count(len(group.ids), 'case')}, {group.describe(_quoted)}")
+    for row in collapses(field):
+        fall = f"from {percent(row.before or 0)} to {percent(row.now)}"
+        lines.append(f"{name}: the {row.kind} {row.name} fell {fall} on {count(row.total, 'case')}")
+    kind, ids = to_fix(result, name)
+    if ids:
+        lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
+        for case in case_rows(result, name, ids[:_MOST_LISTED]):
+            lines += _case_lines(case, is_free_text=bool(field.faults or field.lengths))
+        lines += _left_out(len(ids))
+    if field.flaky:
+        flaky = short_list(field.flaky, _MOST_LISTED)
+        lines.append(f"{name}: {count(len(field.flaky), 'flaky case')}: {flaky}")
+    if field.suggested_baseline is not None:
+        lines.append(
+            f"{name}: well above its baseline. Raise it to {percent(field.accuracy)} with "
+            "`gate baseline`."
+        )
     return lines
 
 
-def as_lines(lines: Sequence[str], mask_emails: bool = False) -> str:
+def command_lines(result: Result) -> list[str]:
+    """The commands that show a failure again."""
+    commands = advice.commands_to_investigate(result)
+    return [f"{lead}: {command}" for lead, command in commands.items()]
+
+
+def safe_text(lines: Sequence[str], mask_emails: bool = False) -> str:
+    """Lines as text that neither a terminal nor the Actions runner would take for a command."""
     mask = EmailMask(mask_emails)
     safe = (one_line(mask(line)).rstrip() for line in lines)
-    # The Actions runner reads a line that starts with `::` as a command.
+    # The runner obeys a line that starts with `::`.
     return "".join(f">{line}\n" if line.lstrip().startswith("::") else f"{line}\n" for line in safe)
 
 
+def paragraphs(*blocks: Sequence[str]) -> list[str]:
+    """The lines of the blocks that have any, with a blank line between blocks."""
+    return [line for block in blocks if block for line in ("", *block)][1:]
+
+
 def table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[str]:
+    """Rows in columns. Those whose numbers are in `left` are aligned left, and the others right."""
     rows = [[cell.translate(_ASCII) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
@@ -89,45 +88,57 @@ def table(rows: Sequence[Sequence[str]], left: Container[int] = (0,)) -> list[st
     ]
 
 
-def field_details(result: Result, row: FieldRow) -> list[str]:
-    name, field = row.name, row.field
-    lines = [f"{name}: {line}" for line in field_lines(result, field)]
-    lines += [
-        f"{name}: in {count(len(group.ids), 'case')}, {group.worded(_quoted)}"
-        for group in failures(result, name).groups[:_MOST_CAUSES]
-    ]
-    for each in collapses(field):
-        fall = f"from {percent(each.before or 0)} to {percent(each.now)}"
-        lines.append(
-            f"{name}: the {each.kind} {each.name} fell {fall} on {count(each.total, 'case')}"
-        )
-    kind, ids = to_fix(result, name)
-    if ids:
-        lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
-        for case in case_rows(result, name, ids[:_MOST_CASES]):
-            lines += _case_lines(case, is_text=bool(field.faults or field.lengths))
-        lines += _left_out(len(ids))
-    if field.flaky:
-        lines.append(
-            f"{name}: {count(len(field.flaky), 'flaky case')}: "
-            f"{short_list(field.flaky, _MOST_CASES)}"
-        )
-    if field.suggested_baseline is not None:
-        lines.append(
-            f"{name}: well above its baseline. Raise it to {percent(field.accuracy)} with "
-            "`gate baseline`."
-        )
+def _verdict_lines(result: Result) -> list[str]:
+    errors = [f"error: {problem}" for problem in result.errors]
+    return [headline(result), *remarks.caveats(result), *errors]
+
+
+def _field_table(rows: Sequence[FieldRow]) -> list[str]:
+    if not rows:
+        return []
+    head = ("Field", "Baseline", "Now", "Change", "Broke / fixed", "")
+    body = [(row.name, *row.figures, STATUS_WORDS[row.field.status]) for row in rows]
+    return table([head, *body], left=(0, 5))
+
+
+def _case_lines(case: CaseRow, is_free_text: bool) -> list[str]:
+    """Why a case fails. The reason for free text does not quote the answer, so that is added."""
+    label = f"{case.id} (critical)" if case.critical else case.id
+    if case.tally:
+        label += f" {case.tally}"
+    lines = [f"  - {label}: {shorten(case.reason, 400)}"]
+    if is_free_text:
+        lines.append(f"    got: {shorten(case.got, 1000)}")
+    if case.was is not None and (is_free_text or case.was != case.wanted):
+        lines.append(f"    was: {shorten(case.was, 400)}")
     return lines
 
 
-def _case_lines(case: CaseRow, is_text: bool) -> list[str]:
-    """Why a case fails. The reason for free text does not quote the answer, so that is added."""
-    label = f"{case.id} (critical)" if case.critical else case.id
-    lines = [f"  - {f'{label} {case.tally}'.strip()}: {shorten(case.reason, 400)}"]
-    if is_text:
-        lines.append(f"    got: {shorten(case.got, 1000)}")
-    if case.was is not None and (is_text or case.was != case.wanted):
-        lines.append(f"    was: {shorten(case.was, 400)}")
+def _weakening_lines(result: Result) -> list[str]:
+    base = result.base
+    if not (base and base.weakenings):
+        return []
+    lead = "accepted, as by" if base.accepted else "to accept them, add"
+    return [
+        f"Changes that weaken the base's gate ({lead} {advice.accept_option(base)}):",
+        *(f"  - {each.what}: {each.old} -> {each.new}" for each in base.weakenings[:_MOST_LISTED]),
+        *_left_out(len(base.weakenings)),
+    ]
+
+
+def _remark_lines(result: Result) -> list[str]:
+    notes = [*remarks.notes(result), *remarks.suspect_labels(result)]
+    return [f"warning: {text}" for text in result.warnings] + [f"note: {text}" for text in notes]
+
+
+def _accepting_lines(result: Result) -> list[str]:
+    """What to run if a failure is no mistake of the system's."""
+    lines = []
+    if commands := advice.accept_commands(result):
+        lines.append("If an answer is right, accept it. Name only the cases that you have read:")
+        lines += [f"  {command}" for command in commands]
+    if command := advice.baseline_command(result):
+        lines.append(f"If the drop is intended: {command}")
     return lines
 
 
@@ -136,4 +147,6 @@ def _quoted(name: str) -> str:
 
 
 def _left_out(total: int) -> list[str]:
-    return [f"  and {total - _MOST_CASES} more, which --json lists"] if total > _MOST_CASES else []
+    if total <= _MOST_LISTED:
+        return []
+    return [f"  and {total - _MOST_LISTED} more, which --json lists"]

@@ -6,7 +6,7 @@ import pytest
 
 from gate.formats.results import read_result
 from gate.reports.markdown import render_markdown
-from gate.reports.view.cases import Artifact
+from gate.reports.view.advice import Artifact
 
 EXTRACTOR = """
 def extract(text):

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from rendered import Page
 from samples import PIECES
 
-from gate.reports.escape import code_span, one_line
-from gate.reports.markdown import prose
+from gate.reports.escape import code_span, one_line, prose
 
 HOSTILE = st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join)
 

@@ -35,7 +35,7 @@ def test_scans_of_cases_in_question_are_held_as_far_as_they_fit(repo, monkeypatc
     monkeypatch.setattr(scans, "MOST_MEGABYTES", 1.5 * len(PIXEL) / 10**6)
     found = model(repo, 1)
     assert held(found) == [2]
-    assert "at most" in list(found["scans"].values())[1]["lack"]
+    assert "at most" in list(found["scans"].values())[1]["why_absent"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict, get_args
 
 from gate.core.grades import Fault, Grade, LeafCounts, path_below
 from gate.core.values import MISSING, as_text, identity, lookup, score_text, to_json
@@ -10,74 +10,26 @@ from gate.graders import traits
 from gate.graders.base import Grader, has_no_value, is_blank
 from gate.graders.records import as_records
 from gate.normalize.highlight import Marked, with_part
-from gate.reports.view.cases import NOTHING, beyond_the_values
+from gate.reports.view.cases import NOTHING, reason_without_values
 
+Outcome = Literal["passed", "failed", "ungraded"]
 Fate = Literal["right", "wrong", "missing", "extra"]
+_RecordCell = str | tuple[str, str]  # a wrong one has what was wanted and what was given
 
 
 class Line(NamedTuple):
+    """One record of a list."""
+
     fate: Fate
-    cells: list[str | tuple[str, str]]  # a wrong one has what was wanted and what was given
+    cells: list[_RecordCell]
 
 
 class Lines(TypedDict):
+    """A list of records as a table."""
+
     summary: str
     columns: list[str]
     rows: list[Line]
-
-
-def lines_of(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Lines | None:
-    """None if the answer is no list of records."""
-    got = as_records(actual)
-    pairs: dict[int, tuple[int, list[str]]] = {}
-    if grade.paired:
-        wanted = acceptable[grade.paired.answer]
-        pairs = {row: (column, wrong) for row, column, wrong in grade.paired.pairs}
-    elif grade.passed:
-        wanted, pairs = got, {place: (place, []) for place in range(len(got))}
-    else:  # every line is missing, or every line is extra
-        wanted = as_records(acceptable[0])
-        is_one_sided = not wanted or actual == []
-        if not (is_one_sided and all(isinstance(each, dict) for each in (*wanted, *got))):
-            return None
-    if not (wanted or got):
-        return None
-    keys = (key for record in (*wanted, *got) if isinstance(record, dict) for key in record)
-    columns = list(getattr(check, "fields", None) or dict.fromkeys(keys)) or [""]
-
-    def cells(record: Any) -> list[str | tuple[str, str]]:
-        if not isinstance(record, dict):
-            return [f"{to_json(record)} (not an object)", *[""] * (len(columns) - 1)]
-        return [_text(lookup(record, name)) for name in columns]
-
-    rows = []
-    for place, record in enumerate(wanted):
-        if place not in pairs:
-            rows.append(Line("missing", cells(record)))
-            continue
-        column, wrong = pairs[place]
-        own = cells(got[column])
-        for name in set(wrong).intersection(columns):
-            own[columns.index(name)] = _apart(lookup(record, name), lookup(got[column], name))
-        rows.append(Line("wrong" if wrong else "right", own))
-    met = {column for column, _ in pairs.values()}
-    rows += [Line("extra", cells(record)) for n, record in enumerate(got) if n not in met]
-    fates = Counter(row.fate for row in rows)
-    order: tuple[Fate, ...] = ("right", "wrong", "missing", "extra")
-    summary = ", ".join(f"{fates[fate]} {fate}" for fate in order if fates[fate])
-    return Lines(summary=summary, columns=columns, rows=rows)
-
-
-def _text(value: Any) -> str:
-    return "" if value is MISSING else as_text(value)
-
-
-def _apart(wanted: Any, got: Any) -> tuple[str, str]:
-    """In quotes, where nothing else would tell "1" from 1."""
-    is_alike = _text(wanted).strip() == _text(got).strip()
-    written = to_json if is_alike else as_text
-    ours, theirs = (NOTHING if each is MISSING else written(each) for each in (wanted, got))
-    return ours, theirs
 
 
 class Leaves(NamedTuple):
@@ -87,51 +39,6 @@ class Leaves(NamedTuple):
     faults: str  # empty if all are right
     wanted: Marked
     got: Marked
-
-
-def leaves_of(counts: Mapping[str, LeafCounts], label: Any, actual: Any) -> list[Leaves]:
-    """Those at fault first."""
-    sides: list[dict[str, list[Any]]] = [defaultdict(list), defaultdict(list)]
-    for side, document in zip(sides, (label, actual), strict=True):
-        for path, value in _nodes(document, "."):
-            side[path].append(value)
-    found = []
-    for path, own in counts.items():
-        wanted, got = (side[path] for side in sides)
-        fates = {"wrong": own.wrong, "missed": own.missed, "invented": own.invented}
-        faults = ", ".join(f"{n} {fate}" for fate, n in fates.items() if n)
-        twins = Counter(map(identity, wanted)) & Counter(map(identity, got))
-        # Otherwise the grader forgave some that differ, and the counts do not say which.
-        is_marked = bool(faults) and twins.total() >= own.right
-        shown = (_listed(values, twins if is_marked else None) for values in (wanted, got))
-        found.append(Leaves(path, faults, *shown))
-    return sorted(found, key=lambda each: not each.faults)
-
-
-def _nodes(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list):
-        for member in value:
-            yield from _nodes(member, path)
-    elif not has_no_value(value):
-        yield path, value
-        for key, inner in value.items() if isinstance(value, dict) else ():
-            yield from _nodes(inner, path_below(path, key))
-
-
-def _listed(values: list[Any], twins: Counter[Hashable] | None) -> Marked:
-    """A value to a line. Given the `twins` on the other side, those without one are marked."""
-    stretches, spare = [""], Counter(twins or ())
-    for place, value in enumerate(values):
-        stretches[-1] += "\n" if place else ""
-        spare[identity(value)] -= 1
-        if twins is None or spare[identity(value)] >= 0:
-            stretches[-1] += as_text(value)
-        else:
-            stretches += [as_text(value), ""]
-    return stretches
-
-
-Outcome = Literal["passed", "failed", "ungraded"]
 
 
 class ShownFault(TypedDict):
@@ -155,7 +62,31 @@ class Answer(TypedDict):
     may_be_right: NotRequired[bool]  # whether another label would make it pass
 
 
+def answer_view(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Answer:
+    """An answer with its faults marked. `check` is the grader that gave the grade."""
+    wanted, got = display(acceptable[0]), display(actual)
+    answer = Answer(outcome=_outcome(grade))
+    if got != wanted:
+        answer["got"] = [got]
+    if grade.score is not None and traits.has_scores(check):
+        _add_score(answer, grade.score, getattr(check, "threshold", None))
+    if grade.records and (lines := _records_table(grade, check, acceptable, actual)):
+        answer["lines"] = lines
+        answer["nearest"] = grade.paired.answer if grade.paired else 0
+        return answer
+    if grade.leaves and grade.faulty_paths and isinstance(actual, dict | list):
+        answer["leaves"] = _leaves_table(grade.leaves, acceptable[0], actual)
+    if grade.fault and grade.fault.clause:
+        _mark_fault(answer, grade.fault, acceptable, got)
+    elif answer["outcome"] == "failed" and actual is not MISSING:
+        _mark_differences(answer, check, acceptable, actual)
+    if reason := reason_without_values(grade.reason, wanted, got):
+        answer["reason"] = reason
+    return answer
+
+
 def display(value: Any) -> str:
+    """A value as text, with a line for each record. A blank one is JSON, so that it shows."""
     if value is MISSING:
         return NOTHING
     if isinstance(value, list) and value and all(isinstance(each, dict) for each in value):
@@ -163,36 +94,16 @@ def display(value: Any) -> str:
     return to_json(value) if is_blank(value) else as_text(value)
 
 
-def outcome_of(grade: Grade) -> Outcome:
-    return "ungraded" if grade.score is None else "passed" if grade.passed else "failed"
+def _outcome(grade: Grade) -> Outcome:
+    if grade.score is None:
+        return "ungraded"
+    return "passed" if grade.passed else "failed"
 
 
-def describe(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Answer:
-    """`check` is the one that gave the grade."""
-    answer = Answer(outcome=outcome_of(grade))
-    if (got := display(actual)) != display(acceptable[0]):
-        answer["got"] = [got]
-    if grade.score is not None and traits.has_scores(check):
-        threshold = getattr(check, "threshold", None)
-        answer["score"] = score_text(grade.score, threshold or 1)
-        if threshold is not None:
-            answer["threshold"] = threshold
-    if grade.records and (lines := lines_of(grade, check, acceptable, actual)):
-        answer["lines"] = lines
-        answer["nearest"] = grade.paired.answer if grade.paired else 0
-        return answer
-    if grade.leaves and grade.faulty_paths and isinstance(actual, dict | list):
-        answer["leaves"] = leaves_of(grade.leaves, acceptable[0], actual)
-    if grade.fault and grade.fault.clause:
-        _mark_fault(answer, grade.fault, acceptable, got)
-    elif answer["outcome"] == "failed" and actual is not MISSING:
-        if is_blank(actual) or all(map(is_blank, acceptable)):
-            answer["got"] = ["", got]
-        else:
-            _mark_differences(answer, check, acceptable, actual)
-    if reason := beyond_the_values(grade.reason, display(acceptable[0]), got):
-        answer["reason"] = reason
-    return answer
+def _add_score(answer: Answer, score: float, threshold: float | None) -> None:
+    answer["score"] = score_text(score, threshold or 1)
+    if threshold is not None:
+        answer["threshold"] = threshold
 
 
 def _mark_fault(answer: Answer, fault: Fault, acceptable: list[Any], got: str) -> None:
@@ -204,11 +115,154 @@ def _mark_fault(answer: Answer, fault: Fault, acceptable: list[Any], got: str) -
 
 
 def _mark_differences(answer: Answer, check: Grader, acceptable: list[Any], actual: Any) -> None:
-    found = {
+    """Mark where an answer differs from the nearest acceptable one."""
+    if is_blank(actual) or all(map(is_blank, acceptable)):
+        answer["got"] = ["", display(actual)]  # all of it
+        return
+    contrasts = {
         place: contrast
-        for place, each in enumerate(acceptable)
-        if not is_blank(each) and (contrast := traits.contrast(check, each, actual))
+        for place, label in enumerate(acceptable)
+        if not is_blank(label) and (contrast := traits.contrast(check, label, actual))
     }
-    if found:
-        answer["nearest"] = nearest = min(found, key=lambda place: found[place].size)
-        answer["wanted"], answer["got"] = found[nearest]
+    if contrasts:
+        answer["nearest"] = nearest = min(contrasts, key=lambda place: contrasts[place].size)
+        answer["wanted"], answer["got"] = contrasts[nearest]
+
+
+# Lists of records
+
+
+class _Pairing(NamedTuple):
+    wanted: list[Any]
+    # By a wanted record's place: that of the record given for it, and the subfields that differ.
+    pairs: dict[int, tuple[int, list[str]]]
+
+
+def _records_table(grade: Grade, check: Grader, acceptable: list[Any], actual: Any) -> Lines | None:
+    """The wanted records beside those given, and then the extra ones. None if there are none."""
+    got = as_records(actual)
+    pairing = _pairing(grade, acceptable, actual)
+    if pairing is None or not (pairing.wanted or got):
+        return None
+    objects = [record for record in (*pairing.wanted, *got) if isinstance(record, dict)]
+    keys = dict.fromkeys(key for record in objects for key in record)
+    columns = list(getattr(check, "fields", None) or keys) or [""]
+    rows = _record_lines(pairing, got, columns)
+    fates = Counter(row.fate for row in rows)
+    summary = ", ".join(f"{fates[fate]} {fate}" for fate in get_args(Fate) if fates[fate])
+    return Lines(summary=summary, columns=columns, rows=rows)
+
+
+def _pairing(grade: Grade, acceptable: list[Any], actual: Any) -> _Pairing | None:
+    """Which given record stands for each wanted one. None if the answer is no list of records."""
+    if grade.paired:
+        pairs = {place: (partner, wrong) for place, partner, wrong in grade.paired.pairs}
+        return _Pairing(acceptable[grade.paired.answer], pairs)
+    got = as_records(actual)
+    if grade.passed:
+        return _Pairing(got, {place: (place, []) for place in range(len(got))})
+    wanted = as_records(acceptable[0])
+    is_one_sided = not wanted or actual == []  # every record is extra, or every one is missing
+    if is_one_sided and all(isinstance(record, dict) for record in (*wanted, *got)):
+        return _Pairing(wanted, {})
+    return None
+
+
+def _record_lines(pairing: _Pairing, got: list[Any], columns: list[str]) -> list[Line]:
+    lines = []
+    for place, record in enumerate(pairing.wanted):
+        if place not in pairing.pairs:
+            lines.append(Line("missing", _record_cells(record, columns)))
+            continue
+        partner, wrong = pairing.pairs[place]
+        cells = _record_cells(got[partner], columns)
+        for name in set(wrong).intersection(columns):
+            cells[columns.index(name)] = _wrong_cell(
+                lookup(record, name), lookup(got[partner], name)
+            )
+        lines.append(Line("wrong" if wrong else "right", cells))
+    partners = {partner for partner, _ in pairing.pairs.values()}
+    extra = [record for place, record in enumerate(got) if place not in partners]
+    return lines + [Line("extra", _record_cells(record, columns)) for record in extra]
+
+
+def _record_cells(record: Any, columns: list[str]) -> list[_RecordCell]:
+    if not isinstance(record, dict):
+        return [f"{to_json(record)} (not an object)", *[""] * (len(columns) - 1)]
+    return [_text(lookup(record, name)) for name in columns]
+
+
+def _wrong_cell(wanted: Any, got: Any) -> tuple[str, str]:
+    """Both values as text, or as JSON where nothing else would tell "1" from 1."""
+    look_alike = _text(wanted).strip() == _text(got).strip()
+
+    def write(value: Any) -> str:
+        if value is MISSING:
+            return NOTHING
+        return to_json(value) if look_alike else as_text(value)
+
+    return write(wanted), write(got)
+
+
+def _text(value: Any) -> str:
+    return "" if value is MISSING else as_text(value)
+
+
+# Documents
+
+
+def _leaves_table(counts: Mapping[str, LeafCounts], label: Any, actual: Any) -> list[Leaves]:
+    """A row for each path of a document, with those at fault first."""
+    wanted_by_path, got_by_path = _values_by_path(label), _values_by_path(actual)
+    rows = []
+    for path, tally in counts.items():
+        wanted, got = wanted_by_path[path], got_by_path[path]
+        fates = {"wrong": tally.wrong, "missed": tally.missed, "invented": tally.invented}
+        faults = ", ".join(f"{n} {fate}" for fate, n in fates.items() if n)
+        equal = Counter(map(identity, wanted)) & Counter(map(identity, got))
+        # If fewer are equal than right, the grader forgave some, and the counts do not say which.
+        if faults and equal.total() >= tally.right:
+            rows.append(
+                Leaves(path, faults, _mark_unequal(wanted, equal), _mark_unequal(got, equal))
+            )
+        else:
+            rows.append(Leaves(path, faults, _unmarked(wanted), _unmarked(got)))
+    return sorted(rows, key=lambda row: not row.faults)
+
+
+def _values_by_path(document: Any) -> dict[str, list[Any]]:
+    values = defaultdict(list)
+    for path, value in _nodes(document, "."):
+        values[path].append(value)
+    return values
+
+
+def _nodes(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """Every object and leaf with its path. A list's members share the list's path."""
+    if isinstance(value, list):
+        for member in value:
+            yield from _nodes(member, path)
+    elif not has_no_value(value):
+        yield path, value
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from _nodes(inner, path_below(path, key))
+
+
+def _unmarked(values: list[Any]) -> Marked:
+    return ["\n".join(map(as_text, values))]
+
+
+def _mark_unequal(values: list[Any], equal: Counter[Hashable]) -> Marked:
+    """A value to a line, marked unless it is among those that the other side has too."""
+    stretches = [""]
+    unused = equal.copy()
+    for place, value in enumerate(values):
+        if place:
+            stretches[-1] += "\n"
+        if unused[identity(value)]:
+            unused[identity(value)] -= 1
+            stretches[-1] += as_text(value)
+        else:
+            stretches += [as_text(value), ""]
+    return stretches

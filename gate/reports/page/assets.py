@@ -17,16 +17,17 @@ _LINKAGE = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 
 
 def script() -> Markup:
-    """One scope for all modules, since a page cannot import from itself."""
+    """All the modules as one script, since a page cannot import from itself."""
     return Markup("".join(_LINKAGE.sub("", _read(f"{name}.js")) for name in _MODULES))
 
 
 def script_hash() -> str:
-    """By which the page's policy allows that script and no other."""
+    """The hash by which the page's policy allows that script and no other."""
     return f"sha256-{base64.b64encode(hashlib.sha256(script().encode()).digest()).decode()}"
 
 
 def styles(*names: str) -> Markup:
+    """The base style sheet, followed by these."""
     return Markup("".join(_read(f"{name}.css") for name in ("base", *names)))
 
 

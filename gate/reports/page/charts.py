@@ -12,6 +12,8 @@ _EASY_TO_SCAN = 8
 
 
 class MixUp(NamedTuple):
+    """How often one class was answered as another, and in how many cases that broke."""
+
     wanted: str
     got: str
     cases: int
@@ -20,6 +22,8 @@ class MixUp(NamedTuple):
 
 @dataclass(frozen=True)
 class Matrix:
+    """A confusion matrix."""
+
     wanted: Counter[str]  # the cases of each row
     got: list[str]
     counts: Counter[tuple[str, str]]
@@ -35,6 +39,8 @@ class Matrix:
 
 
 class Bar(NamedTuple):
+    """The cases whose scores lie in one range."""
+
     low: float
     high: float
     passing: int
@@ -46,22 +52,24 @@ class Bar(NamedTuple):
 
 
 def matrix(cells: Sequence[Cell]) -> Matrix | None:
+    """A field's confusion matrix. None if it has no classes."""
     if not (counts := Counter(cell["pair"] for cell in cells if "pair" in cell)):
         return None
     broke = Counter(cell.get("pair") for cell in cells if "broke" in cell["states"])
     wanted = Counter(sorted(label for label, _ in counts.elements()))
     others = sorted({got for _, got in counts} - wanted.keys())
     mix_ups = [MixUp(a, b, n, broke[a, b]) for (a, b), n in counts.items() if a != b]
-    mix_ups.sort(key=lambda each: (-each.broke, -each.cases, each.wanted))
+    mix_ups.sort(key=lambda mix_up: (-mix_up.broke, -mix_up.cases, mix_up.wanted))
     return Matrix(wanted, [*wanted, *others], counts, mix_ups)
 
 
 def histogram(cells: Sequence[Cell]) -> list[Bar]:
-    """Of the last check's scores. Empty if it gives none."""
+    """A histogram of the last check's scores. Empty if it gives none."""
     counts = Counter(
         (cell["bin"], cell["answers"][cell["worst"]]["outcome"]) for cell in cells if "bin" in cell
     )
-    bars = (
+    if not counts:
+        return []
+    return [
         Bar(n / BINS, (n + 1) / BINS, counts[n, "passed"], counts[n, "failed"]) for n in range(BINS)
-    )
-    return list(bars) if counts else []
+    ]

@@ -4,62 +4,18 @@ import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from gate.core.cases import Implied
+from gate.core.cases import Case, Implied
 from gate.core.grades import Grade
 from gate.core.result import FieldResult
 from gate.core.table import Evaluation, FieldTable, Row, or_missing
 from gate.core.values import MISSING, as_text, identity, to_json
 from gate.graders import traits
 from gate.graders.base import Grader
-from gate.reports.page.answers import Answer, describe, display
+from gate.reports.page.answers import Answer, answer_view, display
 from gate.reports.view.cases import NOTHING
 from gate.verdict.slices import expected_classes, wanted_classes
 
-
-class Classes:
-    def __init__(self, field: FieldResult, check: Grader, table: FieldTable) -> None:
-        self.check = check
-        self._known: dict[str, tuple[list[str], str]] = {}
-        distinct = {repr(label): label for label in table.labels}
-        self._labels: dict[Hashable, str] = {
-            key: as_text(value)
-            for expected in distinct.values()
-            for key, value in expected_classes(check, expected).items()
-            if as_text(value) in field.classes
-        }
-
-    def wanted(self, row: Row) -> list[str]:
-        named = (self._of(row.label, or_missing(answer))[0] for answer in row.answers or ())
-        return list(dict.fromkeys(name for names in named for name in names))
-
-    def pair(self, row: Row) -> tuple[str, str] | None:
-        """The worst run's place in the matrix."""
-        answer, grade = row.worst
-        wanted, got = self._of(row.label, answer)
-        if not (traits.is_categorical(self.check) and wanted):
-            return None
-        if grade.score is None:
-            return wanted[0], "(not graded)"
-        if grade.passed:
-            return wanted[0], wanted[0]
-        if got != wanted[0]:
-            return wanted[0], got
-        # The class is right, but not the type, the currency or another check.
-        return wanted[0], f"{to_json(None if answer is MISSING else answer)} (wrong)"
-
-    def _of(self, expected: Any, actual: Any) -> tuple[list[str], str]:
-        if (key := repr((expected, actual))) not in self._known:
-            self._known[key] = self._classify(expected, actual)
-        return self._known[key]
-
-    def _classify(self, expected: Any, actual: Any) -> tuple[list[str], str]:
-        got = {} if actual is MISSING else traits.classes(self.check, actual)
-        wanted = wanted_classes(self.check, expected, got)
-        given = next((self._labels[key] for key in got if key in self._labels), display(actual))
-        return [self._labels[key] for key in wanted if key in self._labels], given
-
-
-BINS = 20
+BINS = 20  # of a histogram of scores
 
 
 class Cell(TypedDict):
@@ -94,7 +50,7 @@ class CaseView(TypedDict):
 
 
 class System(NamedTuple):
-    """`fields` is empty if the run could not be judged."""
+    """One system's runs and their verdict. `fields` is empty if they could not be judged."""
 
     runs: Evaluation
     fields: Mapping[str, FieldResult]
@@ -109,11 +65,11 @@ def case_views(
     checks: Mapping[str, Sequence[Grader]],
     causes: Mapping[str, Sequence[Sequence[str]]],
 ) -> list[CaseView]:
-    """`causes` has, for a field, the ids of each group of failures."""
-    views = {
-        c.id: CaseView(id=c.id, input=as_text(c.input), tags=c.tags, critical=c.critical, cells=[])
-        for c in systems[0].runs.cases.values()
-    }
+    """Each case, with a cell for each field and system.
+
+    `causes` has, for a field, the ids of each group of failures.
+    """
+    views = {case.id: _case_view(case) for case in systems[0].runs.cases.values()}
     for name, graders in checks.items():
         cause_of = {i: n for n, ids in enumerate(causes.get(name, ())) for i in ids}
         differing = _differing([system.runs.table(name) for system in systems])
@@ -126,10 +82,16 @@ def case_views(
                 if case_id in cause_of:
                     cell["cause"] = cause_of[case_id]
                 views[case_id]["cells"].append(cell)
-    for case in systems[0].runs.cases.values():
-        if case.files:
-            views[case.id]["scans"] = [(file.name, file.sha256) for file in case.files]
     return list(views.values())
+
+
+def _case_view(case: Case) -> CaseView:
+    view = CaseView(
+        id=case.id, input=as_text(case.input), tags=case.tags, critical=case.critical, cells=[]
+    )
+    if case.files:
+        view["scans"] = [(file.name, file.sha256) for file in case.files]
+    return view
 
 
 def _differing(tables: Sequence[FieldTable]) -> set[str]:
@@ -138,8 +100,8 @@ def _differing(tables: Sequence[FieldTable]) -> set[str]:
     def answered(row: Row) -> set[Hashable]:
         runs = zip(row.answers or (), row.grades, strict=True)
         return {
-            None if grade.credit == 1 and not grade.faulty_paths else (identity(x), grade.credit)
-            for x, grade in runs
+            None if grade.credit == 1 and not grade.faulty_paths else (identity(got), grade.credit)
+            for got, grade in runs
         }
 
     first, *others = tables
@@ -147,18 +109,23 @@ def _differing(tables: Sequence[FieldTable]) -> set[str]:
 
 
 class _FieldCells:
+    """Builds one system's cells of one field."""
+
     def __init__(self, name: str, checks: Sequence[Grader], system: System) -> None:
-        self.name, self.checks, self.field = name, checks, system.fields.get(name)
-        self.table, self.reruns = system.runs.table(name), system.reruns.table(name)
+        self.name = name
+        self.checks = checks
+        self.field = system.fields.get(name)
+        self.table = system.runs.table(name)
+        self.reruns = system.reruns.table(name)
         self.controls = system.controls.table(name)
         self.main = next((check for check in checks if not check.whole_output), checks[0])
         reads_label = self.main.reads_reference and not self.main.whole_output
         self.takes_corrections = system.takes_corrections and reads_label
         self.classes = None
-        self.moves: dict[str, set[str]] = {}
+        self.ids_by_state: dict[str, set[str]] = {}
         if field := self.field:
-            self.classes = Classes(field, self.main, self.table) if field.classes else None
-            self.moves = {
+            self.classes = _Classes(field, self.main, self.table) if field.classes else None
+            self.ids_by_state = {
                 "broke": set(field.newly_failing),
                 "fixed": set(field.fixed),
                 "drift": set(field.drifted),
@@ -169,14 +136,14 @@ class _FieldCells:
     def cells(self) -> Iterator[tuple[str, Cell]]:
         for row in self.table:
             reruns = self.reruns.get(row.id)
-            whole = row.followed_by(reruns) if reruns else row
-            cell = self._answers(row, whole)
+            with_reruns = row.followed_by(reruns) if reruns else row
+            cell = self._cell_with_answers(row, with_reruns)
             cell["states"] = self._states(row, cell)
-            self._add_record(row, cell)
-            self._add_places(row, whole, cell)
+            self._add_baseline(row, cell)
+            self._add_chart_places(row, with_reruns, cell)
             yield row.id, cell
 
-    def _answers(self, row: Row, with_reruns: Row) -> Cell:
+    def _cell_with_answers(self, row: Row, with_reruns: Row) -> Cell:
         acceptable = self.main.acceptable(row.label)
         is_correctable = self.takes_corrections and not isinstance(row.label, Implied)
         label = json.dumps(row.label) if is_correctable else None
@@ -184,15 +151,17 @@ class _FieldCells:
         places: dict[tuple[str, float | None, str], int] = {}
 
         def place(answer: Any, grade: Grade) -> int:
+            """The place of an answer in `answers`, to which it is added if it is new."""
             actual = or_missing(answer)
-            if (key := (repr(actual), grade.score, grade.reason)) not in places:
+            key = (repr(actual), grade.score, grade.reason)
+            if key not in places:
                 places[key] = len(answers)
-                answers.append(describe(grade, self.checks[grade.check], acceptable, actual))
+                answers.append(answer_view(grade, self.checks[grade.check], acceptable, actual))
                 if label:
-                    self._add_value(answers[-1], actual, grade, label)
+                    self._add_json(answers[-1], actual, grade, label)
             return places[key]
 
-        def placed(runs: Row) -> list[int]:
+        def places_of(runs: Row) -> list[int]:
             return list(map(place, runs.answers or (), runs.grades))
 
         cell = Cell(
@@ -200,28 +169,30 @@ class _FieldCells:
             states=[],
             wanted=list(map(display, acceptable)),
             answers=answers,
-            runs=placed(row),
+            runs=places_of(row),
             worst=place(*with_reruns.worst),
         )
         if reruns := self.reruns.get(row.id):
-            cell["reruns"] = placed(reruns)
+            cell["reruns"] = places_of(reruns)
         if controls := self.controls.get(row.id):
-            cell["controls"] = placed(controls)
+            cell["controls"] = places_of(controls)
         if label:
             cell["label"] = label
         return cell
 
-    def _add_value(self, answer: Answer, actual: Any, grade: Grade, label: str) -> None:
-        """What a correction needs of an answer."""
-        if (value := None if actual is MISSING else json.dumps(actual)) != label:
-            answer["json"] = value
-            is_faulted = grade.score is not None and (grade.credit < 1 or grade.faulty_paths)
-            if value and is_faulted and not self.checks[grade.check].whole_output:
-                answer["may_be_right"] = True
+    def _add_json(self, answer: Answer, actual: Any, grade: Grade, label: str) -> None:
+        """Add what a correction needs of an answer that differs from the label."""
+        value = None if actual is MISSING else json.dumps(actual)
+        if value == label:
+            return
+        answer["json"] = value
+        has_fault = grade.score is not None and (grade.credit < 1 or grade.faulty_paths)
+        if value and has_fault and not self.checks[grade.check].whole_output:
+            answer["may_be_right"] = True
 
     def _states(self, row: Row, cell: Cell) -> list[str]:
         outcomes = {cell["answers"][n]["outcome"] for n in (*cell["runs"], *cell.get("reruns", ()))}
-        holds = {state: row.id in ids for state, ids in self.moves.items()} | {
+        holds = {state: row.id in ids for state, ids in self.ids_by_state.items()} | {
             # A gate that could judge has counted its errors as wrong.
             "failing": outcomes != {"passed"} if self.field else "failed" in outcomes,
             "ungraded": "ungraded" in outcomes,
@@ -233,7 +204,7 @@ class _FieldCells:
             holds["worsened"] = 1 in before.credits and "passed" not in outcomes
         return [state for state, is_so in holds.items() if is_so]
 
-    def _add_record(self, row: Row, cell: Cell) -> None:
+    def _add_baseline(self, row: Row, cell: Cell) -> None:
         if not self.field:
             return
         if before := self.field.before.get(row.id):
@@ -243,8 +214,8 @@ class _FieldCells:
         elif self.field.answers_in_lock:
             cell["was"] = None
 
-    def _add_places(self, row: Row, with_reruns: Row, cell: Cell) -> None:
-        """Where the case is counted in the charts."""
+    def _add_chart_places(self, row: Row, with_reruns: Row, cell: Cell) -> None:
+        """Add where the charts count the case."""
         if self.classes:
             cell["classes"] = self.classes.wanted(row)
             if pair := self.classes.pair(with_reruns):
@@ -253,3 +224,49 @@ class _FieldCells:
         is_last = grade.check == len(self.checks) - 1
         if traits.has_scores(self.checks[-1]) and is_last and grade.score is not None:
             cell["bin"] = max(0, min(BINS - 1, int(grade.score * BINS + 1e-9)))
+
+
+class _Classes:
+    """Names the classes of a field's labels and answers, as its slices name them."""
+
+    def __init__(self, field: FieldResult, check: Grader, table: FieldTable) -> None:
+        self._check = check
+        self._cache: dict[str, tuple[list[str], str]] = {}
+        distinct = {repr(label): label for label in table.labels}
+        self._names: dict[Hashable, str] = {
+            key: as_text(value)
+            for label in distinct.values()
+            for key, value in expected_classes(check, label).items()
+            if as_text(value) in field.classes
+        }
+
+    def wanted(self, row: Row) -> list[str]:
+        """The classes under which a case is counted, in any of its runs."""
+        by_run = (self._classify(row.label, or_missing(answer))[0] for answer in row.answers or ())
+        return list(dict.fromkeys(name for names in by_run for name in names))
+
+    def pair(self, row: Row) -> tuple[str, str] | None:
+        """The worst run's row and column in the confusion matrix."""
+        answer, grade = row.worst
+        wanted, got = self._classify(row.label, answer)
+        if not (traits.is_categorical(self._check) and wanted):
+            return None
+        if grade.score is None:
+            return wanted[0], "(not graded)"
+        if grade.passed:
+            return wanted[0], wanted[0]
+        if got != wanted[0]:
+            return wanted[0], got
+        # The class is right, but not the type, the currency or another check.
+        return wanted[0], f"{to_json(None if answer is MISSING else answer)} (wrong)"
+
+    def _classify(self, label: Any, actual: Any) -> tuple[list[str], str]:
+        """The wanted classes, and the answer's class or else its text."""
+        pair = repr((label, actual))
+        if pair not in self._cache:
+            names = self._names
+            got = {} if actual is MISSING else traits.classes(self._check, actual)
+            wanted = [names[key] for key in wanted_classes(self._check, label, got) if key in names]
+            answered = next((names[key] for key in got if key in names), display(actual))
+            self._cache[pair] = wanted, answered
+        return self._cache[pair]

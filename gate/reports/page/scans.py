@@ -19,42 +19,44 @@ _IN_QUESTION = ("broke", "worsened", "differs", "suspect", "failing", "ungraded"
 class Scan(TypedDict, total=False):
     type: str
     base64: str
-    lack: str  # in place of those, why the page does not hold it
+    why_absent: str  # in place of those two
 
 
 def scans(
     views: Sequence[CaseView], cases: Mapping[str, Case], root: Path, is_private: bool
 ) -> dict[str, Scan]:
-    """By their hash. `root` is a folder of the checkout."""
+    """The files to embed, by their hash. `root` is a folder of the checkout."""
     files = _by_urgency([view for view in views if "scans" in view], cases)
+    if not files:
+        return {}
     paths = [Path(file.path) for file in files]
-    if (
-        paths
-        and is_in_ci()
-        and (is_private or is_any_kept_out_of_git(paths, root, must_be_tracked=True))
-    ):
-        lack = "Cases or files are private, so a report that is made in CI holds no file."
-        return {file.sha256: Scan(lack=lack) for file in files}
-    found: dict[str, Scan] = {}
+    if is_in_ci() and (is_private or is_any_kept_out_of_git(paths, root, must_be_tracked=True)):
+        why_absent = "Cases or files are private, so a report that is made in CI holds no file."
+        return {file.sha256: Scan(why_absent=why_absent) for file in files}
+    by_hash: dict[str, Scan] = {}
     room = MOST_MEGABYTES * 10**6
     for file in files:
         try:
             data = attachment_bytes(file)
         except GateError as error:
-            found[file.sha256] = Scan(lack=f"It {error.problems[0].message}")
+            by_hash[file.sha256] = Scan(why_absent=f"It {error.problems[0].message}")
             continue
         if content_hash(data) != file.sha256:
-            found[file.sha256] = Scan(lack="It changed during the run.")
+            by_hash[file.sha256] = Scan(why_absent="It changed during the run.")
         elif len(data) > room:
-            found[file.sha256] = Scan(lack=f"A report holds at most {MOST_MEGABYTES} MB of files.")
+            by_hash[file.sha256] = Scan(
+                why_absent=f"A report holds at most {MOST_MEGABYTES} MB of files."
+            )
         else:
             room -= len(data)
             kind = MEDIA_TYPES[file.name.rpartition(".")[2].lower()]
-            found[file.sha256] = Scan(type=kind, base64=base64.b64encode(data).decode())
-    return found
+            by_hash[file.sha256] = Scan(type=kind, base64=base64.b64encode(data).decode())
+    return by_hash
 
 
 def _by_urgency(views: Sequence[CaseView], cases: Mapping[str, Case]) -> list[Attachment]:
+    """The distinct files of the cases in question, those of newly failing cases first."""
+
     def having(state: str) -> list[CaseView]:
         return [view for view in views if any(state in cell["states"] for cell in view["cells"])]
 

@@ -1,11 +1,11 @@
-"""The sentences about a field, and about the run."""
+"""The sentences against_base a field, and against_base the run."""
 
 from collections.abc import Mapping, Sequence
 
 from gate.core.errors import count, short_list
-from gate.core.result import Effect, FieldResult, Part, Result
+from gate.core.result import Effect, FieldResult, Part, PathSlice, Result
 from gate.core.values import percent, shorten
-from gate.reports.view.figures import right_of
+from gate.reports.view.figures import out_of, right_cases
 from gate.verdict.statistics import ALPHA
 
 _MUCH_LONGER = 1.3
@@ -18,6 +18,7 @@ def field_lines(result: Result, field: FieldResult) -> list[str]:
 
 
 def status_lines(field: FieldResult) -> list[str]:
+    """Why a field has its status."""
     return [
         *field.reasons,
         *_scope_lines(field),
@@ -44,9 +45,58 @@ def detail_lines(result: Result, field: FieldResult) -> list[str]:
 
 
 def broken_lines(field: FieldResult) -> list[str]:
-    """For a report that does not list the field's cases."""
+    """A line on the newly failing cases, for a report that does not list them."""
     ids = [f"`{case_id}`" for case_id in field.newly_failing]
     return [f"{count(len(ids), 'newly failing case')} ({short_list(ids, 3)})"] if ids else []
+
+
+def caveats(result: Result) -> list[str]:
+    """What qualifies the verdict: that the change was not tested, or that the provider drifted."""
+    untested = [result.untested] if result.untested else []
+    return untested + drift_lines(result)
+
+
+def drift_lines(result: Result) -> list[str]:
+    """A line for each field that has cases which the base's system fails too, and what to do."""
+    lines = [
+        f"Drift in `{name}`: the base's system fails {count(len(field.drifted), 'case')} too "
+        f"({short_list(field.drifted, 10)}), so they do not count against this change."
+        for name, field in result.fields.items()
+        if field.drifted
+    ]
+    advice = "The provider may have changed the model. Fix or record that on the base branch."
+    return [*lines, advice] if lines else []
+
+
+def notes(result: Result) -> list[str]:
+    """What is worth knowing about the run, and bears on no verdict."""
+    lines = []
+    if anew := [f"`{name}`" for name, field in result.fields.items() if field.against_base]:
+        lines.append(
+            f"This change records {short_list(anew)} anew, so the figures are against the base's "
+            "lock."
+        )
+    return [*lines, *_calls_made(result), *result.notes]
+
+
+def suspect_labels(result: Result) -> list[str]:
+    """A line on the result's labels that may be wrong, if it has any."""
+    return label_note({name: field.suspect_labels for name, field in result.fields.items()})
+
+
+def label_note(ids_by_field: Mapping[str, Sequence[str]]) -> list[str]:
+    """A line that asks for a second look at these cases' labels, if there are any."""
+    named = [f"`{name}` of {short_list(ids, 3)}" for name, ids in ids_by_field.items() if ids]
+    if not named:
+        return []
+    lead = "Labels worth a second look, since every run gives the same other answer"
+    more = "; and others" if len(named) > 3 else ""
+    return [f"{lead}: {'; '.join(named[:3])}{more}."]
+
+
+def sentence(line: str) -> str:
+    """A line about a field, with a capital and a full stop."""
+    return f"{line[:1].upper()}{line[1:]}."
 
 
 def _scope_lines(field: FieldResult) -> list[str]:
@@ -61,6 +111,7 @@ def _scope_lines(field: FieldResult) -> list[str]:
 
 
 def _rewording_lines(field: FieldResult) -> list[str]:
+    """What became of the reworded answers that the grader fails."""
     if field.status == "unsure":
         command = "gate accept" if "semantic" in field.graders else "gate baseline"
         return [
@@ -75,18 +126,18 @@ def _rewording_lines(field: FieldResult) -> list[str]:
 
 def _base_lines(field: FieldResult) -> list[str]:
     """What a change that recorded anew did to the cases, the labels and the grader."""
-    if not (about := field.against_base):
+    if not (against_base := field.against_base):
         return []
     lines = [
         f"{count(part.total, f'{kind} case')}, counted apart: {_earned(part, field)}"
-        for kind, part in (("added", about.added), ("edited", about.edited))
+        for kind, part in (("added", against_base.added), ("edited", against_base.edited))
         if part.total
     ]
-    if about.of_rules and about.of_answers:
-        rules, answers = about.of_rules, about.of_answers
-        lines.append(f"the base's answers, with the new labels and grader: {_effect(rules)}")
-        lines.append(f"then with the new answers: {_effect(answers)}")
-    elif about.is_regraded:
+    if against_base.of_rules and against_base.of_answers:
+        of_rules, of_answers = _effect(against_base.of_rules), _effect(against_base.of_answers)
+        lines.append(f"the base's answers, with the new labels and grader: {of_rules}")
+        lines.append(f"then with the new answers: {of_answers}")
+    elif against_base.is_regraded:
         lines.append("the labels or grader changed too, and the base has no answers to regrade")
     return lines
 
@@ -94,7 +145,7 @@ def _base_lines(field: FieldResult) -> list[str]:
 def _earned(part: Part, field: FieldResult) -> str:
     if field.has_partial_credit:
         return f"a mean score of {percent(part.correct / part.total)}"
-    return f"{right_of(part, field)} right"
+    return f"{out_of(part.correct, part.total)} right"
 
 
 def _effect(effect: Effect) -> str:
@@ -107,18 +158,17 @@ def _gap_lines(field: FieldResult) -> list[str]:
     gaps = {kind: gap for kind, gap in field.gaps.items() if kind != "unlabelled"}
     if not gaps:
         return []
-    counts = [
-        f"{gap.now:.4g} {kind}"
-        + ("" if gap.before in (None, gap.now) else f" (was {gap.before:.4g})")
-        for kind, gap in gaps.items()
-    ]
-    right = (field.wholly_right or 0) if field.has_partial_credit else field.correct
-    wrong = field.total - right - sum(gap.now for gap in gaps.values())
+    counts = []
+    for kind, gap in gaps.items():
+        was = "" if gap.before in (None, gap.now) else f" (was {gap.before:.4g})"
+        counts.append(f"{gap.now:.4g} {kind}{was}")
+    wrong = field.total - right_cases(field) - sum(gap.now for gap in gaps.values())
     return [f"values: {', '.join(counts)}, {max(0, round(wrong, 1)):.4g} wrong"]
 
 
 def _unlabelled_lines(field: FieldResult) -> list[str]:
-    if not ((gap := field.gaps.get("unlabelled")) and gap.rose_in):
+    gap = field.gaps.get("unlabelled")
+    if gap is None or not gap.rose_in:
         return []
     return [
         f"newly answered: {short_list(gap.rose_in)}. If those answers are right, label the cases, "
@@ -148,18 +198,21 @@ def _document_lines(field: FieldResult, repeats: int) -> list[str]:
         f"{leaves.invented} invented",
         f"documents wholly right: {percent((field.wholly_right or 0) / field.total)}",
     ]
-    faulty = [(path, each) for path, each in field.paths.items() if each.accuracy < 1]
+    faulty = [(path, scores) for path, scores in field.paths.items() if scores.accuracy < 1]
+    # Those that fell come first, and then those that fail the most cases.
     faulty.sort(key=lambda pair: (not pair[1].fell_in, (pair[1].accuracy - 1) * pair[1].total))
-    shown = [
-        f"`{shorten(path, 80).replace('`', chr(39))}` {percent(each.accuracy)}"
-        + (
-            f" (was {percent(each.before or 0)})"
-            if each.before not in (None, each.accuracy)
-            else ""
-        )
-        for path, each in faulty
-    ]
-    return [*lines, f"weakest paths: {short_list(shown, _MOST_PATHS)}"] if shown else lines
+    if faulty:
+        weakest = [_path_accuracy(path, scores) for path, scores in faulty]
+        lines.append(f"weakest paths: {short_list(weakest, _MOST_PATHS)}")
+    return lines
+
+
+def _path_accuracy(path: str, scores: PathSlice) -> str:
+    name = shorten(path, 80).replace("`", "'")
+    text = f"`{name}` {percent(scores.accuracy)}"
+    if scores.before is None or scores.before == scores.accuracy:
+        return text
+    return f"{text} (was {percent(scores.before)})"
 
 
 def _member_lines(field: FieldResult) -> list[str]:
@@ -172,7 +225,9 @@ def _member_lines(field: FieldResult) -> list[str]:
 
 
 def _length_lines(field: FieldResult) -> list[str]:
-    before, now = field.lengths or (1, 1)
+    if field.lengths is None:
+        return []
+    before, now = field.lengths
     if now < _MUCH_LONGER * before:
         return []
     growth = f"from {before:.0f} to {now:.0f} characters on average"
@@ -184,17 +239,18 @@ def _length_lines(field: FieldResult) -> list[str]:
 def _noise_lines(field: FieldResult) -> list[str]:
     """How a drop fared in the noise test."""
     if field.paired_p_value is not None and field.status == "noise":
-        return [f"chance can explain this many more broken than fixed {_p(field.paired_p_value)}"]
+        chance = _p_value(field.paired_p_value)
+        return [f"chance can explain this many more broken than fixed {chance}"]
     if field.noise_untested:
         return [f"not tested for noise: {field.noise_untested}"]
     if field.noise and field.status == "noise":
         if field.noise.is_of_reruns:
             return ["the drop did not hold when cases were run again"]
-        return [f"run-to-run noise can explain this drop {_p(field.noise.p_value)}"]
+        return [f"run-to-run noise can explain this drop {_p_value(field.noise.p_value)}"]
     return []
 
 
-def _p(value: float) -> str:
+def _p_value(value: float) -> str:
     strictness = "; the level is stricter when several fields are tested" if value <= ALPHA else ""
     return f"(p = {value:.2g}{strictness})"
 
@@ -207,43 +263,9 @@ def _calls_made(result: Result) -> list[str]:
     if not result.calls:
         return ["This check made no calls: it used the answers of an earlier run on the same code."]
     cost = "" if result.cost is None else f", which cost {result.cost:.3g}"
-    said = f"This check made {count(result.calls, 'call')}{cost}."
+    text = f"This check made {count(result.calls, 'call')}{cost}."
     if reruns.cases:
-        said += f" It reran {count(len(reruns.cases), 'case')}, in {count(reruns.calls, 'run')}."
+        text += f" It reran {count(len(reruns.cases), 'case')}, in {count(reruns.calls, 'run')}."
     if controls.cases:
-        said += f" {count(len(controls.cases), 'case')} also went to the base's system."
-    return [said]
-
-
-def notes(result: Result) -> list[str]:
-    anew = [f"`{name}`" for name, field in result.fields.items() if field.against_base]
-    said = (
-        f"This change records {short_list(anew)} anew, so the figures are against the base's lock."
-    )
-    return [
-        *([said] if anew else []),
-        *_calls_made(result),
-        *result.notes,
-    ]
-
-
-def drift_lines(result: Result) -> list[str]:
-    lines = [
-        f"Drift in `{name}`: the base's system fails {count(len(field.drifted), 'case')} too "
-        f"({short_list(field.drifted, 10)}), so they do not count against this change."
-        for name, field in result.fields.items()
-        if field.drifted
-    ]
-    advice = "The provider may have changed the model. Fix or record that on the base branch."
-    return [*lines, advice] if lines else []
-
-
-def label_note(by_field: Mapping[str, Sequence[str]]) -> list[str]:
-    named = [f"`{name}` of {short_list(ids, 3)}" for name, ids in by_field.items() if ids]
-    more = "; and others" if len(named) > 3 else ""
-    said = "Labels worth a second look, since every run gives the same other answer"
-    return [f"{said}: {'; '.join(named[:3])}{more}."] if named else []
-
-
-def suspect_labels(result: Result) -> list[str]:
-    return label_note({name: field.suspect_labels for name, field in result.fields.items()})
+        text += f" {count(len(controls.cases), 'case')} also went to the base's system."
+    return [text]

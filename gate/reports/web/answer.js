@@ -33,9 +33,13 @@ export function runsLine(cell) {
   const passed = outcomes.filter((outcome) => outcome === "passed").length;
   const ungraded = outcomes.filter((outcome) => outcome === "ungraded").length;
   const graded = outcomes.length - ungraded;
-  const [before, recorded] = (!cell.system && cell.before) || [0, 0];
+  const hasRecord = cell.before && !cell.system;
+  const [before, recorded] = hasRecord ? cell.before : [0, 0];
   if (!graded || (outcomes.length < 2 && recorded < 2)) return "";
-  const signs = outcomes.map((each) => styled("span", OUTCOMES[each][2], OUTCOMES[each][0]));
+  const signs = outcomes.map((outcome) => {
+    const [sign, , tone] = OUTCOMES[outcome];
+    return styled("span", tone, sign);
+  });
   return styled(
     "span",
     "runs",
@@ -58,5 +62,5 @@ export function byAnswer(cell, runs) {
   for (const [index, place] of runs.entries()) {
     numbers.set(place, [...(numbers.get(place) ?? []), index + 1]);
   }
-  return [...numbers].map(([place, own]) => [cell.answers[place], own]);
+  return [...numbers].map(([place, runNumbers]) => [cell.answers[place], runNumbers]);
 }

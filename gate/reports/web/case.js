@@ -29,7 +29,7 @@ const FAULT_TITLES = {
 const entry = (title, ...children) => [element("dt", {}, title), element("dd", {}, children)];
 const block = (...children) => styled("div", "text", children);
 
-// Where a table has the same values, the text is there on request.
+// The text, folded away if a table shows the same values.
 function unlessTabled(answer, text) {
   if (!answer.lines && !answer.leaves) return text;
   return element("details", {}, element("summary", {}, "Show as text"), text);
@@ -125,7 +125,7 @@ function rivalsSection(cells) {
   );
 }
 
-// Those with something to look at come first.
+// A section for each field. Those with something to look at come first.
 function fieldSections(item) {
   const fields = item.cells.filter((cell) => cell.system === firstSystem);
   const isRight = (cells) => cells.every((cell) => stateOf(cell) === "passing");
@@ -142,8 +142,8 @@ function inputStretches({ input, cells }) {
   return [input.slice(0, start), evidence, input.slice(start + evidence.length)];
 }
 
-function navigation(state, found) {
-  const ids = [...new Set(found.map(({ item }) => item.id))];
+function navigation(state, matches) {
+  const ids = [...new Set(matches.map(({ item }) => item.id))];
   const place = ids.indexOf(state.case);
   const link = (words, id) => element("a", { href: address(state, { case: id }) }, words);
   return element(
@@ -155,11 +155,11 @@ function navigation(state, found) {
   );
 }
 
-export function showCase(state, found) {
+export function showCase(state, matches) {
   const item = casesById.get(state.case);
   const words = item ? `Case ${item.id}` : `No case has the id ${state.case}`;
   const title = element("h2", { id: "case-title", tabIndex: -1 }, words);
-  const top = element("section", {}, navigation(state, found), title);
+  const top = element("section", {}, navigation(state, matches), title);
   byId("case").replaceChildren(top);
   if (!item) return;
   const tags = item.tags.map((tag) =>
@@ -169,7 +169,7 @@ export function showCase(state, found) {
   top.append(element("dl", {}, entry("Input", wholeText(inputStretches(item), "mark"))));
   const figures = (item.scans ?? []).map(scanFigure);
   const fields = element("div", {}, fieldSections(item));
-  if (figures.some((each) => each.querySelector("img, iframe"))) {
+  if (figures.some((figure) => figure.querySelector("img, iframe"))) {
     const scans = element("section", { className: "scans", ariaLabel: "Files" }, figures);
     byId("case").append(styled("div", "beside", scans, fields));
   } else {

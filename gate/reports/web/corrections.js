@@ -15,6 +15,7 @@ const rowNumbers = new Map(rows.map(({ cell }, number) => [cell, number]));
 const correctionOf = (cell) => corrections[rowNumbers.get(cell)];
 const jsonOf = (cell, answer) => (answer.json === undefined ? cell.label : answer.json);
 
+// Put together as text, since parsing the labels would round a long number.
 function entryOf({ item, cell }, { right, typed }) {
   const answers = ownRuns(cell).map((place) => jsonOf(cell, cell.answers[place]));
   const value = typed ? JSON.stringify(typed) : cell.answers[right].json;
@@ -25,7 +26,8 @@ function entryOf({ item, cell }, { right, typed }) {
   );
 }
 
-const entries = () => Object.entries(corrections).map(([n, own]) => entryOf(rows[n], own));
+const entries = () =>
+  Object.entries(corrections).map(([number, correction]) => entryOf(rows[number], correction));
 
 function saveFile() {
   const head = `"format": 1, "eval_set_sha256": ${JSON.stringify(model.pin)}`;

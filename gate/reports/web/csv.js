@@ -1,3 +1,5 @@
+// The chosen rows as a CSV file.
+
 import { download } from "./dom.js";
 import { firstSystem, ownRuns, STATES, stateOf, textOf, wasOf, worstOf } from "./rows.js";
 

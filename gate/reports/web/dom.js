@@ -1,12 +1,12 @@
 export const byId = (id) => document.getElementById(id);
 
-// Text only ever enters the page as text nodes. Children that are not there are skipped.
+// A new element. Text only ever enters the page as text nodes. Falsy children are skipped.
 export function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
+  const node = Object.assign(document.createElement(tag), properties);
   for (const child of children.flat(Infinity)) {
-    if (child) made.append(child);
+    if (child) node.append(child);
   }
-  return made;
+  return node;
 }
 
 export const styled = (tag, className, ...children) => element(tag, { className }, children);
@@ -14,13 +14,14 @@ export const styled = (tag, className, ...children) => element(tag, { className 
 export const plural = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-// Stretches are plain and marked in turn. A shortened text starts near its first mark.
+// The nodes of a text whose stretches are plain and marked in turn, each mark in a `tag`.
+// A text of over `most` characters is cut, so that it starts near its first mark.
 export function marked(stretches, tag, most = Infinity) {
   const [first, ...rest] = stretches;
   const isLong = stretches.join("").length > most;
-  const lead = isLong && rest.length && first.length > most / 2;
+  const skipsStart = isLong && rest.length && first.length > most / 2;
   let room = most;
-  return [lead ? `…${first.slice(-most / 4)}` : first, ...rest].map((text, place) => {
+  return [skipsStart ? `…${first.slice(-most / 4)}` : first, ...rest].map((text, place) => {
     if (room < 0) return "";
     const shown = text.length > room ? `${text.slice(0, room)}…` : text;
     room -= text.length;

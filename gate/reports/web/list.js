@@ -98,12 +98,12 @@ function leadCells({ item, cell }, state, system) {
 }
 
 function tableRow(cells) {
-  const made = cells.map(([title, children]) => {
+  const tds = cells.map(([title, children]) => {
     const td = element("td", {}, element("div", {}, children));
     td.dataset.title = title;
     return td;
   });
-  return element("tr", {}, made);
+  return element("tr", {}, tds);
 }
 
 const why = (answer) => shortened(answer.lines?.summary ?? answer.reason ?? "", IN_A_CELL);
@@ -131,16 +131,18 @@ const isSideBySide = (state) => shownOf(state) === "differs";
 
 // The rows of the table. Side by side, one stands for all the runs.
 export function listed(state) {
-  const found = matching(state);
-  if (!isSideBySide(state)) return found;
+  const matches = matching(state);
+  if (!isSideBySide(state)) return matches;
   const seen = new Set();
-  return found.filter((row) => {
+  return matches.filter((row) => {
     const [first] = rivalsOf(row);
-    return !seen.has(first) && seen.add(first);
+    const isNew = !seen.has(first);
+    seen.add(first);
+    return isNew;
   });
 }
 
-// How many more a search finds outside the chosen filters.
+// Shows, and returns, how many more rows a search finds outside the chosen filters.
 function showElsewhere(state) {
   const everywhere = { q: state.q, show: "all" };
   const more = state.q ? matching(everywhere).length - matching(state).length : 0;
@@ -169,21 +171,21 @@ function showControls(state) {
   byId("narrowed").replaceChildren(...chips);
 }
 
-export function pageOf(state, found) {
-  const last = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
+export function pageOf(state, matches) {
+  const last = Math.max(1, Math.ceil(matches.length / PAGE_SIZE));
   return { page: Math.min(last, Math.max(1, Math.trunc(state.page) || 1)), last };
 }
 
-function countText(found, start, end) {
-  const cases = new Set(found.map(({ item }) => item)).size;
-  const all = cases === found.length ? "" : `${plural(found.length, "row")}, from `;
+function countText(matches, start, end) {
+  const cases = new Set(matches.map(({ item }) => item)).size;
+  const all = cases === matches.length ? "" : `${plural(matches.length, "row")}, from `;
   return `${start + 1} to ${end} of ${all}${plural(cases, "case")}`;
 }
 
-export function showList(state, found) {
-  const { page, last } = pageOf(state, found);
+export function showList(state, matches) {
+  const { page, last } = pageOf(state, matches);
   const start = (page - 1) * PAGE_SIZE;
-  const shown = found.slice(start, start + PAGE_SIZE);
+  const shown = matches.slice(start, start + PAGE_SIZE);
   showControls(state);
   const [used, unused] = isSideBySide(state) ? ["sides", "table"] : ["table", "sides"];
   const rowOf = isSideBySide(state) ? sideBySideRow : listRow;
@@ -193,7 +195,9 @@ export function showList(state, found) {
   byId(used).hidden = false;
   byId(unused).hidden = true;
   const none = showElsewhere(state) ? "None under these filters" : "Nothing matches";
-  byId("shown").textContent = found.length ? countText(found, start, start + shown.length) : none;
+  byId("shown").textContent = matches.length
+    ? countText(matches, start, start + shown.length)
+    : none;
   // Not `disabled`, which would drop the keyboard's focus.
   byId("previous").ariaDisabled = page === 1;
   byId("next").ariaDisabled = page === last;

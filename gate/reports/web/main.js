@@ -1,3 +1,5 @@
+// Shows the view that the address names, and wires up the controls.
+
 import { showCase } from "./case.js";
 import { startCorrections } from "./corrections.js";
 import { downloadCsv } from "./csv.js";
@@ -18,18 +20,18 @@ function render() {
   if (renderedHash === location.hash) return;
   renderedHash = location.hash;
   const state = readState();
-  const found = listed(state);
+  const matches = listed(state);
   const lastCase = openCase;
   openCase = state.case;
   byId("overview").hidden = openCase !== undefined;
   byId("case").hidden = openCase === undefined;
   showOrders(state);
   if (openCase !== undefined) {
-    showCase(state, found);
+    showCase(state, matches);
     scrollTo(0, 0);
     byId("case-title").focus({ preventScroll: true });
   } else {
-    showList(state, found);
+    showList(state, matches);
     if (lastCase !== undefined) returnTo(lastCase);
   }
 }

@@ -1,3 +1,5 @@
+// The tables of a list of records, and of a document's leaves.
+
 import { element, marked, styled } from "./dom.js";
 
 const FATE_TONES = { right: "soft", wrong: "bad", missing: "bad", extra: "bad" };

@@ -74,8 +74,10 @@ export function shownOf(state) {
 const FILTERS = {
   system: ({ cell }, name) => cell.system === name,
   field: ({ cell }, name) => cell.field === name,
-  show: ({ cell }, state) =>
-    state === "corrected" ? cell.isCorrected : state === "all" || cell.states.includes(state),
+  show: ({ cell }, view) => {
+    if (view === "corrected") return cell.isCorrected;
+    return view === "all" || cell.states.includes(view);
+  },
   tag: ({ item }, tag) => item.tags.includes(tag),
   class: ({ cell }, label) => cell.classes?.includes(label),
   wanted: ({ cell }, label) => cell.pair?.[0] === label,
@@ -124,6 +126,7 @@ function inOrder(order) {
   return sortedRows.get(order) ?? sortedRows.get(0);
 }
 
+// The cells of a row's case and field: in a comparison, one for each run.
 export const rivalsOf = ({ item, cell }) => item.cells.filter(({ field }) => field === cell.field);
 
 export function matching(state) {

@@ -27,8 +27,8 @@ export function thumbnail(item) {
 }
 
 export function scanFigure([name, hash]) {
-  const scan = model.scans[hash] ?? { lack: NOT_IN_QUESTION };
-  if (scan.lack) return styled("p", "soft", `${name} is not shown. ${scan.lack}`);
+  const scan = model.scans[hash] ?? { why_absent: NOT_IN_QUESTION };
+  if (scan.why_absent) return styled("p", "soft", `${name} is not shown. ${scan.why_absent}`);
   const href = blobAddress(scan);
   const isPdf = scan.type === "application/pdf";
   const isShown = isDrawn(scan) || (isPdf && navigator.pdfViewerEnabled);

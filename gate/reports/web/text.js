@@ -16,13 +16,16 @@ function isLongJson(text) {
   }
 }
 
-// Letter by letter, so that the marks stay where they are and no number is rounded.
+// Long JSON, indented. It is not parsed, so that the marks stay put and no number is rounded.
 function laidOut(stretches) {
   const marksSpace = stretches.some((text, place) => place % 2 && text && !text.trim());
   if (marksSpace || !isLongJson(stretches.join(""))) return stretches;
-  let [depth, last, inString, isEscaped] = [0, "", false, false];
+  let depth = 0;
+  let last = "";
+  let inString = false;
+  let isEscaped = false;
   const newLine = () => `\n${"  ".repeat(depth)}`;
-  const place = (letter) => {
+  const withSpacing = (letter) => {
     if (inString) {
       inString = isEscaped || letter !== '"';
       isEscaped = !isEscaped && letter === "\\";
@@ -36,11 +39,12 @@ function laidOut(stretches) {
       depth -= 1;
       return follows.opening ? letter : newLine() + letter;
     }
-    const lead = follows.opening || follows.comma ? newLine() : follows.colon ? " " : "";
+    let lead = follows.colon ? " " : "";
+    if (follows.opening || follows.comma) lead = newLine();
     if (/[[{]/.test(letter)) depth += 1;
     return lead + letter;
   };
-  return stretches.map((text) => [...text].map(place).join(""));
+  return stretches.map((text) => [...text].map(withSpacing).join(""));
 }
 
 // Stretches are plain and marked in turn.
