@@ -24,7 +24,7 @@ class Report:
 
     @property
     def accuracy(self) -> dict[str, float]:
-        """By field. Empty if the gate could not judge."""
+        """Each field's accuracy. Empty if the gate could not judge."""
         return {name: field.accuracy for name, field in self._result.fields.items()}
 
     @property
@@ -45,7 +45,7 @@ class Report:
             raise AssertionError(str(self))
 
     def __bool__(self) -> bool:
-        """So that `assert gate.check()` cannot pass by accident."""
+        """Whether the gate passed, so that `assert gate.check()` cannot pass by accident."""
         return self.verdict == "pass"
 
     def __str__(self) -> str:

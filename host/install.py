@@ -30,6 +30,7 @@ if jobs_path := os.environ.pop("LD_LIBRARY_PATH", "").partition(":")[2]:
 
 
 def path_in(home: Path, kind: str) -> Path:
+    """One of a virtual environment's folders, such as `scripts`."""
     return Path(sysconfig.get_path(kind, "venv", {"base": str(home), "platbase": str(home)}))
 
 
@@ -55,6 +56,7 @@ def write_launchers(home: Path) -> None:
 
 
 def install(home: Path, python: Path) -> None:
+    """Create the environment at `home`, with the pinned packages and the gate."""
     environment = {
         name: value
         for name, value in os.environ.items()

@@ -21,11 +21,8 @@ _SCORES = ("scores-*.sqlite", "outputs")
 _MODELS_KEY = f"fieldgate-models-{digest(_INPUTS.name, 8)}-"
 
 
-def _artifact(kind: str) -> str:
-    return artifact_name(kind, _INPUTS.name, _INPUTS.shard)
-
-
 def plan() -> int:
+    """Set the outputs that name this gate's caches and artifacts."""
     names = {f"{kind}-artifact": _artifact(kind) for kind in ("report", "grades")}
     set_outputs({"name": _INPUTS.name, **names})
     if _CACHE:
@@ -46,6 +43,7 @@ def plan() -> int:
 
 
 def gate() -> int:
+    """Run the gate, and set the outputs that say what the later steps upload and save."""
     # Windows environments have no python3, and elsewhere `python` may be Python 2.
     jobs_python = shutil.which("python" if os.name == "nt" else "python3")
     if jobs_python and not os.environ.get("FIELDGATE_PYTHON"):
@@ -67,18 +65,23 @@ def gate() -> int:
     return status
 
 
+def _artifact(kind: str) -> str:
+    return artifact_name(kind, _INPUTS.name, _INPUTS.shard)
+
+
 def _model_files() -> dict[str, int]:
+    """The size of each file in the cache of models."""
     files = _CACHE.glob("models/**/*") if _CACHE else ()
     return {path.as_posix(): path.stat().st_size for path in files if path.is_file()}
 
 
 def _offer_page() -> None:
-    """An unzipped artifact takes its file's name, which must differ from other gates'."""
+    """Copy the HTML report under its artifact's name, which an unzipped one takes from its file."""
     outputs = Path(os.environ["GITHUB_OUTPUT"]).read_text(encoding="utf-8")
-    found = re.search(r"(?m)^html-path=(.+)$", outputs)
-    if found and os.path.isfile(found[1]):
+    report = re.search(r"(?m)^html-path=(.+)$", outputs)
+    if report and os.path.isfile(report[1]):
         page = Path(os.environ["RUNNER_TEMP"], f"{_artifact('report')}.html")
-        set_outputs({"page": str(shutil.copyfile(found[1], page))})
+        set_outputs({"page": str(shutil.copyfile(report[1], page))})
 
 
 if __name__ == "__main__":

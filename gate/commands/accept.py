@@ -24,14 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     common.add_config(parser)
     parser.add_argument("--result", type=Path, metavar="FILE", help="from `gate check --json`")
-    parser.add_argument(
-        "--case",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="ID",
-        help="the cases whose answers in --result are right",
-    )
+    common.add_names(parser, "--case", "ID", "the cases whose answers in --result are right")
     parser.add_argument("--field", help="default: every field that those cases fail")
 
 
@@ -45,18 +38,22 @@ def run(arguments: argparse.Namespace) -> int:
         plan, lines = _add_cases(gate, arguments.sheet)
     else:
         plan, lines = _correct_labels(gate, arguments)
-    common.say([*lines, *(_write(plan) if plan else ["Nothing was changed."])])
+    lines += _write(plan) if plan else ["Nothing was changed."]
+    common.say(lines)
     return 0
 
 
 def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
-    checked, others = sheet.checked_cases(path, gate.config.encoding, accept.labelled_fields(gate))
+    """The plan that adds a sheet's checked rows, or None if none is new, and what to print."""
+    checked, unchecked = sheet.checked_cases(
+        path, gate.config.encoding, accept.labelled_fields(gate)
+    )
     new = accept.new_cases(gate, checked, path)
     lines = [f"Added {count(len(new), 'case')}."] if new else []
-    if others:
-        lines.append(f"Left out {count(others, 'row')} that nobody has checked.")
-    if known := len(checked) - len(new):
-        lines.append(f"Left out {count(known, 'row')} whose input is in the eval set already.")
+    if unchecked:
+        lines.append(f"Left out {count(unchecked, 'row')} that nobody has checked.")
+    if repeated := len(checked) - len(new):
+        lines.append(f"Left out {count(repeated, 'row')} whose input is in the eval set already.")
     if not new:
         return None, lines
     plan = accept.plan_new_cases(gate, new, path)
@@ -69,25 +66,32 @@ def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
 
 
 def _correct_labels(gate: Gate, arguments: argparse.Namespace) -> tuple[update.Plan, list[str]]:
-    if path := arguments.sheet:
+    """The plan that corrects labels, from a file of corrections or a result, and what to print."""
+    path = arguments.sheet or arguments.result
+    if arguments.sheet:
         corrections = read_corrections(path, gate.pin)
     else:
-        path, result = arguments.result, read_result(arguments.result)
+        result = read_result(path)
         corrections = accept.corrections_in(gate, result, path, arguments.case, arguments.field)
-    plan, lines = accept.plan_corrections(gate, corrections, path), []
-    for each in corrections:
-        old, new = (lookup(g.cases[each.id].expected, each.field) for g in (gate, plan.gate))
-        still = "" if min(plan.fresh[each.field][each.id].credits) == 1 else " (it fails on record)"
-        lines.append(f"{each.id}, {each.field}: {show(old)} -> {show(new)}{still}")
+    plan = accept.plan_corrections(gate, corrections, path)
+    lines = []
+    for correction in corrections:
+        case_id, name = correction.id, correction.field
+        old = lookup(gate.cases[case_id].expected, name)
+        new = lookup(plan.gate.cases[case_id].expected, name)
+        remark = "" if min(plan.fresh[name][case_id].credits) == 1 else " (it fails on record)"
+        lines.append(f"{case_id}, {name}: {show(old)} -> {show(new)}{remark}")
     return plan, lines
 
 
 def _write(plan: update.Plan) -> list[str]:
+    """Carry out a plan, and return what to print."""
     gate = plan.gate
     if gate.lock is None:
         write_in_order(list(plan.eval_set.items()))
         return [f"Wrote {gate.eval_set}. There is no lock yet: run `gate baseline`."]
-    lines = [f"warning: {text}" for text in update.record(gate, plan)[1]]
+    _, warnings = update.record(gate, plan)
+    lines = [f"warning: {text}" for text in warnings]
     if plan.lacking:
         lines.append(
             f"No answers of today's system are at hand for {short_list(plan.lacking)}. Run "

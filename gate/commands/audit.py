@@ -5,7 +5,7 @@ import argparse
 from gate.commands import common
 from gate.core.values import show
 from gate.evaluate.gate import load_gate
-from gate.reports.terminal import table
+from gate.reports.terminal import paragraphs, table
 from gate.tuning.audit import Finding, audit
 from gate.tuning.probes import chosen_checks
 
@@ -26,18 +26,21 @@ def run(arguments: argparse.Namespace) -> int:
     gate = load_gate(arguments.config)
     for name, checks in chosen_checks(gate, arguments.field).items():
         findings = audit(gate, name, checks, arguments.cases, arguments.seed)
-        rows = [(f.probe, _mistake(f), str(f.mistakes)) for f in findings]
-        lines = [f"{name} ({', '.join(check.grader for check in checks)})", ""]
-        lines += table([("Probe", "Mistake", "Rate (95% interval)"), *rows], left=(0, 1, 2))
-        for finding in findings:
-            if finding.examples:
-                lines += ["", f"{finding.probe}, {_mistake(finding)}:"]
-            for each in finding.examples[:_EXAMPLES]:
-                lines.append(f"  - {each.id}: {show(each.answer)}")
-                if each.reason:
-                    lines.append(f"    {each.reason}")
-        common.say([*lines, ""])
+        title = f"{name} ({', '.join(check.grader for check in checks)})"
+        rows = [("Probe", "Mistake", "Rate (95% interval)")]
+        rows += [(each.probe, _mistake(each), str(each.mistakes)) for each in findings]
+        examples = [_example_lines(finding) for finding in findings if finding.examples]
+        common.say([*paragraphs([title], table(rows, left=(0, 1, 2)), *examples), ""])
     return 0
+
+
+def _example_lines(finding: Finding) -> list[str]:
+    lines = [f"{finding.probe}, {_mistake(finding)}:"]
+    for example in finding.examples[:_EXAMPLES]:
+        lines.append(f"  - {example.id}: {show(example.answer)}")
+        if example.reason:
+            lines.append(f"    {example.reason}")
+    return lines
 
 
 def _mistake(finding: Finding) -> str:

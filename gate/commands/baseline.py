@@ -13,7 +13,7 @@ from gate.evaluate.gate import Gate, load_gate
 from gate.formats.targets import require_writable
 from gate.reports.private import withheld_problems
 from gate.reports.terminal import table
-from gate.reports.view.figures import NO_FIGURE
+from gate.reports.view.figures import percent_or_dash
 from gate.reports.view.remarks import label_note
 from gate.runtime.log import is_in_ci
 from gate.verdict.change import Change
@@ -58,8 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     lock, warnings = update.record(gate, plan)
     if gate.is_private and is_in_ci():
-        said = withheld_problems(map(Problem, warnings), str(gate.path))
-        warnings = [each.message for each in said]
+        problems = withheld_problems(map(Problem, warnings), str(gate.path))
+        warnings = [problem.message for problem in problems]
     common.say(
         [
             *_figures(gate, lock, plan.names),
@@ -87,25 +87,26 @@ def _plan(gate: Gate, arguments: argparse.Namespace) -> update.Plan:
 def _figures(gate: Gate, lock: Lock, names: Iterable[str]) -> list[str]:
     rows = [("Field", "Was", "Baseline", "Cases")]
     for name in names:
-        recorded, stated = lock.tables[name], gate.config.fields[name].baseline
-        was = NO_FIGURE if stated is None else percent(stated)
+        recorded = lock.tables[name]
+        was = percent_or_dash(gate.config.fields[name].baseline)
         rows.append((name, was, percent(recorded.accuracy), str(len(recorded))))
     return table(rows)
 
 
 def _remarks(gate: Gate, lock: Lock, plan: update.Plan, is_ratchet: bool) -> Iterator[str]:
-    rules, old = gate.config.fields, gate.lock or Lock()
+    rules = gate.config.fields
+    old = gate.lock or Lock()
     if plan.lacking:
         yield (
             f"No answers are on record for {short_list(plan.lacking)}. Run `gate baseline "
             "--new-only`."
         )
-    for name in plan.names if is_ratchet else ():
-        before = old.table(name).select(lock.tables[name].ids)
-        if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
-            yield (
-                f"{name} rose, but these cases are now recorded as broken: {short_list(broke, 50)}."
-            )
+    if is_ratchet:
+        for name in plan.names:
+            before = old.table(name).select(lock.tables[name].ids)
+            if broke := Change(name, rules[name], lock.tables[name], before).moves.broke:
+                ids = short_list(broke, 50)
+                yield f"{name} rose, but these cases are now recorded as broken: {ids}."
     if lock.has_answers and not old.has_answers:
         yield _NOW_KEEPS_ANSWERS
     yield from label_note(

@@ -44,10 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
         lines.append("Every labelled answer passes today, so false fails are understated.")
     if fit.still_wrong:
         lines += ["", f"{count(len(fit.still_wrong), 'answer')} still graded wrongly:"]
-    for each in fit.still_wrong[:_MOST_LISTED]:
-        lines.append(
-            f"  - {each.id}: false {'fail' if each.label else 'pass'}: {show(each.actual)}"
-        )
+    for answer in fit.still_wrong[:_MOST_LISTED]:
+        mistake = "false fail" if answer.label else "false pass"
+        lines.append(f"  - {answer.id}: {mistake}: {show(answer.actual)}")
     if len(fit.still_wrong) > _MOST_LISTED:
         lines.append(f"  and {len(fit.still_wrong) - _MOST_LISTED} more")
     common.say(lines)

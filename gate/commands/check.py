@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import sys
-from pathlib import Path
 
 from gate.commands import common
 from gate.core.errors import GateError
@@ -13,7 +12,7 @@ from gate.github.event import Event, read_event, with_advice
 from gate.pipeline.check import Request, check
 from gate.reports.formats import RENDERERS, write_reports
 from gate.reports.private import for_this_machine
-from gate.reports.terminal import as_lines, render_terminal
+from gate.reports.terminal import render_terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="accept the weakenings that a report showed under ID; without one, any",
     )
-    for kind in RENDERERS:
-        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")
+    common.add_reports(parser, RENDERERS)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    paths = {kind: path for kind in RENDERERS if (path := getattr(arguments, kind))}
+    paths = common.report_paths(arguments, RENDERERS)
     protect_inputs(arguments.config, arguments.outputs + arguments.grades, paths.values())
     discard(paths.values())
     base = None
@@ -61,5 +59,5 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         common.emit(render_terminal(result))
     write_reports(result, paths)
-    sys.stderr.write(as_lines([f"Wrote the {kind} report to {to}" for kind, to in paths.items()]))
+    common.say_aside([f"Wrote the {kind} report to {path}" for kind, path in paths.items()])
     return result.exit_code

@@ -3,14 +3,14 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from gate.core.cases import UNSHARDED, parse_shard
 from gate.core.errors import GateError
 from gate.evaluate.gate import DEFAULT_CONFIG
 from gate.formats.outputs import MAX_REPEATS
-from gate.reports.terminal import as_lines
+from gate.reports.terminal import safe_text
 
 
 def add_config(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,10 @@ def add_files(parser: argparse.ArgumentParser, flag: str, summary: str) -> None:
     parser.add_argument(
         flag, type=Path, nargs="+", action="extend", default=[], metavar="FILE", help=summary
     )
+
+
+def add_names(parser: argparse.ArgumentParser, flag: str, metavar: str, summary: str) -> None:
+    parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=summary)
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +46,19 @@ def add_out_and_shard(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_reports(parser: argparse.ArgumentParser, kinds: Iterable[str]) -> None:
+    for kind in kinds:
+        parser.add_argument(f"--{kind}", type=Path, metavar="FILE", help=f"write the {kind} report")
+
+
+def report_paths(arguments: argparse.Namespace, kinds: Iterable[str]) -> dict[str, Path]:
+    """The path of each kind of report that was asked for."""
+    return {kind: path for kind in kinds if (path := getattr(arguments, kind))}
+
+
 def whole_number(most: int) -> Callable[[str], int]:
+    """An argument's type, for the numbers from 1 to `most`."""
+
     def read(text: str) -> int:
         if not text.isdecimal() or not 1 <= int(text) <= most:
             raise argparse.ArgumentTypeError(f"give a whole number from 1 to {most}")
@@ -52,15 +68,21 @@ def whole_number(most: int) -> Callable[[str], int]:
 
 
 def say(lines: Sequence[str]) -> None:
-    emit(as_lines(lines))
+    """Print lines, which may hold users' text, to standard output."""
+    emit(safe_text(lines))
+
+
+def say_aside(lines: Sequence[str]) -> None:
+    """Print such lines to standard error."""
+    sys.stderr.write(safe_text(lines))
 
 
 def emit(text: str) -> None:
+    """Print text as it is. Raises GateError if it cannot be written."""
     try:
         print(text, end="", flush=True)
-    except BrokenPipeError:  # `gate check | head` keeps its exit status
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes it at exit
-        message = f"standard output cannot be written: {error.strerror}. Check the disk."
-        raise GateError(message) from None
+        if not isinstance(error, BrokenPipeError):  # `gate check | head` keeps its exit status
+            message = f"standard output cannot be written: {error.strerror}. Check the disk."
+            raise GateError(message) from None

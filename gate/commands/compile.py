@@ -17,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    models, root = DEFAULTS, Path()
-    if not arguments.defaults:
+    if arguments.defaults:
+        models = DEFAULTS
+        root = Path()
+    else:
         gate = load_gate(arguments.config)
-        checks = gate.graders.values()
-        models = {
-            m: kind for each in checks for check in each for m, kind in check.models().items()
-        }
+        checks = [check for graders in gate.graders.values() for check in graders]
+        models = {model: kind for check in checks for model, kind in check.models().items()}
         root = gate.root
     if not models:
         common.say(["No grader uses a model, so there is nothing to compile."])

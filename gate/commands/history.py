@@ -1,14 +1,12 @@
 """`gate history`."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from gate.commands import common
 from gate.formats.targets import discard, protect_inputs
 from gate.pipeline.history import read_history
 from gate.reports.history import history_lines, render_history
-from gate.reports.terminal import as_lines
 from gate.runtime.disk import write_atomic
 
 
@@ -29,5 +27,5 @@ def run(arguments: argparse.Namespace) -> int:
     common.say(history_lines(history))
     if arguments.html:
         write_atomic(arguments.html, render_history(history))
-        sys.stderr.write(as_lines([f"Wrote the charts to {arguments.html}"]))
+        common.say_aside([f"Wrote the charts to {arguments.html}"])
     return 0

@@ -13,6 +13,7 @@ from gate.core.errors import GateError, short_list
 from gate.evaluate.gate import DEFAULT_CONFIG, load_gate
 from gate.formats.sheet import is_sheet
 from gate.graders import traits
+from gate.reports.terminal import paragraphs
 from gate.runtime.disk import write_atomic
 from gate.starter import draft
 from gate.starter.from_model import choose_from_model
@@ -45,12 +46,13 @@ def run(arguments: argparse.Namespace) -> int:
     config: Path = arguments.config
     if config.exists():
         raise GateError("already exists, and was left alone. Choose another --config.", config)
-    cases = arguments.cases or _find_cases(arguments.outputs, may_lack=bool(arguments.model))
-    if is_sheet(sheet := cases, arguments.encoding):
+    cases = arguments.cases or _find_cases(arguments.outputs, may_be_absent=bool(arguments.model))
+    if is_sheet(cases, arguments.encoding):
+        sheet = cases
         cases = config.parent / "cases.jsonl"
         common.say([cases_from_sheet(sheet, arguments.encoding, cases), ""])
-    given = choose_from_model(arguments.model) if arguments.model else None
-    plan = make_plan(cases, arguments.outputs, arguments.encoding, given)
+    from_model = choose_from_model(arguments.model) if arguments.model else None
+    plan = make_plan(cases, arguments.outputs, arguments.encoding, from_model)
     if not plan.choices:
         raise GateError("gives no field to grade. Add one.", arguments.model or cases)
     eval_set = Path(os.path.relpath(cases, config.parent)).as_posix()
@@ -60,15 +62,13 @@ def run(arguments: argparse.Namespace) -> int:
     parse_thresholds(text, config)
     write_atomic(config, text)
     workflow = draft.write_workflow(config, [] if function else arguments.outputs, system)
-    done = ["", f"Wrote {config}.", workflow, "", "Next:"]
-    common.say(
-        [
-            *_problems(plan, config, cases),
-            *_summary(plan),
-            *done,
-            *_next_steps(arguments, cases, plan),
-        ]
+    lines = paragraphs(
+        _problems(plan, config, cases),
+        _summary(plan),
+        [f"Wrote {config}.", workflow],
+        _next_steps(arguments, cases, plan),
     )
+    common.say(lines)
     return 0
 
 
@@ -83,8 +83,9 @@ def _problems(plan: Plan, config: Path, cases: Path) -> list[str]:
         if cases.exists():
             load_gate(config)
     except GateError as error:
-        problems[:0] = [f"`gate baseline` will stop at {problem}" for problem in error.problems]
-    return ["To settle:", *(f"  {problem}" for problem in problems), ""] if problems else []
+        stops = [f"`gate baseline` will stop at {problem}" for problem in error.problems]
+        problems = stops + problems
+    return ["To settle:", *(f"  {problem}" for problem in problems)] if problems else []
 
 
 def _summary(plan: Plan) -> list[str]:
@@ -95,7 +96,7 @@ def _summary(plan: Plan) -> list[str]:
             for key, value in choice.options.items()
             if key not in ("grader", "fields", "paths")
         ]
-        lines += [f"{choice.field}: {', '.join([choice.options['grader'], *settings])}"]
+        lines.append(f"{choice.field}: {', '.join([choice.options['grader'], *settings])}")
         lines += [f"  {text}" for text in (choice.why, choice.trial, choice.note) if text]
     if plan.cases > MOST_TRIED:
         lines += [
@@ -117,7 +118,9 @@ def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[
     needs_models = any(traits.needs_models(choice.options["grader"]) for choice in plan.choices)
     if needs_models and not importlib.util.find_spec("onnxruntime"):
         steps.append("Install Fieldgate's `compiled` extra, which grades free text.")
-    command = f"gate baseline{_flag(arguments.config)}"
+    command = "gate baseline"
+    if arguments.config != DEFAULT_CONFIG:
+        command += f" --config {shlex.quote(arguments.config.as_posix())}"
     if arguments.outputs and not arguments.system:
         steps += [
             f"{command} --outputs {shlex.join(map(str, arguments.outputs))}",
@@ -125,20 +128,19 @@ def _next_steps(arguments: argparse.Namespace, cases: Path, plan: Plan) -> list[
         ]
     else:
         steps.append(command)
-    return [f"  {step}" for step in steps]
+    return ["Next:", *(f"  {step}" for step in steps)]
 
 
-def _flag(config: Path) -> str:
-    return "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(config.as_posix())}"
-
-
-def _find_cases(outputs: Sequence[Path], may_lack: bool) -> Path:
-    found = sorted(Path().glob("cases.*")) or sorted(
+def _find_cases(outputs: Sequence[Path], may_be_absent: bool) -> Path:
+    """The one file here that could hold the cases, or a name for it if it `may_be_absent`."""
+    paths = sorted(Path().glob("cases.*")) or sorted(
         path
         for path in Path().iterdir()
         if path.suffix.lower() in _DATA_SUFFIXES and path not in outputs
     )
-    if len(found) == 1 or (may_lack and not found):
-        return found[0] if found else Path("cases.jsonl")
-    seen = f"It could be any of {short_list([path.name for path in found])}. " if found else ""
-    raise GateError(f"which file holds the cases? {seen}Run `gate init FILE`.")
+    if len(paths) == 1:
+        return paths[0]
+    if may_be_absent and not paths:
+        return Path("cases.jsonl")
+    choices = f"It could be any of {short_list([path.name for path in paths])}. " if paths else ""
+    raise GateError(f"which file holds the cases? {choices}Run `gate init FILE`.")

@@ -46,8 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = _inputs(arguments, gate)
     cases = label.unseen(inputs, gate.cases if gate else {}, bool(gate and gate.has_derived_ids))
     lines = []
-    if known := len(inputs) - len(cases):
-        lines.append(f"Left out {count(known, 'input')}: repeated, or in the eval set already.")
+    if repeated := len(inputs) - len(cases):
+        lines.append(f"Left out {count(repeated, 'input')}: repeated, or in the eval set already.")
     if not cases:
         common.say([*lines, "There is nothing to label."])
         return 0
@@ -61,18 +61,25 @@ def run(arguments: argparse.Namespace) -> int:
     rows = label.sheet_rows(cases, outputs, {name: places[name] for name in fields})
     write_label_sheet(sheet, fields, rows)
 
-    words = ["gate", "accept" if gate else "init", str(sheet)]
-    words += [] if gate else ["--system", arguments.system]
-    words += [] if config == DEFAULT_CONFIG else ["--config", str(config)]
     common.say(
         [
             *lines,
             f"Wrote {count(len(rows), 'row')} to {sheet}. Those whose runs differ come first.",
             "Correct the answers, write x under `checked` in each row that is then right, and run:",
-            f"  {shlex.join(words)}",
+            f"  {_next_command(arguments, has_gate=gate is not None)}",
         ]
     )
     return 0
+
+
+def _next_command(arguments: argparse.Namespace, has_gate: bool) -> str:
+    if has_gate:
+        words = ["gate", "accept", str(arguments.out)]
+    else:
+        words = ["gate", "init", str(arguments.out), "--system", arguments.system]
+    if arguments.config != DEFAULT_CONFIG:
+        words += ["--config", str(arguments.config)]
+    return shlex.join(words)
 
 
 def _require_new_sheet(arguments: argparse.Namespace) -> None:
@@ -91,13 +98,15 @@ def _inputs(arguments: argparse.Namespace, gate: Gate | None) -> list[Case]:
     encoding = arguments.encoding or (gate.config.encoding if gate else "utf-8")
     keys = gate.config.case_keys.model_dump(exclude_none=True) if gate else {}
     inputs = label.inputs_in(arguments.inputs, encoding, keys, eval_set.parent)
-    # Ids may repeat, so each is looked up by itself.
     root = arguments.config.parent
+    # Ids may repeat, so each is looked up by itself.
     return [with_files({case.id: case}, eval_set, root)[case.id] for case in inputs]
 
 
 def _calls(arguments: argparse.Namespace, gate: Gate | None, cases: dict[str, Case]) -> Calls:
-    root, system = arguments.config.parent, gate and gate.config.system
+    """The calls that answer these cases, by --system or else by the gate's system."""
+    root = arguments.config.parent
+    system = gate.config.system if gate else None
     if arguments.system:
         try:
             system = System.model_validate(system_for(arguments.system, root))

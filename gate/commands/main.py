@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +43,7 @@ _INTERRUPTED = 130
 
 
 def script() -> int:
-    """`main` as a process of its own."""
+    """Run `main` as a process of its own, and return its exit status."""
     # A run builds many long-lived objects and few cycles. By default the collector would rescan
     # them over and over, and once more on the way out.
     gc.set_threshold(1_000_000)
@@ -55,6 +55,7 @@ def script() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command that `argv` names, and return its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -64,17 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         return _report(error)
     try:
-        with contextlib.ExitStack() as stack:
-            if os.environ.get("GITHUB_ACTIONS") == "true" and words[0] not in _ANNOTATING:
-                from gate.github.runner import commands_stopped
-
-                stack.enter_context(commands_stopped())
-            if threading.current_thread() is threading.main_thread():
-                # A cancelled job ends as Ctrl-C does, and takes its child processes along.
-                former = signal.signal(
-                    signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
-                )
-                stack.callback(signal.signal, signal.SIGTERM, former)
+        with _runner_commands_stopped(words[0]), _sigterm_as_interrupt():
             return int(arguments.run(arguments))
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
@@ -86,6 +77,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     gc.collect()
     print("error: ran out of memory. Use a larger machine, or --shard.", file=sys.stderr)
     return _COULD_NOT_JUDGE
+
+
+def _runner_commands_stopped(command: str) -> contextlib.AbstractContextManager[None]:
+    """In GitHub Actions, keeps the runner from obeying what the team's code prints."""
+    if os.environ.get("GITHUB_ACTIONS") != "true" or command in _ANNOTATING:
+        return contextlib.nullcontext()
+    from gate.github.runner import commands_stopped
+
+    return commands_stopped()
+
+
+@contextlib.contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Makes a cancelled job end as Ctrl-C does, which takes its child processes along."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    former = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, former)
 
 
 class _Once(argparse.Action):
@@ -103,6 +116,7 @@ class _Once(argparse.Action):
 
 
 def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    """A parser of all commands, with the options of the `wanted` ones only."""
     parser = argparse.ArgumentParser(
         prog="gate",
         usage="%(prog)s [-h] [--version] COMMAND ...",
@@ -133,14 +147,15 @@ def _listing(title: str, commands: dict[str, str]) -> str:
 
 
 def _report(error: BaseException, config: Path | None = None) -> int:
+    """Print what stopped a command, and return the exit status for it."""
     from gate.evaluate.gate import is_private_gate
     from gate.reports.private import withheld_problems
-    from gate.reports.terminal import as_lines
+    from gate.reports.terminal import safe_text
     from gate.runtime.log import is_in_ci
     from gate.runtime.secrets import problems_of
 
     problems = problems_of(error)
     if config and is_in_ci() and is_private_gate(Path(config)):
         problems = withheld_problems(problems, str(config))
-    sys.stderr.write(as_lines([f"error: {problem}" for problem in problems]))
+    sys.stderr.write(safe_text([f"error: {problem}" for problem in problems]))
     return _COULD_NOT_JUDGE

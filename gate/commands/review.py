@@ -31,6 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _draw(arguments: argparse.Namespace) -> list[str]:
+    """Write a sample of passing answers to a sheet, and return what to print."""
     sheet = arguments.out
     if not 0 < arguments.share <= 1:
         raise GateError("--share must be above 0 and at most 1. For 10%, write 0.1.")
@@ -56,17 +57,18 @@ def _draw(arguments: argparse.Namespace) -> list[str]:
 
 
 def _estimate(arguments: argparse.Namespace) -> list[str]:
+    """A line for each field of the filled sheets, with its rate of inventions."""
     gate = load_gate(arguments.config)
     labels = read_labels(arguments.labels, gate.config.encoding)
     if arguments.field:
         (wanted,) = chosen_checks(gate, arguments.field)
-        labels = [each for each in labels if each.field in (None, wanted)]
-    filled = [each for each in labels if each.label is not None]
+        labels = [row for row in labels if row.field in (None, wanted)]
+    filled = [row for row in labels if row.label is not None]
     if not filled:
         raise GateError("no row has a verdict. Write ok or invented under `verdict`.")
     lines = []
-    for name in dict.fromkeys(each.field for each in filled):
-        invented = rate((each.group, not each.label) for each in filled if each.field == name)
+    for name in dict.fromkeys(row.field for row in filled):
+        invented = rate((row.group, not row.label) for row in filled if row.field == name)
         lines.append(f"{name or 'all'}: invention rate among passing answers {invented}")
     if len(filled) < len(labels):
         lines.append(f"Left out: {count(len(labels) - len(filled), 'row')} without a verdict.")

@@ -16,13 +16,10 @@ from gate.runtime.secrets import redactor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for flag, kind, summary in (
-        ("--case", "ID", "these cases; write --case=-1 for an id that starts with a dash"),
-        ("--tag", "TAG", "the cases that have any of these tags"),
-    ):
-        parser.add_argument(
-            flag, nargs="+", action="extend", default=[], metavar=kind, help=summary
-        )
+    common.add_names(
+        parser, "--case", "ID", "these cases; write --case=-1 for an id that starts with a dash"
+    )
+    common.add_names(parser, "--tag", "TAG", "the cases that have any of these tags")
     parser.add_argument(
         "--failed", type=Path, metavar="RESULT", help="the cases at fault in a JSON result"
     )
@@ -33,26 +30,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     gate = load_gate(arguments.config)
-    ids, gone = list(arguments.case), []
+    ids = list(arguments.case)
+    warnings = []
     if arguments.failed:
         result = read_result(arguments.failed)
         failed = at_fault(result) or _failing(result)
         ids += [case_id for case_id in failed if case_id in gate.cases]
         if lost := [case_id for case_id in failed if case_id not in gate.cases]:
-            gone = [f"{gate.eval_set} does not have the failed cases {short_list(lost)}."]
+            message = f"{gate.eval_set} does not have the failed cases {short_list(lost)}."
+            if not (ids or arguments.tag):
+                raise GateError(f"{message} Check --config.")
+            warnings.append(message)
         if not (ids or arguments.tag):
-            if gone:
-                raise GateError(f"{gone[0]} Check --config.")
             common.say([f"{arguments.failed} names no failing case, so nothing was tried."])
             return 0
     cases = choose(gate, ids, arguments.tag)
     former = in_full.set(True)
     try:
-        trials, warnings = try_cases(gate, cases, arguments.outputs, arguments.repeats)
+        trials, run_warnings = try_cases(gate, cases, arguments.outputs, arguments.repeats)
     finally:
         in_full.reset(former)
     # Answers are masked already, but a case's own text may hold a secret too.
-    lines = [*trial_lines(trials), *(f"warning: {text}" for text in (*gone, *warnings))]
+    lines = [*trial_lines(trials), *(f"warning: {text}" for text in (*warnings, *run_warnings))]
     common.say(redactor()(lines))
     return 0
 

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from gate.core.errors import GateError
 from gate.core.result import weakenings_id
@@ -16,6 +17,8 @@ LABEL = "gate:accept"
 
 @dataclass(frozen=True)
 class Acceptance:
+    """Asks a pull request whether its labels accept the weakenings with these keys."""
+
     github: GitHub
     event: Event
     name: str
@@ -24,32 +27,32 @@ class Acceptance:
         if self.event.pull_number is None:
             return Consent(False)
         thread = Thread(self.github, self.event.pull_number, self.name)
-        shown = weakenings_id(keys)
+        change_id = weakenings_id(keys)
         try:
             labels = {label["name"] for label in thread.pull()["labels"]}
-            if f"{LABEL}:{shown}" in labels:
+            if f"{LABEL}:{change_id}" in labels:
                 return Consent(True)
             if not any(f"{label}:".startswith(f"{LABEL}:") for label in labels):
                 return Consent(False)
             comment = thread.own_comment()
             if accepted_keys(comment).issuperset(keys):
                 return Consent(True)
-            added = self._labelled_since_push(thread) if LABEL in labels else None
+            labelled_at = self._labelled_since_push(thread) if LABEL in labels else None
         except GitHubError as error:
             raise GateError(
                 f"the pull request's labels cannot be read ({error}). Give the job "
                 "`permissions: pull-requests: write`, or run it again."
             ) from None
         # Whoever added the label saw the commit and, if there was one, the comment.
-        if added and (not comment or (shown in comment["body"] and comment["updated_at"] <= added)):
+        if labelled_at and (not comment or _showed(comment, change_id, labelled_at)):
             return Consent(True)
-        again = (
-            "" if self.event.name == "merge_group" else f"remove `{LABEL}` and add it again, or "
-        )
+        remedy = f"add the label `{LABEL}:{change_id}`"
+        if self.event.name != "merge_group":
+            remedy = f"remove `{LABEL}` and add it again, or {remedy}"
         return Consent(
             False,
             "The label is older than these changes to the gate, or than the report of them. To "
-            f"accept them, {again}add the label `{LABEL}:{shown}`.",
+            f"accept them, {remedy}.",
         )
 
     def _labelled_since_push(self, thread: Thread) -> str | None:
@@ -58,15 +61,16 @@ class Acceptance:
         if event.action == "opened" or (event.action, event.label) == ("labeled", LABEL):
             return event.time
         # A re-run has its first event's payload. All times are GitHub's; a commit's can be forged.
-        since = (event.is_about_a_label and self._push_time()) or event.time
+        pushed_at = self._push_time() if event.is_about_a_label else None
+        since = pushed_at or event.time
         if not since:  # a merge queue's commit, which nobody has seen
             return None
         # Labels added together share a second.
         may_tie = event.action == "labeled" and since == event.time
         times = (
-            str(each["created_at"])
-            for each in self.github.pages(f"{thread.issue_url}/events")
-            if each["event"] == "labeled" and each["label"]["name"] == LABEL
+            str(entry["created_at"])
+            for entry in self.github.pages(f"{thread.issue_url}/events")
+            if entry["event"] == "labeled" and entry["label"]["name"] == LABEL
         )
         return max((t for t in times if t > since or (may_tie and t == since)), default=None)
 
@@ -79,3 +83,8 @@ class Acceptance:
             if latest["after"] == self.event.commit:
                 return str(latest["timestamp"])
         return None
+
+
+def _showed(comment: dict[str, Any], change_id: str, time: str) -> bool:
+    """Whether the comment already showed these weakenings at that time."""
+    return change_id in comment["body"] and comment["updated_at"] <= time

@@ -44,7 +44,7 @@ _FILES = {
 
 
 def run_action() -> int:
-    """The step's exit status."""
+    """Run the Action, and return the step's exit status."""
     inputs, bad_input = read_inputs(os.environ)
     event = Event("", None)
     paths = {kind: _folder(inputs) / name for kind, name in _FILES.items()}
@@ -119,7 +119,8 @@ def _kept_outputs(inputs: Inputs, event: Event) -> Path | None:
         for file in folder.iterdir():
             if not (event.is_about_a_label and file.name.startswith(tree)):
                 file.unlink()
-        (path := folder / f"{tree}.jsonl").touch()
+        path = folder / f"{tree}.jsonl"
+        path.touch()
         return path
     return None
 
@@ -160,9 +161,10 @@ def _give_away(*files: Path) -> None:
     if os.name != "posix" or os.geteuid() != 0:
         return
     workspace = Path.cwd().stat()
-    cache = cache_folder(Path.cwd())
-    owned = [path for file in files if file.exists() for path in (_REPORTS, file.parent, file)]
-    for path in (*owned, *([cache, *cache.rglob("*")] if cache else ())):
+    paths = [path for file in files if file.exists() for path in (_REPORTS, file.parent, file)]
+    if cache := cache_folder(Path.cwd()):
+        paths += [cache, *cache.rglob("*")]
+    for path in paths:
         with contextlib.suppress(OSError):
             os.chown(path, workspace.st_uid, workspace.st_gid, follow_symlinks=False)
 
@@ -175,12 +177,12 @@ def _annotate(result: Result, inputs: Inputs) -> None:
         runner.annotate(
             "error", "Could not judge", Problem(mask(problem.message), file, problem.line)
         )
-    for title, message, line in _failures(result):
+    for title, message, line in _failure_annotations(result):
         problem = Problem(mask(message), config, line)
         runner.annotate("error" if inputs.fail_on_regression else "warning", title, problem)
 
 
-def _failures(result: Result) -> Iterator[tuple[str, str, int | None]]:
+def _failure_annotations(result: Result) -> Iterator[tuple[str, str, int | None]]:
     """The title, message and line of each annotation."""
     for name in result.regressed_fields:
         field = result.fields[name]
@@ -192,12 +194,12 @@ def _failures(result: Result) -> Iterator[tuple[str, str, int | None]]:
         if rule.level == "failed":
             yield rule.title.capitalize(), rule.message, rule.line
     if result.base and result.is_weakened:
-        for each in result.base.weakenings[:10]:
-            yield "Gate weakened", f"{each.what} was {each.old}, is {each.new}", each.line
+        for change in result.base.weakenings[:10]:
+            yield "Gate weakened", f"{change.what} was {change.old}, is {change.new}", change.line
 
 
 def _comment(result: Result, inputs: Inputs, number: int) -> None:
-    """Whatever goes wrong here, the verdict stands."""
+    """Publish the comment. A failure is only a warning, since the verdict stands."""
     try:
         if not inputs.token:
             raise ValueError("the input `github-token` is empty")

@@ -17,7 +17,10 @@ _MOST_PAGES = 200
 
 
 class GitHubError(Exception):
-    """`wait` is set if trying again can help: the seconds that GitHub asked for, or 0."""
+    """A request that failed.
+
+    `wait` is set if trying again can help: the seconds that GitHub asked for, or 0.
+    """
 
     def __init__(self, message: str, status: int | None = None, wait: float | None = None) -> None:
         super().__init__(message)
@@ -55,16 +58,18 @@ class GitHub:
             return response
         try:
             body = response.json()
-            said = f"{body['message']} {body.get('errors', '')}".strip()
+            explanation = f"{body['message']} {body.get('errors', '')}".strip()
         except (KeyError, TypeError, ValueError):
-            said = response.reason_phrase
-        message = f"GitHub answered {response.status_code}: {shorten(said, 300)}"
-        raise GitHubError(message, response.status_code, _wait(response, said))
+            explanation = response.reason_phrase
+        message = f"GitHub answered {response.status_code}: {shorten(explanation, 300)}"
+        raise GitHubError(message, response.status_code, _wait(response, explanation))
 
     def request(self, method: str, url: str, **options: Any) -> httpx.Response:
+        """The successful response, after as many attempts as can help."""
         return retrying(partial(self.send, method, url, **options))
 
     def pages(self, url: str, **query: str) -> Iterator[Any]:
+        """The entries of a list, from all of its pages."""
         following = str(httpx.URL(url, params={**query, "per_page": "100"}))
         for _ in range(_MOST_PAGES):
             response = self.request("GET", following)
@@ -82,7 +87,7 @@ def retrying(action: Callable[[], T]) -> T:
     return with_retries(action, lambda e: e.wait if isinstance(e, GitHubError) else None)
 
 
-def _wait(response: httpx.Response, said: str) -> float | None:
+def _wait(response: httpx.Response, explanation: str) -> float | None:
     """The seconds that GitHub asks to wait, or None if trying again cannot help."""
     headers, status = response.headers, response.status_code
     if status < 500 and status not in (403, 429):
@@ -92,6 +97,6 @@ def _wait(response: httpx.Response, said: str) -> float | None:
     reset = headers.get("x-ratelimit-reset", "")
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(0, int(reset) - time.time())
-    if "secondary rate limit" in said.lower():
+    if "secondary rate limit" in explanation.lower():
         return 60
     return None if status == 403 else 0

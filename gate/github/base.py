@@ -20,7 +20,8 @@ class ApiCommit:
     """A `Commit` whose files are fetched one by one."""
 
     def __init__(self, github: GitHub, event: Event, workspace: Path) -> None:
-        self.github, self.top = github, workspace
+        self.github = github
+        self.top = workspace
         with _reading():
             self.sha = self._base_of_checkout(event)
 
@@ -72,7 +73,7 @@ class ApiCommit:
 
     def blobs(self) -> dict[str, str]:
         entries = self._tree["tree"]
-        return {each["path"]: each.get("sha", "") for each in entries if each["type"] == "blob"}
+        return {entry["path"]: entry.get("sha", "") for entry in entries if entry["type"] == "blob"}
 
     @cached_property
     def _tree(self) -> Any:
@@ -83,6 +84,7 @@ class ApiCommit:
 
 @contextlib.contextmanager
 def _reading() -> Iterator[None]:
+    """Turns a failed request into a GateError that names the permission needed."""
     try:
         yield
     except GitHubError as error:

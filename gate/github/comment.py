@@ -17,6 +17,7 @@ from gate.formats.results import read_result
 from gate.github.api import GitHub, GitHubError, retrying
 from gate.github.event import read_workflow_run, report_artifact
 from gate.reports.markdown import render_markdown
+from gate.reports.view.figures import has_moved
 
 Mode: TypeAlias = Literal["always", "on-change", "never"]
 
@@ -27,13 +28,16 @@ _MOST_KEYS = 200
 
 
 def marker(name: str) -> str:
+    """The hidden first line of the comment of the gate with this name."""
     return f"<!-- fieldgate:{quote(name or 'default', safe='').replace('--', '-%2D')} -->"
 
 
 def accepted_keys(comment: dict[str, Any] | None) -> set[str]:
     """The weakenings that were last accepted, which the comment's second line remembers."""
-    found = _ACCEPTED.match(comment["body"].partition("\n")[2]) if comment else None
-    return set(found[1].split()) if found else set()
+    if comment is None:
+        return set()
+    memory = _ACCEPTED.match(comment["body"].partition("\n")[2])
+    return set(memory[1].split()) if memory else set()
 
 
 @dataclass
@@ -56,6 +60,7 @@ class Thread:
         return self.github.request("GET", f"{self.github.repo_url}/pulls/{self.number}").json()
 
     def own_comment(self) -> dict[str, Any] | None:
+        """This gate's comment, if it has one."""
         for comment in self.github.pages(f"{self.issue_url}/comments"):
             # Only the first line counts: a reply or a model's text may quote the marker.
             is_marked = (comment.get("body") or "").startswith(marker(self.name))
@@ -72,16 +77,12 @@ class Thread:
         # A POST that timed out may have gone through, so every attempt lists afresh.
         try:
             existing = self.own_comment()
-            if self._has_moved_on(result):
+            if self._has_newer_commit(result):
                 return "The pull request has a newer commit, so its comment was left alone."
         except GitHubError as error:
             error.wait = None  # these have had their own retries
             raise
-        keys = accepted_keys(existing)
-        if result.base and result.base.accepted:
-            keys = {each.key for each in result.base.weakenings if _KEY.fullmatch(each.key)}
-        memory = f"<!-- accepted {' '.join(sorted(keys)[:_MOST_KEYS])} -->\n" if keys else ""
-        body = f"{marker(self.name)}\n{memory}{markdown}"
+        body = f"{marker(self.name)}\n{_accepted_line(result, existing)}{markdown}"
         if existing is None:
             if mode == "on-change" and not _is_news(result):
                 return "Nothing changed, so no comment was posted."
@@ -97,7 +98,8 @@ class Thread:
                 raise
         return "Updated the comment."
 
-    def _has_moved_on(self, result: Result) -> bool:
+    def _has_newer_commit(self, result: Result) -> bool:
+        """Whether the pull request is at another commit than the result's."""
         try:
             return bool(self.pull()["head"]["sha"] != result.commit)
         except GitHubError as error:
@@ -106,47 +108,11 @@ class Thread:
             raise
 
 
-def why_not_posted(error: Exception) -> str:
-    if not isinstance(error, GitHubError):
-        return f"The comment was not posted ({describe(error)})."
-    advice = ""
-    if "locked" in str(error):
-        advice = " Unlock the conversation to get one."
-    elif error.status == 401:
-        advice = " Check `github-token`."
-    elif error.status in (403, 404) and "rate limit" not in str(error):
-        advice = (
-            " Give the job `permissions: pull-requests: write`. A fork's pull request always has a"
-            " read-only token."
-        )
-    return f"The comment was not posted ({error}).{advice}"
-
-
-def _is_news(result: Result) -> bool:
-    moved = (
-        f.status != "ok" or f.change or f.newly_failing or f.fixed for f in result.fields.values()
-    )
-    return result.verdict != "pass" or any(moved) or bool(result.base and result.base.accepted)
-
-
-def _own_login(github: GitHub) -> str:
-    try:
-        return str(github.request("GET", f"{github.url}/user").json()["login"])
-    except GitHubError as error:
-        if error.wait is not None:
-            raise
-    # An app's token, the default one included, cannot read /user.
-    if github.graphql_url:
-        try:
-            reply = github.request("POST", github.graphql_url, json={"query": "{viewer{login}}"})
-            return str(reply.json()["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
-        except (GitHubError, KeyError, TypeError, ValueError):
-            pass
-    return _ACTIONS_BOT
-
-
 def post_stored(path: Path, name: str, mode: Mode, report_url: str) -> str:
-    """The pull request comes from the event and the API, never from the file."""
+    """Post a stored result, and return what was done.
+
+    The pull request comes from the event and the API, never from the file.
+    """
     token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")
     if not token:
         raise GateError("GITHUB_TOKEN is not set. Add it to this step's `env`.")
@@ -162,9 +128,62 @@ def post_stored(path: Path, name: str, mode: Mode, report_url: str) -> str:
         if event.head:  # for a fork, the event lists no pull request
             pulls = github.pages(f"{github.repo_url}/pulls", head=event.head, state="open")
             numbers = [pull["number"] for pull in pulls if pull["head"]["sha"] == event.commit]
-        said = [
+        outcomes = [
             Thread(github, number, name).publish(result, mode, report_url) for number in numbers
         ]
     except GitHubError as error:
         raise GateError(why_not_posted(error)) from None
-    return said[0] if said else "No open pull request is at this commit, so nothing was posted."
+    return (
+        outcomes[0]
+        if outcomes
+        else "No open pull request is at this commit, so nothing was posted."
+    )
+
+
+def why_not_posted(error: Exception) -> str:
+    """The message for a failure to comment, with its remedy if one is known."""
+    if not isinstance(error, GitHubError):
+        return f"The comment was not posted ({describe(error)})."
+    advice = ""
+    if "locked" in str(error):
+        advice = " Unlock the conversation to get one."
+    elif error.status == 401:
+        advice = " Check `github-token`."
+    elif error.status in (403, 404) and "rate limit" not in str(error):
+        advice = (
+            " Give the job `permissions: pull-requests: write`. A fork's pull request always has a"
+            " read-only token."
+        )
+    return f"The comment was not posted ({error}).{advice}"
+
+
+def _accepted_line(result: Result, comment: dict[str, Any] | None) -> str:
+    """The hidden line that `accepted_keys` reads. Empty if nothing was ever accepted."""
+    if result.base and result.base.accepted:
+        keys = {each.key for each in result.base.weakenings if _KEY.fullmatch(each.key)}
+    else:
+        keys = accepted_keys(comment)
+    return f"<!-- accepted {' '.join(sorted(keys)[:_MOST_KEYS])} -->\n" if keys else ""
+
+
+def _is_news(result: Result) -> bool:
+    """Whether a result is worth a first comment under `on-change`."""
+    is_accepted = result.base is not None and result.base.accepted
+    return result.verdict != "pass" or is_accepted or any(map(has_moved, result.fields.values()))
+
+
+def _own_login(github: GitHub) -> str:
+    """The name under which the token's comments appear."""
+    try:
+        return str(github.request("GET", f"{github.url}/user").json()["login"])
+    except GitHubError as error:
+        if error.wait is not None:
+            raise
+    # An app's token, the default one included, cannot read /user.
+    if github.graphql_url:
+        try:
+            reply = github.request("POST", github.graphql_url, json={"query": "{viewer{login}}"})
+            return str(reply.json()["data"]["viewer"]["login"]).removesuffix("[bot]") + "[bot]"
+        except (GitHubError, KeyError, TypeError, ValueError):
+            pass
+    return _ACTIONS_BOT

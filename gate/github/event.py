@@ -10,12 +10,23 @@ from typing import Any
 
 from gate.core.errors import GateError
 from gate.core.result import Result, warning
-from gate.reports.view.cases import Artifact
+from gate.reports.view.advice import Artifact
 from gate.runtime.disk import read_text
+
+_FORK = (
+    "A fork's pull request gets no secrets. If a key is what is missing, a maintainer can review "
+    "the change and push it to a branch of this repository."
+)
+_DEPENDABOT = (
+    "Dependabot's runs get none of the Actions secrets. If a key is what is missing, add it under "
+    "the same name as a Dependabot secret."
+)
 
 
 @dataclass(frozen=True)
 class Event:
+    """The event that started a workflow. `commit` is the one that it is about."""
+
     name: str
     commit: str | None
     pull_number: int | None = None
@@ -39,28 +50,59 @@ class Event:
 
 
 def read_event(environment: Mapping[str, str]) -> Event:
+    """This run's event. Only a pull request's or a merge group's payload is read."""
     name = environment.get("GITHUB_EVENT_NAME", "")
     plain = Event(name, environment.get("GITHUB_SHA"))
     if not (plain.gets_comment or name == "merge_group"):
         return plain
-    return _read(environment, name)
+    return _read_payload(environment, name)
 
 
 def read_workflow_run(environment: Mapping[str, str]) -> Event:
+    """As `read_event`, but a workflow_run event is about the run that has ended."""
     if environment.get("GITHUB_EVENT_NAME") != "workflow_run":
         return read_event(environment)
-    return _read(environment, "workflow_run")
+    return _read_payload(environment, "workflow_run")
 
 
-def _read(environment: Mapping[str, str], name: str) -> Event:
+def artifact_name(kind: str, name: str, shard: str = "") -> str:
+    """The name under which the Action uploads a gate's reports or grades."""
+    parts = ("fieldgate", kind, name, shard.replace("/", "-of-"))
+    return re.sub(r"[^\w-]", "_", "-".join(filter(None, parts)))
+
+
+def report_artifact(name: str) -> Artifact | None:
+    """Where a gate's reports can be downloaded, if they were made in a workflow."""
+    run_id = os.environ.get("GITHUB_RUN_ID", "")
+    if os.environ.get("GITHUB_EVENT_NAME") == "workflow_run":
+        run_id = read_workflow_run(os.environ).run_id
+    repository = os.environ.get("GITHUB_REPOSITORY", "")
+    return Artifact(repository, run_id, artifact_name("report", name)) if run_id else None
+
+
+def with_advice(result: Result, event: Event) -> Result:
+    """The result, with a warning if it is an error in a run that gets no secrets.
+
+    The team's code reports a missing key in its own words, so any error gets the warning.
+    """
+    if result.verdict != "error":
+        return result
+    if event.name == "pull_request" and event.is_fork:
+        return replace(result, findings=[*result.findings, warning(_FORK)])
+    if os.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
+        return replace(result, findings=[*result.findings, warning(_DEPENDABOT)])
+    return result
+
+
+def _read_payload(environment: Mapping[str, str], name: str) -> Event:
     path = Path(environment.get("GITHUB_EVENT_PATH", ""))
     try:
-        return _event(name, json.loads(read_text(path)))
+        return _parse_payload(name, json.loads(read_text(path)))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise GateError(f"is not a {name} event. Check GITHUB_EVENT_PATH.", path) from None
 
 
-def _event(name: str, payload: dict[str, Any]) -> Event:
+def _parse_payload(name: str, payload: dict[str, Any]) -> Event:
     if name == "workflow_run":
         run = payload[name]
         owner = run["head_repository"]["full_name"].partition("/")[0]
@@ -84,39 +126,3 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         head_branch=pull["head"].get("ref", ""),
         is_fork=head != base,
     )
-
-
-def artifact_name(kind: str, name: str, shard: str = "") -> str:
-    """The name under which the Action uploads a gate's reports or grades."""
-    parts = ("fieldgate", kind, name, shard.replace("/", "-of-"))
-    return re.sub(r"[^\w-]", "_", "-".join(filter(None, parts)))
-
-
-def report_artifact(name: str) -> Artifact | None:
-    """Where a gate's reports can be downloaded, if they were made in a workflow."""
-    run_id = os.environ.get("GITHUB_RUN_ID", "")
-    if os.environ.get("GITHUB_EVENT_NAME") == "workflow_run":
-        run_id = read_workflow_run(os.environ).run_id
-    repository = os.environ.get("GITHUB_REPOSITORY", "")
-    return Artifact(repository, run_id, artifact_name("report", name)) if run_id else None
-
-
-_FORK = (
-    "A fork's pull request gets no secrets. If a key is what is missing, a maintainer can review "
-    "the change and push it to a branch of this repository."
-)
-_DEPENDABOT = (
-    "Dependabot's runs get none of the Actions secrets. If a key is what is missing, add it under "
-    "the same name as a Dependabot secret."
-)
-
-
-def with_advice(result: Result, event: Event) -> Result:
-    """The team's own code reports a missing key in its own words, so any error gets the advice."""
-    if result.verdict != "error":
-        return result
-    if event.name == "pull_request" and event.is_fork:
-        return replace(result, findings=[*result.findings, warning(_FORK)])
-    if os.environ.get("GITHUB_ACTOR") == "dependabot[bot]":
-        return replace(result, findings=[*result.findings, warning(_DEPENDABOT)])
-    return result

@@ -24,7 +24,10 @@ class Inputs:
 
 
 def read_inputs(environment: Mapping[str, str]) -> tuple[Inputs, GateError | None]:
-    """Inputs that can be read are kept beside the error, so that it can still be published."""
+    """The inputs, and the first error in them.
+
+    Those that can be read are kept beside the error, so that it can still be published.
+    """
     errors: list[GateError] = []
 
     def text(name: str) -> str:
@@ -52,7 +55,10 @@ def read_inputs(environment: Mapping[str, str]) -> tuple[Inputs, GateError | Non
 
 
 def _in_container(listing: str, environment: Mapping[str, str]) -> str:
-    """The runner translates a path of its own only at the very start of an input."""
+    """A list of paths, with the runner's own folders renamed as the container sees them.
+
+    The runner does that itself only at the very start of an input.
+    """
     work = PurePosixPath(environment.get("RUNNER_WORKSPACE", ""))
     if not work.is_absolute() or Path(work).exists():
         return listing
@@ -64,10 +70,14 @@ def _in_container(listing: str, environment: Mapping[str, str]) -> str:
 
 
 def _paths(listing: str) -> tuple[Path, ...]:
-    """One path or pattern a line; a line that names no file is split at spaces and commas."""
+    """The files of a list that has a path or pattern on each line.
+
+    A line that names no file is split at spaces and commas.
+    """
     names = []
     for line in filter(None, map(str.strip, listing.splitlines())):
-        for pattern in [line] if _matches(line) else line.replace(",", " ").split():
+        patterns = [line] if _matches(line) else line.replace(",", " ").split()
+        for pattern in patterns:
             names += _matches(pattern) or [pattern]  # a missing file is reported when it is read
     return tuple(map(Path, names))
 

@@ -14,20 +14,16 @@ from gate.reports.escape import one_line
 def annotate(level: Literal["error", "warning", "notice"], title: str, problem: Problem) -> None:
     properties = {"file": problem.file, "line": problem.line, "title": title}
     listed = ",".join(
-        f"{key}={_data(str(value)).replace(':', '%3A').replace(',', '%2C')}"
+        f"{key}={_escape(str(value)).replace(':', '%3A').replace(',', '%2C')}"
         for key, value in properties.items()
         if value
     )
-    print(f"::{level} {listed}::{_data(problem.message)}", flush=True)
-
-
-def _data(text: str) -> str:
-    return one_line(text).replace("%", "%25")
+    print(f"::{level} {listed}::{_escape(problem.message)}", flush=True)
 
 
 @contextlib.contextmanager
 def commands_stopped() -> Iterator[None]:
-    """The system and custom graders print to standard error; nothing there may be a command."""
+    """Keeps the runner from obeying what the system and custom graders print meanwhile."""
     token = uuid.uuid4().hex
     print(f"::stop-commands::{token}", file=sys.stderr, flush=True)
     try:
@@ -38,15 +34,19 @@ def commands_stopped() -> Iterator[None]:
 
 def set_outputs(outputs: Mapping[str, str]) -> None:
     end = uuid.uuid4().hex
-    _append("GITHUB_OUTPUT", "".join(_output(*entry, end) for entry in outputs.items()))
-
-
-def _output(name: str, value: str, end: str) -> str:
-    return f"{name}={value}\n" if value.isprintable() else f"{name}<<{end}\n{value}\n{end}\n"
+    entries = (
+        f"{name}={value}\n" if value.isprintable() else f"{name}<<{end}\n{value}\n{end}\n"
+        for name, value in outputs.items()
+    )
+    _append("GITHUB_OUTPUT", "".join(entries))
 
 
 def write_summary(markdown: str) -> None:
     _append("GITHUB_STEP_SUMMARY", markdown)
+
+
+def _escape(text: str) -> str:
+    return one_line(text).replace("%", "%25")
 
 
 def _append(variable: str, text: str) -> None:
