@@ -45,9 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _add_cases(gate: Gate, path: Path) -> tuple[update.Plan | None, list[str]]:
     """The plan that adds a sheet's checked rows, or None if none is new, and what to print."""
-    checked, unchecked = sheet.checked_cases(
-        path, gate.config.encoding, accept.labelled_fields(gate)
-    )
+    fields = accept.labelled_fields(gate)
+    checked, unchecked = sheet.checked_cases(path, gate.config.encoding, fields)
     new = accept.new_cases(gate, checked, path)
     lines = [f"Added {count(len(new), 'case')}."] if new else []
     if unchecked:

@@ -260,7 +260,10 @@ class _Comment:
         lead = (
             "If an answer is right, accept it and commit. Name only the cases that you have read:"
         )
-        return "\n".join([lead, *(f"- {self._command(command)}" for command in commands)])
+        lines = [lead, *(f"- {self._command(command)}" for command in commands)]
+        if self._result.private:
+            lines += ["", advice.DO_NOT_COMMIT]
+        return "\n".join(lines)
 
     # The failing cases
 

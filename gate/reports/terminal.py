@@ -5,7 +5,9 @@ from collections.abc import Container, Sequence
 from gate.core.errors import count, short_list
 from gate.core.result import Result
 from gate.core.values import percent, shorten
+from gate.formats.rows import DERIVED_ID
 from gate.reports.escape import EmailMask, one_line
+from gate.reports.private import WITHHELD
 from gate.reports.view import advice, remarks
 from gate.reports.view.cases import CaseRow, case_rows, failures, to_fix
 from gate.reports.view.figures import STATUS_WORDS, FieldRow, collapses, field_rows, headline
@@ -43,10 +45,10 @@ def field_details(result: Result, name: str) -> list[str]:
     if ids:
         lines.append(f"{name}: {count(len(ids), f'{kind} case')}")
         for case in case_rows(result, name, ids[:_MOST_LISTED]):
-            lines += _case_lines(case, is_free_text=bool(field.faults or field.lengths))
+            lines += _case_lines(result, case, is_free_text=bool(field.faults or field.lengths))
         lines += _left_out(len(ids))
     if field.flaky:
-        flaky = short_list(field.flaky, _MOST_LISTED)
+        flaky = short_list([_with_line(result, case_id) for case_id in field.flaky], _MOST_LISTED)
         lines.append(f"{name}: {count(len(field.flaky), 'flaky case')}: {flaky}")
     if field.suggested_baseline is not None:
         lines.append(
@@ -101,17 +103,27 @@ def _field_table(rows: Sequence[FieldRow]) -> list[str]:
     return table([head, *body], left=(0, 5))
 
 
-def _case_lines(case: CaseRow, is_free_text: bool) -> list[str]:
+def _case_lines(result: Result, case: CaseRow, is_free_text: bool) -> list[str]:
     """Why a case fails. The reason for free text does not quote the answer, so that is added."""
-    label = f"{case.id} (critical)" if case.critical else case.id
+    label = _with_line(result, case.id)
+    if case.critical:
+        label += " (critical)"
     if case.tally:
         label += f" {case.tally}"
     lines = [f"  - {label}: {shorten(case.reason, 400)}"]
+    if DERIVED_ID.fullmatch(case.id) and case.input != WITHHELD:
+        lines.append(f"    input: {shorten(case.input, 80)}")
     if is_free_text:
         lines.append(f"    got: {shorten(case.got, 1000)}")
     if case.was is not None and (is_free_text or case.was != case.wanted):
         lines.append(f"    was: {shorten(case.was, 400)}")
     return lines
+
+
+def _with_line(result: Result, case_id: str) -> str:
+    """A case's id, with its line if the id is derived and so cannot be found in the eval set."""
+    line = result.runs.cases[case_id].line if DERIVED_ID.fullmatch(case_id) else None
+    return f"{case_id} (line {line})" if line else case_id
 
 
 def _weakening_lines(result: Result) -> list[str]:
@@ -137,6 +149,8 @@ def _accepting_lines(result: Result) -> list[str]:
     if commands := advice.accept_commands(result):
         lines.append("If an answer is right, accept it. Name only the cases that you have read:")
         lines += [f"  {command}" for command in commands]
+        if result.private:
+            lines.append(advice.DO_NOT_COMMIT)
     if command := advice.baseline_command(result):
         lines.append(f"If the drop is intended: {command}")
     return lines

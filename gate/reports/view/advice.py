@@ -11,6 +11,7 @@ from gate.core.values import MISSING
 from gate.reports.view.cases import at_fault, to_fix
 
 _RESULT_FILE = "result.json"
+DO_NOT_COMMIT = f"Do not commit `{_RESULT_FILE}`: it holds the text of private cases."
 _MOST_TO_TRY = 3
 _MOST_TO_ACCEPT = 10
 _MOST_FIELDS_TO_ACCEPT = 5
