@@ -143,6 +143,7 @@ class Records(Composite):
                 raise ValueError(f'no expected record has the subfield "{name}". {hint}')
 
     def explain_blank(self, grade: Grade, item: Item) -> Grade:
+        """The grade, with every record on either side counted as missing or extra."""
         wanted = [] if grade.passed else self.acceptable(item.expected)[0] or []
         pairing = Pairing([], wanted, as_records(item.actual))
         return self._with_counts(grade, wanted, pairing)

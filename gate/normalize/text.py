@@ -16,8 +16,6 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2010\u2012\u2013\u2014\u2015\u2212", "-")
     | dict.fromkeys("\u00ad\u061c\u200b\u200e\u200f\u2060\ufeff", "")
 )
-
-
 _LOOK_ALIKES = str.maketrans(
     dict.fromkeys("`\u00b4\u02b9\u02bb\u02bc\u02bd\u02be\u02bf\u02c8\u02ca\u02cb", "'")
     | dict.fromkeys("\u055a\u05f3\u1fbd\u1fbf\u201a\u201b\u2032\u2035\ua78b\ua78c\uff40", "'")

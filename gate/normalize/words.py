@@ -15,11 +15,9 @@ _WORD = regex.compile(
     rf"[[{_UNSPACED}]&&[\p{{L}}\p{{N}}]]\p{{M}}*|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+",
     regex.VERSION1,
 )
-
 _SENTENCE_END = re.compile(
     r'(?<=[.!?])["\u201d)]?\s+(?=["\u201c(]?[^\Wa-z])|(?<=[\u3002\uff01\uff1f])|\n'
 )
-
 _ABBREVIATION = re.compile(
     r"\b(?:mrs?|ms|dr|prof|st|no|inc|ltd|vs|approx|e\.g|i\.e|[a-z])\.$", re.I
 )

@@ -45,6 +45,7 @@ class Column(NamedTuple):
     labels: Sequence[Any]
     pairs: Sequence[tuple[Any, Any]] = ()
     unlabelled_answers: Sequence[Any] = ()  # recorded for the cases that have no label
+    labels_without_object: Sequence[Any] = ()  # of the cases whose output is no JSON object
 
     def is_named(self, pattern: re.Pattern[str]) -> bool:
         """Whether the pattern is in the last part of the field's name, in snake case."""
@@ -64,9 +65,7 @@ class Column(NamedTuple):
         paired = [
             pair for label, answer in self.pairs for pair in _similar_records(label, answer, names)
         ]
-        return [
-            Column(name, labels_of(name, records), pairs_of(name, name, paired)) for name in names
-        ]
+        return [Column(name, labels_of(name, records), _pairs_at(name, paired)) for name in names]
 
     def paths(self) -> list["Column"]:
         """A column for each path in its objects. Labels and answers pair in the order given."""
@@ -94,12 +93,6 @@ def labels_of(field: str, objects: Sequence[dict[str, Any]]) -> list[Any]:
     return [label for record in objects if (label := lookup(record, field)) is not MISSING]
 
 
-def pairs_of(field: str, path: str, objects: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Each label of a field, with what the answer beside it holds at `path`."""
-    pairs = ((lookup(labels, field), lookup(answer, path)) for labels, answer in objects)
-    return [(label, answer) for label, answer in pairs if label is not MISSING]
-
-
 def records_in(values: Sequence[Any]) -> list[dict[str, Any]]:
     """The objects among the values, or among their members."""
     return [member for value in values for member in members(value) if isinstance(member, dict)]
@@ -118,6 +111,12 @@ def are_distinct(values: Sequence[Any]) -> bool:
 def snake(name: str) -> str:
     """The name in snake case: `dueDate` and `Due date` are `due_date`."""
     return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)).strip("_").lower()
+
+
+def _pairs_at(path: str, records: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """What each expected record and its answer hold at a path, if the former holds anything."""
+    pairs = ((lookup(wanted, path), lookup(got, path)) for wanted, got in records)
+    return [(label, answer) for label, answer in pairs if label is not MISSING]
 
 
 def _similar_records(label: Any, answer: Any, names: Sequence[str]) -> Iterator[tuple[Any, Any]]:

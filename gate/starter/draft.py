@@ -26,7 +26,6 @@ _INSTALLS = {
     "requirements.txt": "pip install -r requirements.txt",
     "pyproject.toml": "pip install .",
 }
-
 _NODE_INSTALLS = {
     "package-lock.json": "npm ci",
     "pnpm-lock.yaml": "npm install --global corepack && corepack pnpm install --frozen-lockfile",

@@ -61,11 +61,7 @@ def with_trial(choice: Choice, column: Column) -> Choice:
         return choice
     if traits.needs_models(choice.options["grader"]):
         return choice._replace(trial="not tried: it needs models")
-    pairs = column.pairs
-    if choice.options.get("missing_is_null"):
-        pairs = _missing_as_null(pairs)
-    if choice.options.get("unlabelled") == "none":
-        pairs = _blanks_as_null([*pairs, *((None, answer) for answer in column.unlabelled_answers)])
+    pairs = _graded_pairs(choice.options, column)
     grader_keys = grader_class(choice.options).model_fields
     options = {key: value for key, value in choice.options.items() if key in grader_keys}
     return choice._replace(trial=_describe_accuracy(_score(options, pairs), pairs))
@@ -75,9 +71,20 @@ def _missing_as_null(pairs: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
     return [(label, None if answer is MISSING else answer) for label, answer in pairs]
 
 
-def _blanks_as_null(pairs: Sequence[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """The pairs under `unlabelled: none`, where any answer without a value meets a blank label."""
-    return [(None, None) if all(map(has_no_value, pair)) else pair for pair in pairs]
+def _graded_pairs(options: dict[str, Any], column: Column) -> list[tuple[Any, Any]]:
+    """Each label and answer that `gate baseline` will grade under these options."""
+    pairs = _missing_as_null(column.pairs) if options.get("missing_is_null") else list(column.pairs)
+    expects_none = options.get("unlabelled") == "none"
+    if expects_none:
+        pairs += [(None, answer) for answer in column.unlabelled_answers]
+        # Any answer without a value meets a blank label.
+        pairs = [(None, None) if all(map(has_no_value, pair)) else pair for pair in pairs]
+    for label in column.labels_without_object:
+        if label is not MISSING:
+            pairs.append((label, MISSING))
+        elif expects_none:
+            pairs.append((None, MISSING))
+    return pairs
 
 
 def _forgiving(options: dict[str, Any], column: Column) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from gate.graders.registry import grader_class
 from gate.normalize.replies import answer_at, structured
 from gate.normalize.tool_calls import label_as_calls, tool_calls
 from gate.runtime.secrets import redactor
-from gate.starter.column import Choice, Column, field_names, labels_of, pairs_of, snake
+from gate.starter.column import Choice, Column, field_names, labels_of, snake
 from gate.starter.from_cases import choose
 from gate.starter.from_outputs import fit_to_answers, with_trial
 from gate.starter.keys import find_case_keys, find_output_keys
@@ -68,6 +68,10 @@ class _EvalSet(NamedTuple):
     @property
     def label_keys(self) -> list[str]:
         return list(dict.fromkeys(key for labels in self.expected for key in labels))
+
+    @property
+    def bare_fields(self) -> set[str]:
+        return {name for case in self.cases.values() for name in case.bare_fields}
 
     def labels(self, field: str) -> list[Any]:
         return labels_of(field, self.expected)
@@ -195,7 +199,7 @@ def _are_calls(labels: Sequence[Any]) -> bool:
 
 def _likely_paths(eval_set: _EvalSet, names: Sequence[str]) -> dict[str, str]:
     """Each field's `from`, as far as the shape of its labels tells."""
-    bare = {name for case in eval_set.cases.values() for name in case.bare_fields}
+    bare = eval_set.bare_fields
     paths = {name: WHOLE_OUTPUT if name in bare else name for name in names}
     return paths | dict.fromkeys(_call_fields(eval_set, names)[:1], TOOL_CALLS)
 
@@ -232,18 +236,23 @@ def _unanswered(eval_set: _EvalSet, names: Sequence[str], answers: _Answers) -> 
 def _column(field: str, eval_set: _EvalSet, answers: _Answers) -> Column:
     """A field's labels, with the sampled answers to its cases."""
     path = answers.paths[field]
-    samples = list(answers.samples.values())
-    if path not in (WHOLE_OUTPUT, TOOL_CALLS):
-        samples = [(labels, answer) for labels, answer in samples if _is_object(answer)]
+    needs_object = path not in (WHOLE_OUTPUT, TOOL_CALLS)
+    pairs, unlabelled_answers, labels_without_object = [], [], []
+    for expected, answer in answers.samples.values():
+        label = lookup(expected, field)
+        if needs_object and not _is_object(answer):
+            labels_without_object.append(label)
+        elif label is MISSING:
+            unlabelled_answers.append(lookup(answer, path))
+        else:
+            pairs.append((label, lookup(answer, path)))
+    if path == field and field in eval_set.bare_fields:
+        labels_without_object = []  # such an output is itself the answer, and may be right
     labels = eval_set.labels(field)
-    pairs = pairs_of(field, path, samples)
     if path == TOOL_CALLS and _are_calls(labels):
         labels = [members(label_as_calls(label)) if label else label for label in labels]
         pairs = [(label_as_calls(label), answer) for label, answer in pairs]
-    unlabelled = [
-        lookup(answer, path) for expected, answer in samples if lookup(expected, field) is MISSING
-    ]
-    return Column(field, labels, pairs, unlabelled)
+    return Column(field, labels, pairs, unlabelled_answers, labels_without_object)
 
 
 def _has_cases_that_state_no_label(first_row: Record, eval_set: _EvalSet) -> bool:

@@ -74,7 +74,7 @@ OTHER_LINES = [{"item": "gear", "n": 1}, {"item": "Bolt", "n": 1}]
         ),
     ],
 )
-def test_leaves_are_counted_by_fate(label, answer, options, counts):
+def test_leaves_are_counted_by_outcome(label, answer, options, counts):
     found = graded(label, answer, **options)
     assert total_leaves(found.leaves.values()) == LeafCounts(*counts)
     assert found.credit == LeafCounts(*counts).accuracy

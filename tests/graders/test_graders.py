@@ -55,7 +55,7 @@ EMAIL, TEXT, ALNUM, NUMBER, DATE, PHONE = (
         (PHONE | {"region": "GB"}, "+442079460958", ["020 7946 0958"], ["020 7946 0959", "none"]),
     ],
 )
-def test_exact(repo, options, expected, same, different):
+def test_exact_forgives_only_what_its_normaliser_does(repo, options, expected, same, different):
     pairs = [(expected, actual) for actual in same + different]
     passes = repo.passes({"grader": "exact", **options}, *pairs)
     assert passes == [True] * len(same) + [False] * len(different)

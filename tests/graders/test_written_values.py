@@ -282,7 +282,7 @@ SIBLINGS = [
 
 
 @pytest.mark.parametrize(("options", "expected", "actual", "passes"), FAULTS)
-def test_known_faults(repo, options, expected, actual, passes):
+def test_answers_that_are_easy_to_grade_wrongly(repo, options, expected, actual, passes):
     assert repo.passes({"grader": "exact", **options}, (expected, actual)) == [passes]
 
 

@@ -154,14 +154,17 @@ def test_another_tools_case_without_a_label_is_skipped(repo, row_for):
     repo.baseline().expect(0, "100.0%")
 
 
-def test_the_accuracy_shown_counts_invented_values_as_the_baseline_will(repo):
+@pytest.mark.parametrize(
+    ("last", "accuracy"), [({"shop": "Yew"}, "87.5%"), ("I cannot read this page.", "75.0%")]
+)
+def test_the_accuracy_shown_is_the_one_that_the_baseline_records(repo, last, accuracy):
     shops = ["Ash", None, "Elm", None, None, "Oak", None, "Yew"]
-    answers = ["Ash", None, "Elm", "", "Fir", "Oak", None, "Yew"]
+    outputs = [{"shop": shop} for shop in ("Ash", None, "Elm", "", "Fir", "Oak", None)] + [last]
     cases = [
         {"id": n, "input": f"page {n}", "expected": {"shop": shop} if shop else {}}
         for n, shop in enumerate(shops)
     ]
     repo.rows("cases.jsonl", cases)
-    repo.rows("out.jsonl", [{"id": n, "output": {"shop": shop}} for n, shop in enumerate(answers)])
-    repo.gate("init", "--outputs", "out.jsonl").expect(0, "unlabelled: none", "87.5% right")
-    repo.baseline().expect(0, "87.5%")
+    repo.rows("out.jsonl", [{"id": n, "output": output} for n, output in enumerate(outputs)])
+    repo.gate("init", "--outputs", "out.jsonl").expect(0, "unlabelled: none", f"{accuracy} right")
+    repo.baseline().expect(0, accuracy)
