@@ -163,7 +163,7 @@ class _Comment:
     def _field_summary(self, name: str, field: FieldResult) -> str:
         failures = self._failures.get(name)
         sentences = self._status_sentences(field, is_explained=failures is not None)
-        collapses = figures.collapses(field)[:2]
+        collapses = figures.collapses(field, most=2)
         if not (failures or sentences or collapses):
             return ""
         lines = [" ".join([f"**{self._code(name)}**:", *sentences])]
@@ -254,6 +254,7 @@ class _Comment:
         return " ".join(sentences)
 
     def how_to_accept(self) -> str:
+        """The commands that accept right answers. The tightest budget has no room for them."""
         commands = advice.accept_commands(self._result, self._artifact)
         if not commands or self._budget == _BUDGETS[-1]:
             return ""

@@ -29,6 +29,7 @@ from gate.runtime.log import SEE_LOG, is_in_ci
 
 WITHHELD = "(private)"
 _FEWEST_SHARING = 3  # cases
+# An address, a number of three digits or more, or a long text.
 _LIKE_DATA = re.compile(r"@|\d\D?\d\D?\d|^.{61}", re.DOTALL)
 _WORD = re.compile(r"\w{3,}")
 # Where a field's reason names a tag, a class or a path.
@@ -47,6 +48,7 @@ _ABOUT_A_WHOLE_FILE = re.compile(
     r"cannot be \w+: |is (?:from before a change|from another system|among answers)"
     r"|was graded |lacks or repeats |holds other repeats "
 )
+# The parts of Fieldgate's own messages that may quote a case.
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)(?:"|$)')
 _CHOICES = re.compile(r" Choose from: .*", re.DOTALL)
 _LISTED_KEYS = re.compile(r"(?<=labels that no rule grades: ).*(?=\. To grade)", re.DOTALL)

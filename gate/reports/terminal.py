@@ -38,7 +38,7 @@ def field_details(result: Result, name: str) -> list[str]:
     lines = [f"{name}: {line}" for line in remarks.field_lines(result, field)]
     for group in failures(result, name).groups[:_MOST_CAUSES]:
         lines.append(f"{name}: in {count(len(group.ids), 'case')}, {group.describe(_quoted)}")
-    for row in collapses(field):
+    for row in collapses(field, most=3):
         fall = f"from {percent(row.before or 0)} to {percent(row.now)}"
         lines.append(f"{name}: the {row.kind} {row.name} fell {fall} on {count(row.total, 'case')}")
     kind, ids = to_fix(result, name)

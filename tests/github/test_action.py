@@ -60,7 +60,9 @@ def test_named_gates_keep_their_comments_and_files_apart(red, github):
         ),
     ],
 )
-def test_a_passing_fault_is_retried_without_doubling_the_comment(red, github, reply, after_acting):
+def test_a_transient_fault_is_retried_without_doubling_the_comment(
+    red, github, reply, after_acting
+):
     github.fail("POST", "comments", reply, after_acting=after_acting)
     red.action(github).expect(1)
     assert len(github.comments) == 1

@@ -19,7 +19,7 @@ def test_junit_parses_and_fails_exactly_when_the_gate_does(repo):
     assert (failures, errors, "\\x1b[2J" in text) == ("0", "1", True)
 
 
-def test_the_action_offers_both(repo, github):
+def test_the_action_writes_the_html_and_junit_reports(repo, github):
     repo.simple(baseline=1)
     outputs = repo.action(github).expect(0).outputs
     assert repo.read(outputs["html-path"]).startswith("<!doctype html>")

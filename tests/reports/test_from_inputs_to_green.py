@@ -13,7 +13,9 @@ def extract(text):
 TEXTS = ["my invoice", "a crash", "a refund", "invoice again", "it is slow", "nobody read this"]
 
 
-def test_the_whole_loop(repo, page, monkeypatch):
+def test_a_label_corrected_in_the_report_turns_the_check_green_without_a_call(
+    repo, page, monkeypatch
+):
     monkeypatch.setenv("CALL_LOG", str(log := repo.root.parent / "calls"))
     system = ("--system", "extractor:extract")
     repo.write("extractor.py", EXTRACTOR)

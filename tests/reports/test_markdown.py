@@ -33,6 +33,10 @@ def test_names_in_brackets_are_code_and_the_brackets_are_not(sentence):
     assert prose(sentence) == sentence
 
 
+def test_a_sentences_punctuation_stays_outside_the_code_that_it_follows():
+    assert prose("2/3 of in-4743ce2ad6, @me.") == "2/3 of `in-4743ce2ad6`, `@me`."
+
+
 def hostile_run(repo, text):
     repo.config({text: {"grader": "exact", "baseline": 1}})
     ids = [f"{n}{text}." for n in range(2)]
@@ -76,7 +80,3 @@ def test_masked_emails_still_show_a_mismatch(repo):
     assert "ann" not in summary.replace("cannot", "")
     repo.edit("thresholds.yaml", "fields:", "mask_emails: false\nfields:")
     assert "annb@x.com" in repo.check().summary
-
-
-def test_a_sentences_punctuation_stays_outside_the_code_that_it_follows():
-    assert prose("2/3 of in-4743ce2ad6, @me.") == "2/3 of `in-4743ce2ad6`, `@me`."

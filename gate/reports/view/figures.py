@@ -98,9 +98,9 @@ def slice_rows(field: FieldResult) -> list[SliceRow]:
     return sorted(rows, key=lambda row: (-round(row.fall * row.total, 9), row.kind, -row.total))
 
 
-def collapses(field: FieldResult) -> list[SliceRow]:
+def collapses(field: FieldResult, most: int) -> list[SliceRow]:
     """The first slices that lost a quarter of their cases, which the field's total can hide."""
-    return [row for row in slice_rows(field) if _has_collapsed(row)][:3]
+    return [row for row in slice_rows(field) if _has_collapsed(row)][:most]
 
 
 def has_moved(field: FieldResult) -> bool:
