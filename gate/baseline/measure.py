@@ -4,10 +4,9 @@ import sys
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from gate.core.errors import count
+from gate.core.errors import GateError, count
 from gate.core.lock import Lock
 from gate.core.table import Evaluation, is_flaky
-from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
 from gate.verdict.budgets import explain_errors
@@ -24,15 +23,18 @@ def measure(
     old: Lock,
     max_errors: int = 0,
 ) -> Evaluation:
-    """The runs in `files`, or `repeats` of the system, or else never fewer than `old` holds."""
+    """The graded runs of these cases: those in `files`, or else new runs of the system.
+
+    Unless `repeats` says how many, the system is run at least as often as the `old` lock was.
+    """
+    if files:
+        return _runs_in_files(gate, ids, files, repeats)
     fewest = repeats or max(_STEADY_RUNS, gate.config.repeats, old.runs)
     most = repeats or max(_VARYING_RUNS, fewest)
-    with open_evaluator(gate, ids, files, repeats, command="baseline") as evaluator:
-        if not isinstance(evaluator.source, Calls):
-            return evaluator.evaluate(ids, 1)
-        print(_spending(len(ids), fewest, most, old.usage.mean_cost), file=sys.stderr)
+    with open_evaluator(gate, ids, files=(), command="baseline") as evaluator:
+        print(_cost_notice(len(ids), fewest, most, old.usage.mean_cost), file=sys.stderr)
         runs = evaluator.evaluate(ids, 1)
-        evaluator.source.dependencies.require_declared()
+        evaluator.require_declared_files()
         for made in range(1, most):
             if len(runs.errors) > max_errors or (made >= fewest and not _varies(runs)):
                 break
@@ -43,7 +45,21 @@ def measure(
         return runs
 
 
-def _spending(cases: int, fewest: int, most: int, cost: float | None) -> str:
+def _runs_in_files(
+    gate: Gate, ids: Collection[str], files: Sequence[Path], repeats: int | None
+) -> Evaluation:
+    """The graded runs in these files. `repeats` can only confirm how many those are."""
+    with open_evaluator(gate, ids, files) as evaluator:
+        runs = evaluator.evaluate(ids, 1)
+    if repeats not in (None, runs.usual_runs):
+        raise GateError(
+            f"--repeats is {repeats}, but the outputs hold {count(runs.usual_runs, 'run')} of each "
+            "case. Drop --repeats, or drop --outputs to run the system."
+        )
+    return runs
+
+
+def _cost_notice(cases: int, fewest: int, most: int, cost: float | None) -> str:
     def calls(runs: int) -> str:
         price = f", for about {cases * runs * cost:.2g}" if cost else ""
         return f"{count(runs, 'run')} ({count(cases * runs, 'call')}{price})"
@@ -53,6 +69,7 @@ def _spending(cases: int, fewest: int, most: int, cost: float | None) -> str:
 
 
 def _varies(runs: Evaluation) -> bool:
+    """Whether any case's answers or grades differ from run to run."""
     rows = (row for table in runs.tables.values() for row in table)
     unlabelled = (flags for table in runs.tables.values() for flags in table.unlabelled.values())
     is_mixed = any(len(row.distinct_answers) > 1 or is_flaky(row.credits) for row in rows)

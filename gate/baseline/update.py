@@ -16,7 +16,7 @@ from typing import NamedTuple
 from gate.baseline.measure import measure
 from gate.config.edit import set_values
 from gate.config.yaml import KeyPath
-from gate.core.errors import GateError, Problem, short_list
+from gate.core.errors import GateError, Problem, count, short_list
 from gate.core.lock import Lock, Usage
 from gate.core.table import Evaluation, FieldTable
 from gate.core.values import (
@@ -55,8 +55,11 @@ class Plan(NamedTuple):
 
 def plan_all(gate: Gate, files: Sequence[Path], repeats: int | None) -> Plan:
     """Every cell, from a new run."""
-    old, gate = gate.lock or Lock(), replace(gate, lock=None, lock_error=None)
+    old = gate.lock or Lock()
+    gate = replace(gate, lock=None, lock_error=None)
     evaluation = measure(gate, gate.cases, files, repeats, old)
+    if gate.config.system and repeats is None:
+        _refuse_fewer_runs(old, evaluation.usual_runs)
     return Plan(
         gate,
         recorded_tables(gate, evaluation),
@@ -168,6 +171,17 @@ def recorded_tables(gate: Gate, evaluation: Evaluation) -> dict[str, FieldTable]
     return {name: as_recorded(gate, evaluation, name) for name in evaluation.tables}
 
 
+def _refuse_fewer_runs(old: Lock, runs: int) -> None:
+    """Refuse to replace a lock's runs by fewer, in which flaky cases would look steady."""
+    recorded = max((table.usual_runs for table in old.tables.values()), default=0)
+    if runs < recorded:
+        raise GateError(
+            f"the lock holds {recorded} runs of each case, and the outputs only {runs}, so later "
+            f"checks could be red by chance. {_NOTHING_WRITTEN} Run `gate baseline` without "
+            f"--outputs, or add `--repeats {runs}` to record {count(runs, 'run')} anyway."
+        )
+
+
 def _require_lock(gate: Gate) -> Lock:
     gate.require_readable_lock()
     if gate.lock is None:
@@ -241,7 +255,7 @@ def _warnings(gate: Gate, lock: Lock, names: Collection[str]) -> Iterator[str]:
     if gate.lock and lock.runs < gate.lock.runs:
         yield (
             f"The lock held {gate.lock.runs} runs of each case and now holds {lock.runs}, which "
-            f"tells the gate less about noise. Use `--repeats {gate.lock.runs}` to keep that."
+            f"tells the gate less about noise. Record {gate.lock.runs} to keep that."
         )
     for name in names:
         accuracy, floor = lock.tables[name].accuracy, as_fraction(gate.config.fields[name].min or 0)

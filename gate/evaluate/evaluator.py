@@ -52,6 +52,11 @@ class Evaluator:
         graders = {name: gate.graders[name] for name in (gate.graders if names is None else names)}
         return grade(gate.cases, outputs, graders, self.places, gate.context)
 
+    def require_declared_files(self) -> None:
+        """Raise GateError if the system has read a file that its `files` setting leaves out."""
+        if isinstance(self.source, Calls):
+            self.source.dependencies.require_declared()
+
     @property
     def spending(self) -> Spending | None:
         return self.source.spending if isinstance(self.source, Calls) else None

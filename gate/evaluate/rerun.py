@@ -46,8 +46,7 @@ class Measured(NamedTuple):
 def first_runs(evaluator: Evaluator, ids: Collection[str], repeats: int | None) -> Measured:
     """These cases' first runs; from the files of `gate run`, also the reruns that it made."""
     runs = evaluator.evaluate(ids, repeats or evaluator.gate.config.repeats)
-    if not isinstance(evaluator.source, Outputs):
-        evaluator.source.dependencies.require_declared()
+    evaluator.require_declared_files()
     recorded = evaluator.recorded
     measured = Measured(
         runs, unknown_ids=recorded.unknown_ids, warnings=recorded.warnings, stamp=recorded.stamp

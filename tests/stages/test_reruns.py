@@ -342,3 +342,21 @@ def test_a_baseline_takes_no_reruns_and_an_outdated_lock_stops_no_run(repo, mode
     } == {1}
     repo.cases(CASES + 1)
     repo.gate("run", "--out", "out.jsonl").expect(0, "61 outputs")
+
+
+def test_a_file_of_fewer_runs_replaces_the_locks_only_if_repeats_says_so(repo, model):
+    recorded = repo.read("thresholds.yaml"), repo.read("thresholds.lock")
+    repo.gate("run", "--out", "out.jsonl").expect(0)
+    repo.baseline().expect(2, "holds 5 runs", "`gate baseline` without --outputs", "`--repeats 1`")
+    repo.baseline("--repeats", 5).expect(2, "the outputs hold 1 run of each case")
+    assert (repo.read("thresholds.yaml"), repo.read("thresholds.lock")) == recorded
+    repo.baseline("--repeats", 1).expect(0, "now holds 1")
+    repo.baseline().expect(0)
+
+
+def test_without_a_system_a_file_of_fewer_runs_is_recorded(repo):
+    repo.simple()
+    repo.answers(10, [1], [2], [3])
+    repo.baseline().expect(0)
+    repo.answers(10, [1])
+    repo.baseline().expect(0, "held 3 runs of each case and now holds 1")
