@@ -23,21 +23,29 @@ def with_files(cases: Mapping[str, Case], eval_set: Path, root: Path) -> dict[st
             return None
         return Attachment(name, content_hash(read_bytes(path)), str(path))
 
-    naming = (case for case in cases.values() if any(file_names(case.input)))
-    return {**cases, **{case.id: attached(case, find) for case in naming}}
+    return {
+        case_id: attached(case, find) if any(file_names(case.input)) else case
+        for case_id, case in cases.items()
+    }
 
 
 def attached(case: Case, find: Callable[[str], Attachment | None]) -> Case:
+    """The case with each file that its input names and that `find` finds."""
     names = dict.fromkeys(name for _, name in file_names(case.input))
     return case._replace(files=tuple(filter(None, map(find, names))))
 
 
 def require_files(cases: Mapping[str, Case], eval_set: Path, root: Path, lock: Lock) -> None:
-    """A model that was sent a path in place of its scan would make up an answer."""
-    named = [(case, *each) for case in cases.values() for each in file_names(case.input)]
+    """Raise GateError if a case names a file that cannot be sent.
+
+    A model that was sent a path in place of its scan would make up an answer.
+    """
+    named = [(case, key, name) for case in cases.values() for key, name in file_names(case.input)]
+    # A key that holds a file in one case, or did when it was recorded, is meant to in all.
     file_keys = {key for case, key, name in named if any(f.name == name for f in case.files)}
     file_keys |= {key for case, key, _ in named if _has_lost_its_files(lock, case)}
-    top, problems = checkout_top(root), []
+    top = checkout_top(root)
+    problems = []
     for case, key, name in named:
         path = _path(eval_set, name)
         is_bare_path = key == "input" and "/" in name and " " not in name
@@ -62,4 +70,5 @@ def _has_lost_its_files(lock: Lock, case: Case) -> bool:
 
 
 def _path(eval_set: Path, name: str) -> Path:
+    """The real path of a file that a case names, with either kind of slash."""
     return Path(os.path.realpath(eval_set.parent / name.replace("\\", "/")))

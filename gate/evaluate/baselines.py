@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gate.config.schema import Config
-from gate.core.errors import short_list
+from gate.core.errors import GateError, short_list
 from gate.core.lock import Lock
 from gate.core.table import FieldTable
 from gate.core.values import digits_to_tell, percent
@@ -19,18 +19,43 @@ from gate.verdict.change import Baseline
 
 
 class Baselines(NamedTuple):
+    """Each field's baseline, and notes on those that are not as the thresholds file has them."""
+
     fields: dict[str, Baseline]
     notes: list[str]
     # The fields that an upgrade grades differently, and whose answers the lock does not keep.
     outdated: list[str]
 
 
-def stated_baselines(config: Config, lock: Lock | None) -> dict[str, Baseline]:
-    """The thresholds file's, unless a merge has outdated them.
+def require_baselines(gate: Gate) -> None:
+    """Raise GateError unless every field has something to be held to."""
+    gate.require_readable_lock()
+    if gate.lock and gate.lock.is_unfinished:
+        message = "is from a `gate baseline` that was cut short. Run `gate baseline --from-lock`."
+        raise GateError(message, gate.lock_path, 1)
+    problems = []
+    for name, rule in gate.config.fields.items():
+        if rule.baseline is None and rule.min is None:
+            message = (
+                f"{name} has no baseline to compare with. Run `gate baseline`, or write `baseline` "
+                "or `min`."
+            )
+        elif rule.max_broken is not None and not (gate.lock and gate.lock.table(name)):
+            message = (
+                f"{name} has `max_broken`, but no lock says which cases passed. Run "
+                "`gate baseline`."
+            )
+        else:
+            continue
+        problems.append(gate.problem(message, "fields", name))
+    if problems:
+        raise GateError.of(problems)
 
-    Git merges the lock case by case, but cannot add up two changes to one figure.
-    """
-    lock, baselines = lock or Lock(), {}
+
+def stated_baselines(config: Config, lock: Lock | None) -> dict[str, Baseline]:
+    """The thresholds file's baselines, but the lock's figure for one that a merge has outdated."""
+    lock = lock or Lock()
+    baselines = {}
     for name, rule in config.fields.items():
         table = lock.table(name)
         is_recorded = lock.is_unfinished or lock.baselines.get(name) == rule.baseline
@@ -41,8 +66,10 @@ def stated_baselines(config: Config, lock: Lock | None) -> dict[str, Baseline]:
 
 
 def baselines_in_force(gate: Gate) -> Baselines:
+    """The stated baselines, with the lock's answers graded again if an upgrade changed a grader."""
     fields = stated_baselines(gate.config, gate.lock)
-    notes, regraded, outdated = list(_merge_notes(gate, fields)), [], []
+    notes = list(_merge_notes(gate, fields))
+    regraded, outdated = [], []
     for name, baseline in fields.items():
         if not (gate.lock and gate.diff.is_revised(name)):
             continue
@@ -54,8 +81,8 @@ def baselines_in_force(gate: Gate) -> Baselines:
     if regraded:
         notes.append(
             f"Fieldgate's grader for {short_list(regraded)} has changed since the lock was "
-            "recorded, so "
-            "the lock's answers were graded again. `gate baseline --regrade` records that."
+            "recorded, so the lock's answers were graded again. `gate baseline --regrade` records "
+            "that."
         )
     return Baselines(fields, notes, outdated)
 
@@ -68,6 +95,7 @@ def graded_again(gate: Gate, lock: Lock, name: str, rows: FieldTable) -> FieldTa
 
 
 def _merge_notes(gate: Gate, fields: dict[str, Baseline]) -> Iterator[str]:
+    """A note for each stated baseline that a merge has, or may have, outdated."""
     for name, (rule, table) in fields.items():
         stated = gate.config.fields[name].baseline
         if not (gate.lock and table) or stated in (None, float(table.as_baseline)):

@@ -37,12 +37,14 @@ class Spending:
     limit: float | None = None
     calls: int = 0
     cost: float | None = None  # None until a reply states its cost
-    dearest: float = 0
+    dearest: float = 0  # the highest cost of one call
 
     def add(self, cost: float | None) -> None:
+        """Count one call, and its cost if that is known."""
         self.calls += 1
         if cost is not None:
-            self.cost, self.dearest = (self.cost or 0) + cost, max(self.dearest, cost)
+            self.cost = (self.cost or 0) + cost
+            self.dearest = max(self.dearest, cost)
 
     def room_for(self, calls: int) -> int:
         """How many of so many calls may run at once, if each costs as much as the dearest yet."""
@@ -53,7 +55,7 @@ class Spending:
         return min(calls, int(round((self.limit - self.cost) / self.dearest, 9)))
 
     def require_room_for(self, calls: int) -> int:
-        """`room_for`, which must be one at least."""
+        """The same as `room_for`, but raises GateError if not even one call may run."""
         if (room := self.room_for(calls)) < 1:
             raise GateError(
                 f"stopped after {count(self.calls, 'call')}, which cost {self.cost:.4g}: one more "
@@ -76,11 +78,14 @@ class Calls:
         spending: Spending | None = None,
     ) -> None:
         """`own_files` are the gate's: no dependencies, even if the system reads them."""
-        self.system, self.root, self.cases = system, root, cases
+        self.system = system
+        self.root = root
+        self.cases = cases
         self.dependencies = Dependencies(system, root, own_files)
         self.outputs: dict[_Call, Output] = {}
         self.spending = spending or Spending()
-        self._max_errors, self._variables = max_errors, variables or {}
+        self._max_errors = max_errors
+        self._variables = variables or {}
         self._journal: Callable[[Output], None] | None = None
 
     @cached_property
@@ -89,6 +94,7 @@ class Calls:
 
     @property
     def stamp(self) -> Stamp:
+        """What identifies the system: its settings, and the files that it has read so far."""
         return self._stamp._replace(file_hashes=self.dependencies.hashes)
 
     def answers(self, wanted: Sequence[_Call]) -> list[Output]:
@@ -114,10 +120,11 @@ class Calls:
     def _attempt(self, calls: list[_Call], may_be_down: bool) -> tuple[list[Output], bool]:
         """Make each call once. Returns the errors, and whether the system is down.
 
-        It then stops early, since that should not cost a time-out for every case.
+        If it is down, the remaining calls are not made, which saves a time-out for each.
         """
         errors: list[Output] = []
-        answered, most = len(self.outputs), self.system.concurrency
+        answered_before = len(self.outputs)
+        concurrency = self.system.concurrency
 
         def arrived(output: Output) -> None:
             self.spending.add(output.cost)
@@ -132,17 +139,18 @@ class Calls:
                 )
 
         def is_down() -> bool:
-            if not may_be_down or len(self.outputs) > answered:
+            if not may_be_down or len(self.outputs) > answered_before:
                 return False
             return len({each.id for each in errors}) > self._max_errors + _FAILURES_WHEN_DOWN
 
         def should_stop() -> bool:
-            return is_down() or self.spending.room_for(most) != lanes
+            return is_down() or self.spending.room_for(concurrency) != at_once
 
         while calls and not is_down():
-            lanes = self.spending.require_room_for(most)
+            at_once = self.spending.require_room_for(concurrency)
             jobs = [(self.cases[case_id], repeat) for case_id, repeat in calls]
-            calls = calls[self._runner.run(jobs, arrived, lanes, should_stop) :]
+            started = self._runner.run(jobs, arrived, at_once, should_stop)
+            calls = calls[started:]
         return errors, is_down()
 
     @cached_property
@@ -183,7 +191,8 @@ class Calls:
             return contextlib.closing(self)
         from gate.formats.journal import finished_calls
 
-        kept, origin = [], Origin(self.system, self.root, "")
+        origin = Origin(self.system, self.root, "")
+        kept = []
         with contextlib.suppress(GateError):
             kept = finished_calls(path, self.cases, MAX_REPEATS, UNSHARDED, origin)
         return self.recorded_in(path, self._stamp._asdict(), kept, origin.admitted)
@@ -192,15 +201,7 @@ class Calls:
 @contextlib.contextmanager
 def unfinished_calls(calls: Calls, key: object) -> Iterator[None]:
     """Keep the answers in the cache until the work is done, so that doing it again continues."""
-    cache, path = cache_folder(calls.root), None
-    with contextlib.suppress(OSError):  # the cache only saves calls
-        if cache:
-            (cache / "unfinished").mkdir(parents=True, exist_ok=True, mode=0o700)
-            for file in (cache / "unfinished").iterdir():
-                if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    file.unlink()
-            (file := cache / "unfinished" / f"{digest(key)}.jsonl").touch()
-            path = file
+    path = _unfinished_file(calls.root, key)
     with calls.kept_in(path):
         if calls.outputs:
             kept = count(len(calls.outputs), "answer")
@@ -208,3 +209,21 @@ def unfinished_calls(calls: Calls, key: object) -> Iterator[None]:
         yield
     if path:
         path.unlink(missing_ok=True)
+
+
+def _unfinished_file(root: Path, key: object) -> Path | None:
+    """The cache's file for this work, or None if it cannot be written. Old ones are deleted."""
+    cache = cache_folder(root)
+    if cache is None:
+        return None
+    folder = cache / "unfinished"
+    path = folder / f"{digest(key)}.jsonl"
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        for file in folder.iterdir():
+            if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
+                file.unlink()
+        path.touch()
+    except OSError:  # the cache only saves calls
+        return None
+    return path

@@ -27,9 +27,10 @@ class Evaluator:
     def __init__(
         self, gate: Gate, source: Calls | Outputs, places: Mapping[str, Place] | None = None
     ) -> None:
-        self.gate, self.source = gate, source
+        self.gate = gate
+        self.source = source
         self.places = places or places_of(gate.config, gate.cases)
-        self._asked: Counter[str] = Counter()
+        self._runs_made: Counter[str] = Counter()  # by case
 
     def evaluate(
         self, ids: Collection[str], runs: int, names: Iterable[str] | None = None
@@ -38,18 +39,19 @@ class Evaluator:
         if isinstance(self.source, Outputs):
             return self.grade({i: self.source.by_case[i] for i in ids}, names)
         # One pass after another, so that a provider's bad minute spoils one run of a case at most.
-        wanted = [(i, self._asked[i] + n) for n in range(runs) for i in ids]
+        wanted = [(i, self._runs_made[i] + n) for n in range(runs) for i in ids]
         outputs: dict[str, list[Output]] = {case_id: [] for case_id in ids}
         for output in self.source.answers(wanted):
             outputs[output.id].append(output)
-        self._asked.update(dict.fromkeys(ids, runs))
+        self._runs_made.update(dict.fromkeys(ids, runs))
         return self.grade(outputs, names)
 
     def grade(
         self, outputs: Mapping[str, Sequence[Output]], names: Iterable[str] | None = None
     ) -> Evaluation:
+        """These outputs, graded in the fields `names` or else in all."""
         gate = self.gate
-        graders = {name: gate.graders[name] for name in (gate.graders if names is None else names)}
+        graders = gate.graders if names is None else {name: gate.graders[name] for name in names}
         return grade(gate.cases, outputs, graders, self.places, gate.context)
 
     def require_declared_files(self) -> None:
@@ -59,6 +61,7 @@ class Evaluator:
 
     @property
     def spending(self) -> Spending | None:
+        """What the system's calls have cost; None for recorded outputs."""
         return self.source.spending if isinstance(self.source, Calls) else None
 
     @property
@@ -77,10 +80,10 @@ def open_evaluator(
     keep: Path | None = None,
     command: str | None = None,
 ) -> Iterator[Evaluator]:
-    """For these cases' outputs in `files`, or without any, for the gate's system.
+    """An evaluator of these cases' outputs in `files`, or without any, of the gate's system.
 
-    `keep` is a file for the system's answers. Those that it holds are not asked for again.
-    Without one, a `command` that ends in an error keeps its answers for its next run.
+    `keep` is a file for the system's answers. Those that it holds are not asked for again. Without
+    one, a `command` that ends in an error keeps its answers for its next run.
     """
     if files and repeats is not None:
         raise GateError("--repeats is for running the system; files hold their own. Drop it.")
@@ -89,25 +92,30 @@ def open_evaluator(
         yield Evaluator(gate, read_files(gate, ids, files))
         return
     calls = calls_for(gate, ids)
-    if gate.is_private and is_in_ci():  # the cache may be uploaded
-        keep = command = None
-    key = [command, str(gate.path.resolve()), sorted(ids) if len(ids) < len(gate.cases) else None]
-    with unfinished_calls(calls, key) if command and not keep else calls.kept_in(keep):
+    if gate.is_private and is_in_ci():  # a file of answers may be uploaded
+        keeping = calls.kept_in(None)
+    elif keep or not command:
+        keeping = calls.kept_in(keep)
+    else:
+        subset = sorted(ids) if len(ids) < len(gate.cases) else None
+        keeping = unfinished_calls(calls, [command, str(gate.path.resolve()), subset])
+    with keeping:
         yield Evaluator(gate, calls)
 
 
 def calls_for(gate: Gate, ids: Collection[str], *targets: Path) -> Calls:
-    if (system := gate.config.system) is None:
+    """The gate's system, ready to answer these cases. `targets` are files that will be written."""
+    system = gate.config.system
+    if system is None:
         raise gate.error("there is no `system` to run. Add one, or pass recorded --outputs.")
     if system.chat:
         require_files(gate.cases, gate.eval_set, gate.root, gate.lock or Lock())
-    cases, own = {i: gate.cases[i] for i in ids}, [gate.path, gate.lock_path, *targets]
     return Calls(
         for_fields(system, places_of(gate.config, gate.cases).values()),
         gate.root,
-        cases,
+        {case_id: gate.cases[case_id] for case_id in ids},
         gate.config.max_errors,
-        own_files=own,
+        own_files=[gate.path, gate.lock_path, *targets],
         spending=Spending(gate.config.budgets.max_cost),
     )
 
@@ -121,19 +129,19 @@ def read_files(
     outputs = read_outputs(files, gate.cases, ids, layout_of(gate.config), origin)
     origin.require_same_files()
     # The step that wrote these errors may have had keys that this one lacks.
-    failed = {run.id for runs in outputs.by_case.values() for run in runs if run.error}
-    masked = {
-        i: [run._replace(error=run.error and without_keys(run.error)) for run in outputs.by_case[i]]
-        for i in failed
-    }
+    erring = {run.id for runs in outputs.by_case.values() for run in runs if run.error}
+    masked = {case_id: list(map(_without_keys, outputs.by_case[case_id])) for case_id in erring}
     return outputs._replace(by_case={**outputs.by_case, **masked})
 
 
 def ignored_outputs(unknown_ids: Iterable[str]) -> list[str]:
     """A warning, if outputs answer cases that the eval set lacks."""
     ids = sorted(set(unknown_ids))
-    return (
-        [f"Outputs for {count(len(ids), 'unknown id')} were ignored: {short_list(ids)}."]
-        if ids
-        else []
-    )
+    if not ids:
+        return []
+    return [f"Outputs for {count(len(ids), 'unknown id')} were ignored: {short_list(ids)}."]
+
+
+def _without_keys(output: Output) -> Output:
+    """The output, with all that looks like an API key masked in its error."""
+    return output._replace(error=without_keys(output.error)) if output.error else output

@@ -20,8 +20,9 @@ def as_recorded(gate: Gate, evaluation: Evaluation, name: str) -> FieldTable:
 
     A field whose checks read the whole output keeps that.
     """
-    rule, table, redact = gate.config.fields[name], evaluation.table(name), redactor()
-    is_whole = any(check.whole_output for check in rule.checks)
+    table = evaluation.table(name)
+    redact = redactor()
+    is_whole = any(check.whole_output for check in gate.config.fields[name].checks)
     place = places_of(gate.config, gate.cases)[name]
 
     def answer(output: Output) -> Any:
@@ -40,12 +41,16 @@ def as_recorded(gate: Gate, evaluation: Evaluation, name: str) -> FieldTable:
 
 
 def regrade(gate: Gate, lock: Lock, name: str) -> Evaluation:
-    """One field of the gate's cases, as far as a lock keeps answers to them. Nothing is called."""
+    """The answers that a lock keeps for one field, graded by the gate. Nothing is called.
+
+    It is empty if the field now reads a part of the output that the lock did not keep.
+    """
     rule = gate.config.fields[name]
     recorded = [each.settings["grader"] for each in lock.signatures.get(name, ())]
     is_whole = any(grader_class({"grader": g}).whole_output for g in recorded if g in GRADERS)
     needs_whole = any(check.whole_output for check in rule.checks)
-    if not is_whole and (needs_whole or lock.sources.get(name, name) != (rule.source or name)):
+    has_other_source = lock.sources.get(name, name) != (rule.source or name)
+    if not is_whole and (needs_whole or has_other_source):
         return Evaluation()
     edited = set(gate.diff_from(lock).input_edited)
     table = lock.table(name).select(i for i in gate.outline.tables[name].ids if i not in edited)
@@ -64,7 +69,7 @@ def grade_answers(gate: Gate, name: str, table: FieldTable, are_whole: bool) -> 
         return KeptAnswer({} if answer is MISSING else {place.path: answer})
 
     outputs = {
-        row.id: [Output(row.id, n, reply(each)) for n, each in enumerate(row.answers)]
+        row.id: [Output(row.id, run, reply(answer)) for run, answer in enumerate(row.answers)]
         for row in table
         if row.answers
     }

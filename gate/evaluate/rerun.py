@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gate.core.cases import Outputs, Shard, Stamp
+from gate.core.cases import Shard, Stamp
 from gate.core.table import Evaluation
 from gate.evaluate.calls import Calls
 from gate.evaluate.evaluator import Evaluator
@@ -14,9 +14,11 @@ from gate.verdict.decide import reruns_to_settle
 
 
 class Measured(NamedTuple):
+    """All that a check has measured."""
+
     runs: Evaluation = Evaluation()
     reruns: Evaluation = Evaluation()
-    controls: Evaluation = Evaluation()
+    controls: Evaluation = Evaluation()  # the runs of the base's system
     could_rerun: bool = False
     shards: int = 1  # each of which chose its own reruns
     unknown_ids: Sequence[str] = ()
@@ -25,8 +27,10 @@ class Measured(NamedTuple):
     cleared: Mapping[str, Cleared] = {}  # for the fields that have had a second opinion
 
     def changes(self, baselines: Mapping[str, Baseline]) -> list[Change]:
-        numbers = range(1, self.shards + 1) if self.shards > 1 else ()
-        parts = [Shard(number, self.shards).pick(self.runs.cases) for number in numbers]
+        """Each field beside its baseline."""
+        parts = []
+        if self.shards > 1:
+            parts = [Shard(n + 1, self.shards).pick(self.runs.cases) for n in range(self.shards)]
         return [
             replace(
                 Change.of(name, baseline, self.runs, self.reruns),
@@ -37,6 +41,10 @@ class Measured(NamedTuple):
             )
             for name, baseline in baselines.items()
         ]
+
+    @property
+    def all_runs(self) -> Evaluation:
+        return self.runs.followed_by(self.reruns)
 
     @property
     def errors(self) -> dict[str, str]:
@@ -53,7 +61,7 @@ def first_runs(evaluator: Evaluator, ids: Collection[str], repeats: int | None) 
     )
     if not can_rerun(evaluator.gate):
         return measured
-    if not isinstance(evaluator.source, Outputs):
+    if isinstance(evaluator.source, Calls):
         return measured._replace(could_rerun=True)
     if recorded.reruns is None:
         return measured
@@ -65,6 +73,7 @@ def first_runs(evaluator: Evaluator, ids: Collection[str], repeats: int | None) 
 
 
 def can_rerun(gate: Gate) -> bool:
+    """Whether a case that changed is run again, which takes a lock to differ from."""
     return gate.config.confirm and gate.lock is not None
 
 
@@ -74,24 +83,26 @@ def with_reruns(
     baselines: Mapping[str, Baseline],
     against_base: Callable[[list[Change], Evaluation], list[Change]] | None = None,
 ) -> Measured:
-    """With as many more runs of each case as could change the verdict.
+    """What was measured, with as many more runs of each case as could change the verdict.
 
     `against_base` gives the fields' changes by the base's baselines, which are settled too.
     """
     if not (measured.could_rerun and isinstance(evaluator.source, Calls)):
         return measured
-    gate, ids, whole_lock = evaluator.gate, measured.runs.cases, None
-    if len(ids) < len(gate.cases):
-        whole_lock = {name: each.table for name, each in baselines.items()}
+    gate, ids = evaluator.gate, measured.runs.cases
+    whole_lock = None
+    if len(ids) < len(gate.cases):  # a shard
+        whole_lock = {name: baseline.table for name, baseline in baselines.items()}
         baselines = {
-            name: each.moved_to(each.table.select(ids)) for name, each in baselines.items()
+            name: baseline.moved_to(baseline.table.select(ids))
+            for name, baseline in baselines.items()
         }
     while len(measured.errors) <= gate.config.max_errors:
         changes = measured.changes(baselines)
         wanted = reruns_to_settle(changes, whole_lock)
         if not wanted and against_base:
-            others = against_base(changes, measured.runs)
-            wanted = reruns_to_settle(others) if others != changes else []
+            by_base = against_base(changes, measured.runs)
+            wanted = reruns_to_settle(by_base) if by_base != changes else []
         if not wanted:
             break
         reruns = measured.reruns.followed_by(evaluator.evaluate(wanted, 1))

@@ -8,7 +8,7 @@ from gate import __version__
 from gate.core.cases import Outputs
 from gate.core.comparison import ComparedRun, Comparison
 from gate.core.errors import GateError, count, short_list
-from gate.core.table import FieldTable
+from gate.core.table import Evaluation, FieldTable
 from gate.core.values import shorten
 from gate.evaluate.evaluator import Evaluator, ignored_outputs, read_files
 from gate.evaluate.gate import Gate
@@ -19,15 +19,16 @@ from gate.verdict.comparison import compare_field, shared_suspects, usage
 
 
 def compare(gate: Gate, files: Sequence[Path]) -> Comparison:
-    titles, rules = _names(files), gate.config.fields
+    """The files' outputs, graded, with each set beside the first."""
+    rules = gate.config.fields
+    titles = _titles(files)
     recorded = [_read(gate, path) for path in files]  # all, before grading costs anything
-    runs, warnings, first = [], gate.warnings(), dict.fromkeys(rules, FieldTable())
+    runs = []
+    warnings = gate.warnings()
+    first = dict.fromkeys(rules, FieldTable())
     for title, path, outputs in zip(titles, files, recorded, strict=True):
         evaluation = Evaluator(gate, outputs).evaluate(gate.cases, 1)
-        tables = evaluation.tables.values()
-        if all(grade.score is None for table in tables for own in table.grades for grade in own):
-            cause = shorten(next(iter(evaluation.errors.values())), 400)
-            raise GateError(f"has no answer that could be graded ({cause}). Fix the grader.", path)
+        _require_any_grade(evaluation, path)
         fields = {name: compare_field(name, rules[name], evaluation, first[name]) for name in rules}
         runs.append(ComparedRun(title, str(path), fields, evaluation, usage(evaluation)))
         warnings += [f"{title}: {text}" for text in _warnings(runs[-1], outputs)]
@@ -47,7 +48,7 @@ def compare(gate: Gate, files: Sequence[Path]) -> Comparison:
     )
 
 
-def _names(files: Sequence[Path]) -> list[str]:
+def _titles(files: Sequence[Path]) -> list[str]:
     """The shortest endings of the paths that tell all of them apart."""
     if len(files) < 2:
         raise GateError("a comparison needs two files or more, as in `gate compare a.csv b.csv`.")
@@ -55,7 +56,8 @@ def _names(files: Sequence[Path]) -> list[str]:
     for path, target in zip(files, real, strict=True):
         if real.count(target) > 1:
             raise GateError("is given twice. Give each run once.", path)
-    names, depth = [path.name if path.is_dir() else path.stem for path in files], 0
+    names = [path.name if path.is_dir() else path.stem for path in files]
+    depth = 0
     while len(set(names)) < len(names):
         depth += 1
         names = [str(Path(*path.parts[-depth:])) for path in files]
@@ -63,6 +65,7 @@ def _names(files: Sequence[Path]) -> list[str]:
 
 
 def _read(gate: Gate, path: Path) -> Outputs:
+    """The outputs in a file, which may be of any system but must answer some case."""
     origin = Origin(None, gate.root, "Give each system a file of its own.")
     outputs = read_files(gate, gate.cases, [path], origin)
     errors = [each.error for runs in outputs.by_case.values() for each in runs]
@@ -74,9 +77,17 @@ def _read(gate: Gate, path: Path) -> Outputs:
     return outputs
 
 
+def _require_any_grade(evaluation: Evaluation, path: Path) -> None:
+    rows = (row for table in evaluation.tables.values() for row in table)
+    if all(grade.score is None for row in rows for grade in row.grades):
+        cause = shorten(next(iter(evaluation.errors.values())), 400)
+        raise GateError(f"has no answer that could be graded ({cause}). Fix the grader.", path)
+
+
 def _warnings(run: ComparedRun, outputs: Outputs) -> Iterator[str]:
     yield from outputs.warnings
-    errors, unanswered = run.evaluation.errors, set(run.unanswered)
+    errors = run.evaluation.errors
+    unanswered = set(run.unanswered)
     ungraded = [case_id for case_id in errors if case_id not in unanswered]
     for ids, lack in ((run.unanswered, "no answer"), (ungraded, "no grade")):
         if ids:

@@ -7,7 +7,7 @@ errs, loads a module from the change, or twice fails a third of six cases that d
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -27,7 +27,8 @@ from gate.guard.weakenings import changed_grader
 from gate.pipeline.base_system import base_calls
 from gate.verdict.change import Change, direction
 
-_RUNS, _RUNS_IF_FLAKY = 3, 10  # in which a case must fail on the base
+_RUNS = 3  # in which a case must fail on the base
+_RUNS_IF_FLAKY = 10
 _SAMPLE = 6  # of the cases that did not break, to see that the base's system works
 _SAMPLE_TRIES = 2  # for each of those, which may be flaky
 
@@ -40,23 +41,23 @@ def control_runs(
     spending: Spending,
     keep: Path | None,
 ) -> tuple[Evaluation, list[Finding]]:
-    """The base's runs of the cases that moved in these fields; or none, and the reason."""
+    """The base's runs of the cases that moved in these fields; or none, and a note of why."""
     try:
         if not (guard and guard.base):
             raise GateError("there is no base with this gate")
-        moved = {change.name: _moved_from_base(change, gate, guard.base) for change in changes}
-        if not any(fell for own in moved.values() for fell in own.values()):
+        base = guard.base
+        moved = {change.name: _moved_from_base(change, gate, base) for change in changes}
+        if not any(fell for cases in moved.values() for fell in cases.values()):
             return Evaluation(), []
+        journal = keep.with_suffix(".base") if keep and not gate.is_private else None
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            calls = base_calls(
-                gate, guard.commit, guard.base, Path(folder).resolve(), stamp, spending
-            )
-            with calls.kept_in(keep.with_suffix(".base") if keep and not gate.is_private else None):
-                evaluator = Evaluator(gate, calls, guard.base.places)
-                return _run(evaluator, [c for c in changes if moved[c.name]], moved), []
+            calls = base_calls(gate, guard.commit, base, Path(folder).resolve(), stamp, spending)
+            with calls.kept_in(journal):
+                changes = [change for change in changes if moved[change.name]]
+                return _run_on_base(Evaluator(gate, calls, base.places), changes, moved), []
     except GateError as error:
-        why = shorten(str(error), 500).rstrip(".")
-        return Evaluation(), [note(f"No failure was put down to drift: {why}.")]
+        cause = shorten(str(error), 500).rstrip(".")
+        return Evaluation(), [note(f"No failure was put down to drift: {cause}.")]
 
 
 def _moved_from_base(change: Change, gate: Gate, base: Base) -> dict[str, bool]:
@@ -64,64 +65,85 @@ def _moved_from_base(change: Change, gate: Gate, base: Base) -> dict[str, bool]:
     name = change.name
     if not gate.lock or name not in base.gate.config.fields or changed_grader(name, base, gate):
         return {}
-    theirs, ours = gate.diff_from(base.lock).unedited(name), gate.lock.table(name)
+    on_base, recorded = gate.diff_from(base.lock).unedited(name), gate.lock.table(name)
     return {
         case_id: fell
         for case_id, fell in change.moved_cases()
-        if case_id in theirs and theirs[case_id].credits == ours[case_id].credits
+        if case_id in on_base and on_base[case_id].credits == recorded[case_id].credits
     }
 
 
-def _run(
+def _run_on_base(
     evaluator: Evaluator, changes: Sequence[Change], moved: dict[str, dict[str, bool]]
 ) -> Evaluation:
-    """One run shows that a case still works on the base. It takes more to show drift."""
+    """The base's runs of the `moved` cases, each run again for as long as it seems to drift."""
+    names = [change.name for change in changes]
 
-    def ask(ids: Collection[str], runs: int) -> Evaluation:
-        evaluation = evaluator.evaluate(ids, runs, [change.name for change in changes])
-        for case_id, error in evaluation.errors.items():
+    def run_once(ids: Collection[str]) -> Evaluation:
+        evaluation = evaluator.evaluate(ids, 1, names)
+        if evaluation.errors:
+            case_id, error = next(iter(evaluation.errors.items()))
             raise GateError(f"the base's system gave no answer for {case_id} ({error})")
         return evaluation
 
-    def of_moved(evaluation: Evaluation) -> Evaluation:
-        tables = {name: table.select(moved[name]) for name, table in evaluation.tables.items()}
-        return replace(evaluation, tables={n: replace(t, unlabelled={}) for n, t in tables.items()})
-
-    def drifted(change: Change) -> Collection[str]:
-        return replace(change, controls=controls.table(change.name)).drifted
-
-    controls = of_moved(ask(dict.fromkeys(chain(*moved.values())), 1))
+    controls = _only_moved(run_once(dict.fromkeys(chain(*moved.values()))), moved)
     for made in range(1, _RUNS_IF_FLAKY):
-        doubtful = {
-            case_id: None
+        doubtful = [
+            case_id
             for change in changes
-            for case_id in drifted(change)
+            for case_id in _drifted(change, controls)
             if made < _RUNS or is_flaky(change.before[case_id].credits)
-        }
+        ]
         if not doubtful:
             break
-        controls = controls.followed_by(of_moved(ask(doubtful, 1)))
-    # A base that lacks a file or a key may answer everything wrongly, and raise no error.
-    for change in filter(drifted, changes):
-        failing = sample = _unbroken_sample(change)
-        for _ in range(_SAMPLE_TRIES):
-            rows = ask(failing, 1).table(change.name)
-            failing = {row.id: sample[row.id] for row in rows if row.credits[0] < sample[row.id]}
-        if 3 * len(failing) >= len(sample):
-            raise GateError(
-                f"the base's system may not be working here. In {change.name}, it passes "
-                f"{len(sample) - len(failing)} of {len(sample)} cases that did not break"
-            )
+        controls = controls.followed_by(_only_moved(run_once(dict.fromkeys(doubtful)), moved))
+    for change in changes:
+        if _drifted(change, controls):
+            _require_working_base(change, run_once)
     return controls
+
+
+def _only_moved(evaluation: Evaluation, moved: dict[str, dict[str, bool]]) -> Evaluation:
+    """The runs, with only the cases that moved in each field's table."""
+    tables = {
+        name: replace(table.select(moved[name]), unlabelled={})
+        for name, table in evaluation.tables.items()
+    }
+    return replace(evaluation, tables=tables)
+
+
+def _drifted(change: Change, controls: Evaluation) -> Collection[str]:
+    return replace(change, controls=controls.table(change.name)).drifted
+
+
+def _require_working_base(
+    change: Change, run_once: Callable[[Collection[str]], Evaluation]
+) -> None:
+    """Raise GateError if the base's system also fails cases that did not break.
+
+    One that lacks a file or a key may answer everything wrongly, and raise no error.
+    """
+    least_credits = _unbroken_sample(change)
+    failing = list(least_credits)
+    for _ in range(_SAMPLE_TRIES):
+        rows = run_once(failing).table(change.name)
+        failing = [row.id for row in rows if row.credits[0] < least_credits[row.id]]
+    size = len(least_credits)
+    if 3 * len(failing) >= size:
+        raise GateError(
+            f"the base's system may not be working here. In {change.name}, it passes "
+            f"{size - len(failing)} of {size} cases that did not break"
+        )
 
 
 def _unbroken_sample(change: Change) -> dict[str, Credit]:
     """Cases that have never failed, of as many labels as can be, each with its least credit."""
-    least, by_label = {}, defaultdict(list)
+    least = {}
     for row, before in zip(change.with_reruns, change.before.credits, strict=True):
         worst = min(*before, *row.credits)
         if worst > 0 and direction(worst, before) == 0:
             least[row.id] = worst
+    by_label = defaultdict(list)
     for case_id in sorted(least, key=least.__getitem__, reverse=True):
         by_label[identity(change.now[case_id].label)].append(case_id)
     ids = filter(None, chain(*zip_longest(*by_label.values())))

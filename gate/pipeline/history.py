@@ -15,28 +15,31 @@ from gate.runtime.git import Revision, git, is_shallow, revisions
 
 
 def read_history(config: Path, last: int) -> History:
+    """Each field's recorded accuracy in the `last` commits that changed the lock, oldest first."""
     path = lock_path(config)
     if not path.parent.is_dir():
         raise GateError("is in no folder that exists. Check --config.", config)
     try:
-        found = revisions(path, last + 1)  # one more, to tell what the oldest shown changed
+        newest_first = revisions(path, last + 1)  # one more, to tell what the oldest shown changed
     except GateError as error:
         message = f"has no history to read ({error}). Run this in a git checkout that holds it."
         raise GateError(message, path) from None
-    if not found:
+    if not newest_first:
         raise GateError(
             "is in no commit. Check --config, or commit it after `gate baseline`.", path
         )
-    entries, remarks, before = [], [], None
-    for age, revision in reversed(list(enumerate(found))):
+    entries, remarks = [], []
+    before = None
+    for age, revision in reversed(list(enumerate(newest_first))):
         lock = _lock_at(revision, path)
         if isinstance(lock, str):
-            remarks += [f"Skipped {revision.commit[:7]}: the lock {lock}."] if age < last else []
+            if age < last:
+                remarks.append(f"Skipped {revision.commit[:7]}: the lock {lock}.")
             continue
         if age < last:
             entries.append(_entry(revision, lock, before))
         before = lock
-    if len(found) > last:
+    if len(newest_first) > last:
         remarks.append(f"This is the last {count(last, 'commit')}. Raise --last to see more.")
     elif is_shallow(path.parent):
         remarks.append(
@@ -71,8 +74,11 @@ def _entry(revision: Revision, lock: Lock, before: Lock | None) -> Entry:
 def _changes(diff: LockDiff, name: str) -> list[str]:
     """What keeps a field's figure from being compared with the one before."""
     old, new = diff.before.table(name), diff.after.table(name)
-    differs = {
-        "cases": not len(old) == len(diff.unedited(name)) == len(new),
-        "grader": diff.grader_changes(name) or diff.is_revised(name),
-    }
-    return [what for what, is_so in differs.items() if is_so and old]
+    if not old:
+        return []
+    changes = []
+    if not len(old) == len(diff.unedited(name)) == len(new):
+        changes.append("cases")
+    if diff.grader_changes(name) or diff.is_revised(name):
+        changes.append("grader")
+    return changes

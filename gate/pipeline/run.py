@@ -21,7 +21,9 @@ from gate.systems.stamps import Origin
 def record_outputs(
     gate: Gate, path: Path, shard: Shard, repeats: int | None, resume: bool
 ) -> list[Output]:
-    calls = calls_for(gate, cases := shard.pick(gate.cases), path)
+    """Call the system on a shard's cases, and write the outputs and any reruns to `path`."""
+    cases = shard.pick(gate.cases)
+    calls = calls_for(gate, cases, path)
     repeats = repeats or gate.config.repeats
     origin = Origin(calls.system, gate.root, "Undo that, or drop --resume to start again.")
     kept = finished_calls(path, cases, repeats, shard, origin) if resume else []
@@ -48,7 +50,7 @@ def record_outputs(
 
 
 def _reruns(evaluator: Evaluator, ids: Collection[str], repeats: int) -> list[Output] | None:
-    """Those that a check would make. None if the lock is outdated, or grading fails."""
+    """The reruns that a check would make. None if the lock is outdated, or grading fails."""
     gate = evaluator.gate
     if not can_rerun(gate):
         return None
@@ -58,7 +60,8 @@ def _reruns(evaluator: Evaluator, ids: Collection[str], repeats: int) -> list[Ou
     except GateError:  # these outputs may be meant to renew the lock
         return None
     try:
-        baselines, measured = baselines_in_force(gate).fields, first_runs(evaluator, ids, repeats)
+        baselines = baselines_in_force(gate).fields
+        measured = first_runs(evaluator, ids, repeats)
     except GateError as error:
         log_text(f"warning: no case was rerun, since the answers cannot be graded here: {error}")
         return None

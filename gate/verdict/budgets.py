@@ -77,6 +77,8 @@ def usage_to_record(runs: Evaluation, before: Usage) -> Usage:
 
 def usage_findings(runs: Evaluation, before: Usage) -> Iterator[Finding]:
     """A warning for each figure that is far above its record, and a note for one far below."""
+    if not any(before):
+        return
     subjects = (("The mean cost of a call", "", 2), ("The median latency", " ms", 3))
     for (subject, unit, factor), now, was in zip(subjects, _usage(runs), before, strict=True):
         if now and was and max(now / was, was / now) >= factor:

@@ -26,6 +26,14 @@ class Baseline(NamedTuple):
     rule: FieldRule
     table: FieldTable = FieldTable()
 
+    @property
+    def is_recorded(self) -> bool:
+        """Whether the rule's baseline is the table's figure, and not one that was typed."""
+        figure = self.rule.baseline
+        if figure is None or not self.table:
+            return False
+        return as_fraction(figure) == self.table.as_baseline
+
     def moved_to(self, table: FieldTable) -> "Baseline":
         """With another table, and a baseline that is as far from that as it was from this one."""
         if self.rule.baseline is None or not (table and self.table):

@@ -70,6 +70,11 @@ def _broken_floors(change: Change) -> list[str]:
     return reasons + below_floors(change)
 
 
+def red_changes(changes: Sequence[Change], decisions: Mapping[str, Decision]) -> list[Change]:
+    """The changes of the fields that break a rule."""
+    return [change for change in changes if decisions[change.name].reasons]
+
+
 def critical_failures(change: Change) -> list[str]:
     return sorted(case_id for case_id in change.now.failing if change.cases[case_id].critical)
 
