@@ -320,7 +320,7 @@ def test_rows_chosen_by_hand_buy_no_pass(repo, model):
 
 def test_one_recorded_run_cannot_show_noise_and_the_report_says_what_can(repo, model):
     repo.answers(CASES, range(4))
-    repo.baseline().expect(0)
+    repo.baseline("--repeats", 1).expect(0)
     repo.answers(CASES, range(5))
     repo.check().expect(1, "gate run --repeats 5")
 
@@ -334,7 +334,7 @@ def test_several_first_runs_and_their_reruns_are_told_apart(repo, model):
 def test_a_baseline_takes_no_reruns_and_an_outdated_lock_stops_no_run(repo, model):
     model.play(**broken(20, 21))
     repo.gate("run", "--out", "out.jsonl").expect(0)
-    repo.baseline().expect(0)
+    repo.baseline("--repeats", 1).expect(0)
     assert {
         len(row["fields"]["label"]["passes"])
         for row in repo.read_rows("thresholds.lock")
