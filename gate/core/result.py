@@ -285,6 +285,7 @@ class Result:
     calls: int | None = None  # those that this check really made, if it could make any
     cost: float | None = None  # of those
     private: bool = False  # whether the cases' text must stay out of what is posted
+    is_from_system: bool = False  # whether the configured system answered, now or in `gate run`
     untested: str | None = None  # why this run says nothing about the change
     # Only the HTML report asks the graders anything, so a stored result has none.
     checks: Mapping[str, Sequence["Grader"]] = field(default_factory=dict)

@@ -86,6 +86,7 @@ class _StoredResult:
     calls: int | None = None
     cost: float | None = None
     private: bool = False
+    is_from_system: bool = False
     untested: str | None = None
     reruns: list[RunRow] = field(default_factory=list)
     controls: list[RunRow] = field(default_factory=list)

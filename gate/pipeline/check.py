@@ -302,6 +302,7 @@ class _Check:
             mask_emails=gate.config.mask_emails,
             version=__version__,
             private=gate.is_private,
+            is_from_system=bool(measured.stamp and gate.config.system),
             checks=gate.graders if measured.runs.cases else {},
         )
         return replace(result, command=request.command(result.base.commit if result.base else None))

@@ -4,6 +4,9 @@ import re
 
 import pytest
 
+from gate.formats.results import read_result
+from gate.reports.markdown import render_markdown
+
 INPUTS = ["Where is my parcel?", "Please close the account of Ann Lee. " + "Thank you. " * 20]
 DO_NOT_COMMIT = "Do not commit `result.json`"
 
@@ -55,3 +58,19 @@ def test_the_result_of_private_cases_must_not_be_committed(repo, is_private):
     run = repo.check().expect(1, "--json result.json")
     assert (DO_NOT_COMMIT in run.text) == is_private
     assert (DO_NOT_COMMIT in run.summary) == is_private
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_drop_in_outputs_of_gate_run_is_recorded_by_running_the_system(repo, confirm):
+    repo.simple(3, top={"system": {"python": "extractor:extract"}, "confirm": confirm})
+    repo.baseline().expect(0)
+    repo.write("extractor.py", "def extract(text):\n    return {'label': 'no'}\n")
+    repo.gate("run", "--out", "run.jsonl").expect(0)
+    repo.check(outputs=("--outputs", "run.jsonl")).expect(1, "is intended: gate baseline\n")
+    stored = read_result(repo.root / "r.json")
+    assert "run `gate baseline` and commit" in render_markdown(stored)
+
+
+def test_a_drop_in_other_outputs_is_recorded_from_those_outputs(repo):
+    repo.simple(wrong=[1], baseline=1, top={"system": {"python": "extractor:extract"}})
+    repo.check().expect(1, "is intended: gate baseline --outputs out.jsonl\n")

@@ -1,6 +1,7 @@
 """The commands that a red report suggests."""
 
 import shlex
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,6 +13,7 @@ from gate.reports.view.cases import at_fault, to_fix
 
 _RESULT_FILE = "result.json"
 DO_NOT_COMMIT = f"Do not commit `{_RESULT_FILE}`: it holds the text of private cases."
+_SOURCES = ("--config", "--outputs")
 _MOST_TO_TRY = 3
 _MOST_TO_ACCEPT = 10
 _MOST_FIELDS_TO_ACCEPT = 5
@@ -42,7 +44,9 @@ def try_command(result: Result) -> str | None:
     ids = [case_id for case_id in at_fault(result) if case_id.isprintable()][:_MOST_TO_TRY]
     if not ids:
         return None
-    return shlex.join(["gate", "try", *_option("--case", ids), *_sources(result)])
+    return shlex.join(
+        ["gate", "try", *_option("--case", ids), *_options_of_check(result, _SOURCES)]
+    )
 
 
 def baseline_command(result: Result) -> str | None:
@@ -50,7 +54,9 @@ def baseline_command(result: Result) -> str | None:
     has_critical = any(field.critical_failures for field in result.fields.values())
     if not result.regressed_fields or result.is_weakened or has_critical:
         return None
-    return shlex.join(["gate", "baseline", *_sources(result)])
+    # The system is run several times for a lock, and the outputs of `gate run` may hold one run.
+    flags = ("--config",) if result.is_from_system else _SOURCES
+    return shlex.join(["gate", "baseline", *_options_of_check(result, flags)])
 
 
 def accept_option(base: BaseCheck) -> str:
@@ -76,7 +82,7 @@ def accept_commands(result: Result, artifact: Artifact | None = None) -> list[st
 def _fetch_command(result: Result, artifact: Artifact | None) -> tuple[str, str]:
     """The command that puts a result with its answers on the reader's machine, and its path."""
     if artifact is None or result.private:  # the uploaded result of private cases has no answers
-        words = ["gate", "check", *_sources(result), "--json", _RESULT_FILE]
+        words = ["gate", "check", *_options_of_check(result, _SOURCES), "--json", _RESULT_FILE]
         return shlex.join(words), _RESULT_FILE
     folder = f"fieldgate-report/{artifact.run_id}"
     words = ["gh", "run", "download", artifact.run_id, "--repo", artifact.repository]
@@ -105,8 +111,8 @@ def _option(flag: str, values: list[str]) -> list[str]:
     return [flag, *values]
 
 
-def _sources(result: Result) -> list[str]:
-    """The check's own --config and --outputs, with their values."""
+def _options_of_check(result: Result, flags: Container[str]) -> list[str]:
+    """Those of these flags that the check was run with, and their values."""
     try:
         words = shlex.split(result.command)
     except ValueError:  # a stored result may hold anything
@@ -116,6 +122,6 @@ def _sources(result: Result) -> list[str]:
     for word in words:
         if word.startswith("--"):
             flag = word
-        if flag in ("--config", "--outputs"):
+        if flag in flags:
             kept.append(word)
     return kept
