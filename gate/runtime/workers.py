@@ -80,6 +80,9 @@ _NOTE_START = b'{"note": '
 _SCRIPTS = Path(__file__).with_name("scripts")
 
 Language: TypeAlias = Literal["python", "node"]
+# A path is `sought` when the code asks whether it exists, and a folder may be `listed`.
+FileUse: TypeAlias = Literal["read", "written", "sought", "listed"]
+OnFile: TypeAlias = Callable[[Path, FileUse], None]
 
 
 class WorkerLost(CallFailed):
@@ -116,8 +119,8 @@ class Worker:
     """One call at a time. Modules are found in `root`, and keep their state between calls.
 
     A system runs in `root`, without GitHub's credentials. Code that `extends_gate` has this
-    process's folder, environment and import path instead. `on_file` is told of each file that
-    the code opens, and whether for writing.
+    process's folder, environment and import path instead. `on_file` is told of each path that
+    the code uses, and how.
     """
 
     def __init__(
@@ -126,7 +129,7 @@ class Worker:
         parse: Callable[[str], Any],
         extends_gate: bool,
         variables: Mapping[str, str] | None = None,
-        on_file: Callable[[Path, bool], None] | None = None,
+        on_file: OnFile | None = None,
         language: Language = "python",
     ) -> None:
         # Node's script shares standard output with the user's code, so it marks its own lines.
@@ -225,11 +228,11 @@ class Worker:
         if "variables" in note:
             note_variables(dict(note["variables"].items() - self._environment.items()))
             return
-        ((use, name),) = note.items()
-        if is_env_file(path := Path(name)):
+        path = Path(note["path"])
+        if is_env_file(path):
             note_variables(env_file(path))
         if self._on_file:
-            self._on_file(path, use == "written")
+            self._on_file(path, note["use"])
 
     def _log_prints(self) -> None:
         """Whole lines, since half a secret would escape masking."""

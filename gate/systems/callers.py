@@ -8,7 +8,7 @@ import shutil
 import sys
 from abc import ABC, abstractmethod
 from asyncio.subprocess import PIPE, Process
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -23,7 +23,9 @@ from gate.runtime.log import SEE_LOG, log_text
 from gate.runtime.workers import (
     IMPORT_SECONDS,
     MAX_REPLY_BYTES,
+    FileUse,
     Language,
+    OnFile,
     Worker,
     forget_process,
     interpreter,
@@ -70,7 +72,7 @@ class FunctionCaller(Caller):
         root: Path,
         timeout: float,
         variables: Mapping[str, str],
-        on_file: Callable[[Path, bool], None],
+        on_file: OnFile,
     ) -> None:
         self.on_file = on_file
         self.variables = variables
@@ -102,8 +104,8 @@ class FunctionCaller(Caller):
     def _how_it_is_found(self) -> str:
         """What to tell a user whose function cannot be loaded."""
 
-    def _opened(self, path: Path, is_written: bool) -> None:
-        self.on_file(path, is_written)
+    def _opened(self, path: Path, use: FileUse) -> None:
+        self.on_file(path, use)
 
     async def call(self, case: Case) -> Reply:
         return Reply(await self._ask("answer", case.input, timeout=self.timeout))
@@ -151,10 +153,10 @@ class NodeCaller(FunctionCaller):
         control = self.variables.get("FIELDGATE_CONTROL")
         return ChangeDetector(*json.loads(control)) if control else None
 
-    def _opened(self, path: Path, is_written: bool) -> None:
-        if self._detector and not is_written and self._detector.is_of_change(path):
+    def _opened(self, path: Path, use: FileUse) -> None:
+        if self._detector and use == "read" and self._detector.is_of_change(path):
             self._file_of_change = path
-        super()._opened(path, is_written)
+        super()._opened(path, use)
 
     async def _ask(self, task: str, *arguments: Any, timeout: float) -> Any:
         output = await super()._ask(task, *arguments, timeout=timeout)

@@ -1,8 +1,9 @@
 """What a system depends on: the files that, with its settings, decide its answers.
 
 They are a chat system's prompts, the checkout's files that workers import or read, those
-that a command names, and whatever `files` matches. `Dependencies` collects their hashes during a
-run, and `changed_files` tells whether those hashes still hold, here or in another checkout.
+that a command names, and whatever `files` matches. A file that a worker would have read counts too:
+one that it looked for in vain, or a new one in a folder that it listed. `Dependencies` collects
+hashes during a run, and `changed_files` tells whether they still hold, here or in another checkout.
 
 Installed packages and virtual environments do not count. Patterns start at the folder of the
 thresholds file, `!` leaves out even a file that the system reads, and one that matches nothing is
@@ -17,8 +18,8 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatch
-from pathlib import Path
-from typing import TypeAlias
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING, TypeAlias
 
 from gate.config.schema import System
 from gate.core.errors import GateError, short_list
@@ -26,10 +27,22 @@ from gate.core.values import digest
 from gate.runtime.disk import checkout_top, content_hash
 from gate.runtime.git import ignored_files
 from gate.runtime.secrets import env_file, is_env_file, secrets_of
+from gate.systems.absent_files import (
+    file_pattern,
+    is_written_by_gate,
+    listing_pattern,
+    matching_paths,
+)
+
+if TYPE_CHECKING:
+    from gate.runtime.workers import FileUse
 
 # By path from the folder of the thresholds file, with `/`. None marks a file that is no
 # dependency although it was read or matched: the system writes it, or it is the gate's own.
+# The other keys are patterns (see `absent_files`): with _ABSENT for those that must match nothing,
+# and with None for a path that the system has made itself.
 FileHashes: TypeAlias = Mapping[str, str | None]
+_ABSENT = ""
 
 # Node's loaders read these. They need not be in `files`: no run is skipped after an edit to one.
 NODE_MANIFESTS = ("package.json", "tsconfig*.json")
@@ -49,15 +62,18 @@ _CHUNK = 2**20
 class Dependencies:
     """The files that a system uses as it runs from `root`, each hashed when first seen."""
 
-    def __init__(self, system: System, root: Path, own: Iterable[Path] = ()) -> None:
-        """`own` are files of the gate, which change while the system stays the same."""
-        self._system, self._root, self._top = system, root.resolve(), checkout_top(root)
+    def __init__(self, system: System, root: Path, gate_files: Iterable[Path] = ()) -> None:
+        """`gate_files` are no dependencies: they change while the system stays the same."""
+        self._system = system
+        self._root = root.resolve()
+        self._top = checkout_top(root)
         self._lock = threading.Lock()  # each worker reports from a thread
         self._hashes: dict[str, str | None] = {}
         self._written: set[str] = set()
-        self.history: list[tuple[str, str | None]] = []  # every entry of `hashes`, as it was made
-        for path in own:
-            self.opened(path, is_written=True)
+        self._listed: set[str] = set()
+        self.history: list[tuple[str, str | None]] = []  # each entry, in the order it was made
+        for name in filter(None, map(self._source_name, gate_files)):
+            self._exclude(name)
         for pattern in system.files:
             if not (pattern.startswith("!") or _matches(pattern, self._root)):
                 raise GateError(
@@ -70,20 +86,34 @@ class Dependencies:
 
     @property
     def hashes(self) -> dict[str, str | None]:
-        return dict(self.history)
+        """The entries for a stamp.
 
-    def opened(self, path: Path, is_written: bool) -> None:
-        """The system has opened this file. What it writes, such as a cache, is no dependency."""
-        path = Path(os.path.abspath(path))
-        if not path.is_relative_to(self._top):
-            path = Path(os.path.realpath(path))
-        if not _is_source(path, self._top):
+        A file that has appeared during the run and was not read is taken for the system's own
+        work, since workers do not see what a subprocess or a database writes.
+        """
+        hashes = dict(self.history)
+        for name in _appeared(hashes, self._root):
+            if not hashes.get(name):
+                hashes[file_pattern(name)] = None
+        return hashes
+
+    def opened(self, path: Path, use: "FileUse") -> None:
+        """Note a worker's use of a path. What it writes, such as a cache, is no dependency."""
+        name = self._source_name(path)
+        if name is None:
             return
-        name = _name(path, self._root)
         with self._lock:
-            if is_written:
+            if use == "written":
                 self._exclude(name)
-            else:
+                for made in (name, *map(str, PurePosixPath(name).parents[:-1])):
+                    self._set(file_pattern(made), None)
+            elif use == "listed":
+                if name not in self._listed:
+                    self._listed.add(name)
+                    self._expect_absent(listing_pattern(name, self._root))
+            elif not os.path.exists(path):
+                self._expect_absent(file_pattern(name))
+            elif use == "read":
                 self._read(name)
 
     def answered(self) -> None:
@@ -104,15 +134,13 @@ class Dependencies:
             return
         read = {
             name
-            for name, hashed in self.hashes.items()
-            if hashed
-            and not (is_env_file(Path(name)) or any(map(Path(name).match, NODE_MANIFESTS)))
+            for name, hashed in dict(self.history).items()
+            if hashed and not _needs_no_declaring(Path(name))
         }
         if missed := _without_ignored(read - _declared(system, self._root), self._root):
             raise GateError(
                 f"the system reads {short_list(sorted(missed))}, which `files` does not match, so "
-                "a "
-                "change there would go untested. Add a pattern, or one that starts with `!` to "
+                "a change there would go untested. Add a pattern, or one that starts with `!` to "
                 "leave it out."
             )
 
@@ -124,11 +152,25 @@ class Dependencies:
             if hashed is None or name not in self._hashes:
                 self._set(name, hashed)
 
+    def _source_name(self, path: Path) -> str | None:
+        """The path's name in a stamp, or None if it is not among the checkout's own files."""
+        path = Path(os.path.abspath(path))
+        if not path.is_relative_to(self._top):
+            try:
+                path = Path(os.path.realpath(path))
+            except ValueError:  # any text may be tried as a path, even one with a NUL
+                return None
+        return _name(path, self._root) if _is_source(path, self._top) else None
+
     def _read(self, name: str) -> None:
         if name in self._hashes or name in self._written or _is_left_out(name, self._system):
             return
         if hashed := file_hash(self._root / name):
             self._set(name, hashed)
+
+    def _expect_absent(self, pattern: str) -> None:
+        if pattern not in self._hashes:
+            self._set(pattern, _ABSENT)
 
     def _exclude(self, name: str) -> None:
         self._written.add(name)
@@ -136,31 +178,33 @@ class Dependencies:
             self._set(name, None)
 
     def _set(self, name: str, hashed: str | None) -> None:
-        if self._hashes.get(name, "") != hashed:
+        if name not in self._hashes or self._hashes[name] != hashed:
             self._hashes[name] = hashed
             self.history.append((name, hashed))
 
 
 def changed_files(
-    hashes: FileHashes, system: System, root: Path, own: Iterable[Path] = ()
+    hashes: FileHashes, system: System, root: Path, gate_files: Iterable[Path] = ()
 ) -> list[str]:
-    """The files that were edited or removed since `hashes` were taken, or that `files` has gained.
+    """The system's files that were edited, removed or added since `hashes` were taken.
 
     A job need not have the same `.env` files, or the same files that git ignores, as another. So
     those count only where both have them.
     """
     root = root.resolve()
-    skipped = {_name(path.resolve(), root) for path in own}
-    edited, one_sided = [], _declared(system, root) - hashes.keys() - skipped
+    skipped = {_name(path.resolve(), root) for path in gate_files}
+    edited = set()
+    one_sided = _declared(system, root) - hashes.keys()
+    one_sided |= _added_files(hashes, system, root)
     for name, hashed in hashes.items():
-        if hashed is None or name in skipped or _is_left_out(name, system):
+        if not hashed or _is_left_out(name, system):
             continue
         if (now := file_hash(root / name)) is None:
             one_sided.add(name)
         elif now != hashed:
-            edited.append(name)
+            edited.add(name)
     one_sided = {name for name in one_sided if not is_env_file(Path(name))}
-    return sorted([*edited, *_without_ignored(one_sided, root)])
+    return sorted((edited | _without_ignored(one_sided, root)) - skipped)
 
 
 def file_hash(path: Path) -> str | None:
@@ -171,21 +215,51 @@ def file_hash(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     if is_env_file(path):
-        return digest({k: v for k, v in env_file(path).items() if not secrets_of(k, v, True)})
+        variables = env_file(path).items()
+        return digest(
+            {name: value for name, value in variables if not secrets_of(name, value, is_teams=True)}
+        )
     with contextlib.suppress(OSError), path.open("rb") as file:
-        chunk, hashed = file.read(_CHUNK), hashlib.sha256()
+        chunk = file.read(_CHUNK)
         is_text = b"\0" not in chunk and not chunk.startswith(b"%PDF")
         if len(chunk) < _CHUNK:
             return content_hash(chunk.replace(b"\r\n", b"\n") if is_text else chunk)[:16]
+        hashed = hashlib.sha256()
         while chunk:
-            chunk += file.readline(_CHUNK)  # so as not to part a line end
+            chunk += file.readline(_CHUNK)  # so that no chunk ends inside a line end
             hashed.update(chunk.replace(b"\r\n", b"\n") if is_text else chunk)
             chunk = file.read(_CHUNK)
         return hashed.hexdigest()[:16]
     return None
 
 
+def _appeared(hashes: FileHashes, root: Path) -> set[str]:
+    """The files and folders that stand where nothing was, except those that the system made."""
+    patterns = [pattern for pattern, hashed in hashes.items() if hashed == _ABSENT]
+    names = {_name(path, root) for path in matching_paths(patterns, root)}
+    return {name for name in names if hashes.get(file_pattern(name), _ABSENT) is not None}
+
+
+def _added_files(hashes: FileHashes, system: System, root: Path) -> set[str]:
+    """The new files that the system would now read."""
+    top = checkout_top(root)
+    added = set()
+    for name in _appeared(hashes, root):
+        if _is_source(Path(os.path.abspath(root / name)), top):
+            added.update(_matches(name if os.path.isdir(root / name) else glob.escape(name), root))
+    return {
+        name
+        for name in _without_ignored(added, root)
+        if not (_is_left_out(name, system) or is_written_by_gate(root / name))
+    }
+
+
+def _needs_no_declaring(path: Path) -> bool:
+    return is_env_file(path) or any(map(path.match, NODE_MANIFESTS))
+
+
 def _name(path: Path, root: Path) -> str:
+    """A path's name in a stamp: its way from `root`, with `/`."""
     return Path(os.path.relpath(path, root)).as_posix()
 
 
@@ -196,11 +270,13 @@ def _is_source(path: Path, top: Path) -> bool:
     inner = path.relative_to(top)
     if any(part in _NOT_SOURCE or part.endswith(".egg-info") for part in inner.parts):
         return False
-    marks = (top / each / mark for each in inner.parents[:-1] for mark in _ENVIRONMENT_MARKS)
+    below_top = [inner, *inner.parents][:-1]
+    marks = (top / folder / mark for folder in below_top for mark in _ENVIRONMENT_MARKS)
     return not any(map(os.path.exists, marks))
 
 
 def _declared(system: System, root: Path) -> set[str]:
+    """The files that `files` matches."""
     patterns = (pattern for pattern in system.files if not pattern.startswith("!"))
     names = (name for pattern in patterns for name in _matches(pattern, root))
     return {name for name in names if not _is_left_out(name, system)}
@@ -210,8 +286,8 @@ def _matches(pattern: str, root: Path) -> list[str]:
     """The files that a pattern matches. A folder matches all that it holds."""
     if os.path.isdir(root / pattern):
         pattern = f"{glob.escape(pattern)}/**"
-    found = glob.iglob(pattern, root_dir=root, recursive=True)
-    paths = (Path(os.path.abspath(root / name)) for name in found)
+    names = glob.iglob(pattern, root_dir=root, recursive=True)
+    paths = (Path(os.path.abspath(root / name)) for name in names)
     return [
         _name(path, root)
         for path in paths
@@ -220,7 +296,8 @@ def _matches(pattern: str, root: Path) -> list[str]:
 
 
 def _is_left_out(name: str, system: System) -> bool:
-    patterns = (each[1:].removeprefix("./").rstrip("/") for each in system.files if each[0] == "!")
+    negated = (pattern[1:] for pattern in system.files if pattern.startswith("!"))
+    patterns = (pattern.removeprefix("./").rstrip("/") for pattern in negated)
     return any(fnmatch(name, pattern) or fnmatch(name, f"{pattern}/*") for pattern in patterns)
 
 

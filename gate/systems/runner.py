@@ -18,6 +18,7 @@ from gate.normalize.replies import holds_two_answers, structured
 from gate.runtime.concurrency import EventLoop
 from gate.runtime.log import SEE_LOG, log_text, progress
 from gate.runtime.secrets import mark_secret, note_env_files, redactor
+from gate.runtime.workers import OnFile
 from gate.systems.callers import Caller, CommandCaller, NodeCaller, PythonCaller, Reply
 from gate.systems.prompt import Prompt, require_values
 
@@ -30,8 +31,8 @@ Call = tuple[Case, int]  # a case and the number of the repeat
 class Runner:
     """Calls one system. Its workers, connections and pace last from `run` to `run`, until `close`.
 
-    `variables` are added to the system's environment. `on_file` is told of each file that a
-    worker opens, and whether for writing.
+    `variables` are added to the system's environment. `on_file` is told of each path that a
+    worker uses, and how.
     """
 
     def __init__(
@@ -39,7 +40,7 @@ class Runner:
         system: System,
         root: Path,
         variables: Mapping[str, str],
-        on_file: Callable[[Path, bool], None],
+        on_file: OnFile,
     ) -> None:
         self._system, self._root = system, root
         self._variables, self._on_file = variables, on_file

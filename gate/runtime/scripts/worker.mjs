@@ -16,7 +16,7 @@ const SCRIPT = fileURLToPath(import.meta.url);
 const ROOT = process.cwd();
 const PLACE = /^(?:\s+at (?:async )?(?:.*? \()?)?(.+?):(\d+)(?::\d+)?(?:\)?$|: )/;
 const { cache: required } = Module.createRequire(SCRIPT);
-const { existsSync, writeSync } = fs;
+const { existsSync, readdirSync, writeSync } = fs;
 const { parse, stringify } = JSON;
 
 /** This script's own complaint. Unlike the text of other exceptions, it may be posted. */
@@ -43,11 +43,26 @@ function pathOf(file) {
 
 function report(use, file) {
   if (!(typeof file === "string" || file instanceof URL || Buffer.isBuffer(file))) return;
-  const note = stringify({ [use]: pathOf(file) });
+  const note = stringify({ use, path: pathOf(file) });
   if (!reported.has(note)) {
     reported.add(note);
     send("note", note);
   }
+}
+
+function reportListing(folder, options) {
+  report("listed", folder);
+  if (!options?.recursive) return;
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) reportListing(path.join(pathOf(folder), entry.name), options);
+  }
+}
+
+/** Reports the files that a relative import could have meant, after it has failed. */
+function reportMissingModule(specifier, importer) {
+  if (!(importer && /^\.\.?\//.test(specifier))) return;
+  const start = path.resolve(path.dirname(pathOf(importer)), specifier);
+  for (const ending of ["", ".js", ".json", ".ts"]) report("sought", start + ending);
 }
 
 let variables;
@@ -64,20 +79,43 @@ function reportModule(resolved) {
 }
 
 // Before 22.15, Node runs module hooks in a thread, where it loads this file again for these two.
-export function initialize(given) {
-  mark = given;
+export function initialize(lineMark) {
+  mark = lineMark;
 }
 
 export async function resolve(specifier, context, next) {
-  return reportModule(await next(specifier, context));
+  try {
+    return reportModule(await next(specifier, context));
+  } catch (error) {
+    reportMissingModule(specifier, context.parentURL);
+    throw error;
+  }
+}
+
+function resolveSync(specifier, context, next) {
+  try {
+    return reportModule(next(specifier, context));
+  } catch (error) {
+    reportMissingModule(specifier, context.parentURL);
+    throw error;
+  }
 }
 
 function watchImports() {
   if (Module.registerHooks) {
-    Module.registerHooks({ resolve: (name, context, next) => reportModule(next(name, context)) });
+    Module.registerHooks({ resolve: resolveSync });
   } else {
     Module.register(import.meta.url, { data: mark });
   }
+  const { require } = Module.prototype; // which passes no hook in an older Node
+  Module.prototype.require = function (specifier) {
+    try {
+      return require.call(this, specifier);
+    } catch (error) {
+      if (error?.code === "MODULE_NOT_FOUND") reportMissingModule(specifier, this?.filename);
+      throw error;
+    }
+  };
 }
 
 function watchFiles() {
@@ -94,6 +132,11 @@ function watchFiles() {
       report("written", from);
       report("written", to);
     },
+    exists: (file) => report("sought", file),
+    access: (file) => report("sought", file),
+    stat: (file) => report("sought", file),
+    readdir: reportListing,
+    opendir: reportListing,
   };
   for (const [name, use] of Object.entries(uses)) {
     callFirst(fs, name, use);
@@ -104,11 +147,16 @@ function watchFiles() {
   Module.syncBuiltinESMExports();
 }
 
+/** Makes `owner[name]` pass its arguments to `observer` before it runs. */
 function callFirst(owner, name, observer) {
   if (!owner[name]) return;
   owner[name] = new Proxy(owner[name], {
     apply(original, self, values) {
-      observer(...values);
+      try {
+        observer(...values);
+      } catch {
+        // A bad path is for the original function to refuse.
+      }
       return Reflect.apply(original, self, values);
     },
   });
@@ -182,8 +230,8 @@ function failure(error) {
     const inner = path.relative(ROOT, place[0]).replaceAll(path.sep, "/");
     where = ` at ${inner.startsWith("../") ? path.basename(inner) : inner}:${place[1]}`;
   }
-  const messages = [error, error?.cause].filter(Boolean);
-  const text = messages.map((each) => each.message ?? inspect(each)).join(": ");
+  const chain = [error, error?.cause].filter(Boolean);
+  const text = chain.map((part) => part.message ?? inspect(part)).join(": ");
   return [(error?.constructor?.name || "Error") + where, text.toWellFormed()];
 }
 

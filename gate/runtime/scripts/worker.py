@@ -31,6 +31,13 @@ if sys.version_info < (3, 9):  # the first request is told why
     print(json.dumps({"error": f"it needs Python 3.9 or later, not {sys.version.split()[0]}"}))
     sys.exit()
 
+SCRIPT = __file__  # which Python unsets before it calls exit handlers
+INSTALLED = {"site-packages", "dist-packages"}
+LIBRARY = os.path.dirname(os.__file__)
+PYTHON = [Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)]
+# These list each folder of the import path, to find modules and not data.
+IMPORT_SYSTEM = ("importlib", "_frozen_importlib", "pkg_resources")
+
 
 class Unfit(Exception):
     """This script's own complaint. Unlike the text of other exceptions, it may be posted."""
@@ -150,40 +157,74 @@ def is_ours(file: str) -> bool:
     return file == SCRIPT or (path.is_relative_to(LIBRARY) and INSTALLED.isdisjoint(path.parts))
 
 
-def watch(send: Callable[[Any], None]) -> None:
-    """Report each file that is read or written, once, and each variable that is set."""
-    reported = set()
+class Watcher:
+    """Reports each variable that is set, and once each path that is used."""
 
-    def report(use: str, file: Any) -> None:
-        path = os.path.abspath(os.fsdecode(file))
-        if use == "read" and path.endswith(".pyc"):  # then the source is not opened
-            path = importlib.util.source_from_cache(path)
-        if (use, path) not in reported:
-            reported.add((use, path))
-            if not is_ours(path) and INSTALLED.isdisjoint(path.split(os.sep)):
-                send({use: path})
+    def __init__(self, send: Callable[[Any], None]) -> None:
+        self.send = send
+        self.reported: set[tuple[str, str]] = set()
 
-    def hook(event: str, arguments: Any) -> None:
-        if event not in ("open", "os.rename", "os.putenv"):
-            return
+    def start(self) -> None:
+        self.send({"variables": dict(os.environ)})  # a wrapper around Python may have set some
+        # Asking whether a path exists raises no audit event.
+        for name in ("exists", "lexists", "isfile", "isdir"):
+            test = self.reporting_misses(getattr(os.path, name))
+            test.__module__ = os.path.__name__  # where pickle looks for it
+            setattr(os.path, name, test)
+        for name in ("exists", "is_file", "is_dir"):
+            setattr(Path, name, self.reporting_misses(getattr(Path, name)))
+        sys.meta_path.append(self)
+        sys.addaudithook(self.audit)
+
+    def report(self, use: str, file: Any) -> None:
         with contextlib.suppress(Exception):  # a descriptor has no path, say
-            if event == "open":
-                writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
-                report("written" if writes else "read", arguments[0])
-            elif event == "os.rename":
-                report("written", arguments[0])
-                report("written", arguments[1])
-            else:
-                send({"variables": {os.fsdecode(arguments[0]): os.fsdecode(arguments[1])}})
+            path = os.path.abspath(os.fsdecode(file))
+            if use == "read" and path.endswith(".pyc"):  # then the source is not opened
+                path = importlib.util.source_from_cache(path)
+            if (use, path) not in self.reported:
+                self.reported.add((use, path))
+                if not is_ours(path) and INSTALLED.isdisjoint(path.split(os.sep)):
+                    self.send({"use": use, "path": path})
 
-    send({"variables": dict(os.environ)})  # a wrapper around the interpreter may have set some
-    sys.addaudithook(hook)
+    def reporting_misses(self, test: Callable[..., bool]) -> Callable[..., bool]:
+        """A test such as `os.path.exists`, which also reports each path that fails it."""
+
+        @functools.wraps(test)
+        def reporting(*arguments: Any, **options: Any) -> bool:
+            is_there = test(*arguments, **options)
+            if arguments and not is_there:
+                self.report("sought", arguments[0])
+            return is_there
+
+        return reporting
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        """Report where a module could have been. As the last finder, it hears only of misses."""
+        module = name.rpartition(".")[2]
+        for folder in path or sys.path:
+            self.report("sought", f"{folder or '.'}/{module}.py")
+            self.report("sought", f"{folder or '.'}/{module}/__init__.py")
+
+    def audit(self, event: str, arguments: Any) -> None:
+        if event in ("open", "os.rename", "os.listdir", "os.scandir", "os.putenv"):
+            with contextlib.suppress(Exception):  # it would be raised in the user's code
+                self.report_event(event, arguments)
+
+    def report_event(self, event: str, arguments: Any) -> None:
+        if event == "open":
+            writes = arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            self.report("written" if writes else "read", arguments[0])
+        elif event == "os.rename":
+            self.report("written", arguments[0])
+            self.report("written", arguments[1])
+        elif event == "os.putenv":
+            self.send({"variables": {os.fsdecode(arguments[0]): os.fsdecode(arguments[1])}})
+        else:
+            lister = sys._getframe(2).f_globals.get("__name__", "")  # the caller of `audit`
+            if not lister.startswith(IMPORT_SYSTEM):
+                self.report("listed", "." if arguments[0] is None else arguments[0])
 
 
-SCRIPT = __file__  # which Python unsets before it calls exit handlers
-INSTALLED = {"site-packages", "dist-packages"}
-LIBRARY = os.path.dirname(os.__file__)
-PYTHON = [Path(prefix).resolve() for prefix in (sys.prefix, sys.base_prefix)]
 TASKS: dict[str, Any] = {task.__name__: task for task in (load, answer, grade, describe_model)}
 
 
@@ -214,7 +255,7 @@ def serve(import_path: list[str]) -> None:
         os.register_at_fork(after_in_child=disconnect)
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path[:] = import_path + [each for each in sys.path if os.path.realpath(each) != here]
-    watch(lambda note: send(json.dumps({"note": note})))
+    Watcher(lambda note: send(json.dumps({"note": note}))).start()
     for line in requests:
         status = 0
         try:
