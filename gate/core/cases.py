@@ -8,6 +8,22 @@ from typing import Any, NamedTuple
 from gate.core.errors import GateError, short_list
 from gate.core.values import MISSING, digest
 
+WHOLE_OUTPUT = "."
+TOOL_CALLS = "tool_calls"
+MEDIA_TYPES = {
+    "gif": "image/gif",
+    "jpeg": "image/jpeg",
+    "jpg": "image/jpeg",
+    "pdf": "application/pdf",
+    "png": "image/png",
+    "webp": "image/webp",
+    "bmp": "image/bmp",
+    "heic": "image/heic",
+    "tif": "image/tiff",
+    "tiff": "image/tiff",
+}
+_ENDINGS = tuple(f".{ending}" for ending in MEDIA_TYPES)
+
 
 class Implied(str):
     """What a case expects of a field whose graders need no label."""
@@ -23,20 +39,22 @@ class Attachment(NamedTuple):
 
     name: str
     sha256: str
-    path: str = ""  # none for a file of another commit
+    path: str = ""  # empty for a file of another commit
 
 
 class Case(NamedTuple):
+    """One row of the eval set: an input, and the label of each field."""
+
     id: str
     input: Any
     expected: dict[str, Any]
     tags: tuple[str, ...] = ()
     critical: bool = False
     line: int | None = None
-    remarks: tuple[str, ...] = ()  # on keys of its row that are nearly ours
+    remarks: tuple[str, ...] = ()  # warnings about keys of its row that look misspelled
     files: tuple[Attachment, ...] = ()
-    other_columns: tuple[str, ...] = ()  # filled in its flat row, and neither ours nor graded
-    bare_fields: tuple[str, ...] = ()  # those whose label is all that its row expects
+    other_columns: tuple[str, ...] = ()  # those of its row that are neither read nor graded
+    bare_fields: tuple[str, ...] = ()  # the fields whose label is its row's whole `expected`
 
     def as_row(self) -> dict[str, Any]:
         return {
@@ -68,10 +86,6 @@ class Stamp(NamedTuple):
     file_hashes: Mapping[str, str | None] = {}
 
 
-WHOLE_OUTPUT = "."
-TOOL_CALLS = "tool_calls"
-
-
 class Place(NamedTuple):
     """Where an output holds a field: at a dotted path, or as the WHOLE_OUTPUT."""
 
@@ -92,7 +106,7 @@ class KeptAnswer(dict[str, Any]):
 
 
 class Outputs(NamedTuple):
-    """Each case has at least one output, and not all need have as many."""
+    """A system's outputs by case. Each case has at least one, and not all need have as many."""
 
     by_case: Mapping[str, Sequence[Output]]
     unknown_ids: Sequence[str] = ()
@@ -100,21 +114,6 @@ class Outputs(NamedTuple):
     warnings: Sequence[str] = ()
     reruns: Mapping[str, Sequence[Output]] | None = None  # None unless `gate run` could make any
     shards: int = 1
-
-
-MEDIA_TYPES = {
-    "gif": "image/gif",
-    "jpeg": "image/jpeg",
-    "jpg": "image/jpeg",
-    "pdf": "application/pdf",
-    "png": "image/png",
-    "webp": "image/webp",
-    "bmp": "image/bmp",
-    "heic": "image/heic",
-    "tif": "image/tiff",
-    "tiff": "image/tiff",
-}
-_ENDINGS = tuple(f".{ending}" for ending in MEDIA_TYPES)
 
 
 def file_names(value: Any, key: str = "input") -> Iterator[tuple[str, str]]:
@@ -131,23 +130,24 @@ def file_names(value: Any, key: str = "input") -> Iterator[tuple[str, str]]:
 
 
 def input_hash(case: Case) -> str:
-    """That of the input as written; then, after a `+`, that of its files' content."""
+    """The hash of a case's input as written, and after a `+` that of its files' content."""
     if not case.files:
         return digest(case.input)
     return f"{digest(case.input)}+{digest({file.name: file.sha256 for file in case.files})}"
 
 
 def has_input(case: Case, recorded: Any) -> bool:
-    """A hash that was taken without the files says nothing about them."""
+    """Whether a recorded hash is that of the case's input. It may have been taken without files."""
     return bool(recorded == input_hash(case) or (case.files and recorded == digest(case.input)))
 
 
 def shown_input(case: Case) -> Any:
-    """Tells two inputs apart that differ only in their files."""
+    """The input with its files' hashes, so that a replaced file shows as a difference."""
     return [case.input, *(file.sha256[:16] for file in case.files)] if case.files else case.input
 
 
 def covers_files(recorded: str) -> bool:
+    """Whether a recorded input hash includes the content of the input's files."""
     return "+" in recorded
 
 
@@ -156,6 +156,8 @@ def differs_only_in_files(case: Case, recorded: str) -> bool:
 
 
 class Shard(NamedTuple):
+    """One of the equal parts into which the cases are split."""
+
     number: int  # from 1
     of: int
 
@@ -163,7 +165,7 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.of}"
 
     def pick(self, cases: Mapping[str, Case]) -> dict[str, Case]:
-        """By sorted id, so that the order of rows does not matter."""
+        """This shard's cases. They are dealt by sorted id, so the order of rows does not matter."""
         if self.of > len(cases):
             raise GateError(f"{len(cases)} cases cannot fill {self.of} shards. Use fewer shards.")
         if self.of == 1:
@@ -175,18 +177,20 @@ UNSHARDED = Shard(1, 1)
 
 
 def parse_shard(text: str) -> Shard:
-    found = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", text)
-    if not found or not 1 <= int(found[1]) <= int(found[2]):
+    match = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise GateError(f'"{text}" is not a shard. Write I/N, with I from 1 to N, like 2/4.')
-    return Shard(int(found[1]), int(found[2]))
+    return Shard(int(match[1]), int(match[2]))
 
 
 def require_all_shards(shards: Sequence[Shard]) -> None:
-    if len(sizes := sorted({shard.of for shard in shards})) > 1:
+    """Raise GateError unless these are all the shards of one run, each once."""
+    sizes = sorted({shard.of for shard in shards})
+    if len(sizes) > 1:
         message = f"the files are shards of {sizes[0]} and of {sizes[1]}. Use those of one run."
         raise GateError(message)
     if doubled := [str(shard) for shard, times in Counter(shards).items() if times > 1]:
         raise GateError(f"shard {short_list(doubled)} is given twice. Pass each once.")
-    everyone = (Shard(n + 1, size) for size in sizes for n in range(size))
-    if missing := [str(shard) for shard in everyone if shard not in shards]:
+    expected = (Shard(n + 1, size) for size in sizes for n in range(size))
+    if missing := [str(shard) for shard in expected if shard not in shards]:
         raise GateError(f"shard {short_list(missing)} is missing. Check that its job finished.")

@@ -9,7 +9,7 @@ _LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,30})(?:\.[0-9]+)?(?:e[+-]
 
 
 class Cell(str):
-    """Text as it was typed."""
+    """A table's cell: text as it was typed."""
 
     def literal(self) -> Any:
         """The number or bool that it spells as JSON would; `007` and `no` spell none."""
@@ -17,7 +17,7 @@ class Cell(str):
 
 
 class NumberCell(Cell):
-    """From a spreadsheet's numeric cell, so its decimal mark is known to be a point."""
+    """A spreadsheet's numeric cell, whose decimal mark is known to be a point."""
 
 
 class Alternatives(list[Any]):
@@ -36,13 +36,13 @@ def typed_like(value: Any, other: Any) -> Any:
     """`value`, with each cell read as a number or bool if that is what `other` holds there."""
     if isinstance(value, list):
         return [typed_like(inner, other) for inner in value]
-    if isinstance(other, list):
-        readings = (typed_like(value, inner) for inner in other) if isinstance(value, Cell) else ()
-        return next((each for each in readings if each is not value), value)
     if isinstance(value, dict) and isinstance(other, dict):
         return {key: typed_like(inner, other.get(key)) for key, inner in value.items()}
     if not isinstance(value, Cell):
         return value
+    if isinstance(other, list):
+        readings = (typed_like(value, inner) for inner in other)
+        return next((reading for reading in readings if reading is not value), value)
     if isinstance(other, Cell) and value == f"{other}.0":  # how pandas exports a whole number
         return other
     literal = value.literal()

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Over the calls that state the figure; None if none does."""
+    """What a run's calls took, over those that state the figure; None if none does."""
 
     mean_cost: float | None
     median_latency_ms: float | None
@@ -22,7 +22,10 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class ComparedRun:
-    """In `fields`, the first run is the baseline, `paired_p_value` is two-sided, and all is ok."""
+    """One system's run.
+
+    In `fields` the first run is the baseline, `paired_p_value` is two-sided, and each status is ok.
+    """
 
     name: str
     file: str
@@ -38,11 +41,13 @@ class ComparedRun:
     def unanswered(self) -> list[str]:
         """The cases with no answer in at least one run."""
         outputs = self.evaluation.all_outputs()
-        return list(dict.fromkeys(each.id for each in outputs if each.error is not None))
+        return list(dict.fromkeys(output.id for output in outputs if output.error is not None))
 
 
 @dataclass(frozen=True, slots=True)
 class SuspectLabel:
+    """A label that may be wrong, with the answer that the runs gave instead."""
+
     field: str
     id: str
     input: Any
@@ -52,6 +57,8 @@ class SuspectLabel:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Comparison:
+    """Everything that a report of `gate compare` shows."""
+
     runs: Sequence[ComparedRun]
     checks: Mapping[str, Sequence["Grader"]]
     suspect_labels: Sequence[SuspectLabel]

@@ -13,27 +13,28 @@ _CONFLICT = re.compile(
 
 
 def first_conflict(text: str) -> int | None:
-    """Its line."""
-    found = _START.search(text) if "<<<<<<<" in text else None
-    return text.count("\n", 0, found.start()) + 1 if found else None
+    """The line at which the first conflict starts, or None."""
+    match = _START.search(text) if "<<<<<<<" in text else None
+    return text.count("\n", 0, match.start()) + 1 if match else None
 
 
 def side(text: str, name: Literal["ours", "theirs"]) -> str:
-    return _CONFLICT.sub(lambda found: found[name], text)
+    """The text as one side of the merge has it."""
+    return _CONFLICT.sub(lambda match: match[name], text)
 
 
 def ancestor(text: str) -> str | None:
-    """Only git's diff3 styles show what both sides started from."""
-    if any(found["base"] is None for found in _CONFLICT.finditer(text)):
+    """The text that both sides started from, or None: only git's diff3 styles show it."""
+    if any(match["base"] is None for match in _CONFLICT.finditer(text)):
         return None
-    return _CONFLICT.sub(lambda found: found["base"], text)
+    return _CONFLICT.sub(lambda match: match["base"], text)
 
 
 def resolved(text: str, choose: Callable[[str, str], str | None]) -> str:
-    """A conflict for which `choose` gives None stays as it is."""
+    """The text with each conflict replaced by `choose(ours, theirs)`, unless that is None."""
 
-    def one(found: re.Match[str]) -> str:
-        chosen = choose(found["ours"], found["theirs"])
-        return found[0] if chosen is None else chosen
+    def resolve(match: re.Match[str]) -> str:
+        chosen = choose(match["ours"], match["theirs"])
+        return match[0] if chosen is None else chosen
 
-    return _CONFLICT.sub(one, text)
+    return _CONFLICT.sub(resolve, text)

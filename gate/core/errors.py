@@ -36,6 +36,7 @@ class GateError(Exception):
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> "GateError":
+        """One error for several problems."""
         error = cls("")
         error.problems = list(problems)
         return error
@@ -49,10 +50,12 @@ class CallFailed(Exception):
 
 
 def describe(error: BaseException) -> str:
+    """An exception's type and text, as in `KeyError: 'id'`."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
 def did_you_mean(word: str, choices: Collection[str]) -> str:
+    """A sentence that names the closest choice, or lists them if none is close."""
     if close := difflib.get_close_matches(word.lower(), choices, n=1):
         return f'Did you mean "{close[0]}"?'
     return f"Choose from: {short_list(sorted(choices), 20)}."
@@ -60,10 +63,11 @@ def did_you_mean(word: str, choices: Collection[str]) -> str:
 
 def short_list(names: Collection[str], most: int = 5) -> str:
     """The first names and a count of the rest, as in `a, b and 7 more`."""
-    most = len(names) if in_full.get() else most
-    shown = ", ".join(islice(names, most))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+    if len(names) <= most or in_full.get():
+        return ", ".join(names)
+    return f"{', '.join(islice(names, most))} and {len(names) - most} more"
 
 
 def count(number: int, noun: str) -> str:
+    """A number with its noun, as in `1 case` and `1,200 cases`."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")

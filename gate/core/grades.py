@@ -15,7 +15,7 @@ PathScores: TypeAlias = dict[str, float]
 
 @dataclass(frozen=True, slots=True)
 class RecordCounts:
-    """Records by their fate, and by subfield how many values were expected and correct."""
+    """Counts of records, and by subfield of the values that were expected and correct."""
 
     right: int
     wrong: int
@@ -35,7 +35,7 @@ class Members:
 
     @property
     def precision(self) -> float:
-        """0 if members were expected and none was given."""
+        """The share of given members that are right; 0 if some were expected and none given."""
         return self.right / self.given if self.given else float(not self.expected)
 
     @property
@@ -50,7 +50,7 @@ class Members:
 
 @dataclass(frozen=True, slots=True)
 class LeafCounts:
-    """A document's values by their fate."""
+    """How many of a document's values were right, wrong, missed and invented."""
 
     right: int = 0
     wrong: int = 0
@@ -66,19 +66,9 @@ class LeafCounts:
         return Fraction(self.right, self.total) if self.total else Fraction(1)
 
 
-def path_below(path: str, key: str) -> str:
-    """The path of a key inside a document. That of the whole document is `.`."""
-    return key if path == "." else f"{path}.{key}"
-
-
-def total_leaves(counts: Iterable[LeafCounts]) -> LeafCounts:
-    fates = ((each.right, each.wrong, each.missed, each.invented) for each in counts)
-    return LeafCounts(*map(sum, zip(*fates, strict=True)))
-
-
 @dataclass(frozen=True, slots=True)
 class RecordPairs:
-    """Which records met, by their places in their lists. The others are missing or extra."""
+    """Which records were paired, by their positions. The others are missing or extra."""
 
     answer: int  # which of the acceptable lists
     pairs: list[tuple[int, int, list[str]]]  # expected, actual, and the subfields that are wrong
@@ -95,7 +85,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class Grade:
-    """One field of one answer. `score` is None when it could not be graded."""
+    """The grade of one field of one answer. `score` is None if it could not be graded."""
 
     passed: bool
     score: float | None
@@ -113,3 +103,13 @@ class Grade:
     @property
     def credit(self) -> Credit:
         return int(self.passed) if self.partial is None else self.partial
+
+
+def path_below(path: str, key: str) -> str:
+    """The path of a key inside a document. That of the whole document is `.`."""
+    return key if path == "." else f"{path}.{key}"
+
+
+def total_leaves(counts: Iterable[LeafCounts]) -> LeafCounts:
+    rows = ((leaves.right, leaves.wrong, leaves.missed, leaves.invented) for leaves in counts)
+    return LeafCounts(*map(sum, zip(*rows, strict=True)))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Entry:
+    """The lock's figures at one commit."""
+
     commit: str
     date: str
     subject: str

@@ -11,7 +11,7 @@ from gate.core.errors import short_list
 from gate.core.table import FieldTable
 from gate.core.values import MISSING, digest, show
 
-_PRIVATE = "~"
+_PRIVATE = "~"  # starts a private hash
 
 
 class Signature(NamedTuple):
@@ -25,6 +25,8 @@ Signatures: TypeAlias = Mapping[str, list[Signature]]  # by field
 
 
 class CaseRecord(NamedTuple):
+    """What a lock holds of a case, apart from its labels and results."""
+
     input: str  # its hash
     critical: bool = False
     tags: tuple[str, ...] | None = ()  # None if they are not recorded
@@ -39,6 +41,8 @@ class Usage(NamedTuple):
 
 @dataclass(frozen=True)
 class Lock:
+    """The record of a baseline run: its cases, each field's results, and the graders' settings."""
+
     cases: Mapping[str, CaseRecord] = field(default_factory=dict)
     tables: Mapping[str, FieldTable] = field(default_factory=dict)
     signatures: Signatures = field(default_factory=dict)
@@ -64,8 +68,10 @@ class Lock:
 
     @property
     def runs(self) -> int:
-        """The most that it holds of any case."""
-        return max((len(each) for t in self.tables.values() for each in t.tally), default=0)
+        """The most runs that it holds of any case."""
+        return max(
+            (len(credits) for table in self.tables.values() for credits in table.tally), default=0
+        )
 
 
 def private_hash(case: Case, value: Any) -> str:
@@ -80,18 +86,7 @@ def path_hash(case: Case, path: str) -> str:
 
 def outline(cases: Sequence[Case], labels: Mapping[str, list[Any]], is_private: bool) -> Lock:
     """A lock of these cases with no results yet. `labels` has each field's, case by case."""
-    tables = {}
-    for name, column in labels.items():
-        own = [case for case, label in zip(cases, column, strict=True) if label is not MISSING]
-        given = column if len(own) == len(cases) else [x for x in column if x is not MISSING]
-        if is_private:
-            hashes = list(map(private_hash, own, given))
-        else:  # most labels are texts that repeat
-            known = {text: digest(text) for text in {x for x in given if isinstance(x, str)}}
-            hashes = [known[x] if isinstance(x, str) else digest(x) for x in given]
-        nothing = [()] * len(own)
-        ids = [case.id for case in own]
-        tables[name] = FieldTable(ids, hashes, [None] * len(own), nothing, nothing, nothing)
+    tables = {name: _empty_table(cases, column, is_private) for name, column in labels.items()}
     records = {}
     for case in cases:
         tags = tuple(private_hash(case, tag) for tag in case.tags) if is_private else case.tags
@@ -101,24 +96,25 @@ def outline(cases: Sequence[Case], labels: Mapping[str, list[Any]], is_private: 
 
 def plain_tags(record: CaseRecord, case: Case, also: Iterable[str]) -> tuple[str, ...]:
     """A record's tags. A private one is named if it is one of the case's, or of `also`."""
-    if not any(tag.startswith(_PRIVATE) for tag in record.tags or ()):
-        return record.tags or ()
+    tags = record.tags or ()
+    if not any(tag.startswith(_PRIVATE) for tag in tags):
+        return tags
     names = {private_hash(case, tag): tag for tag in (*case.tags, *also)}
-    return tuple(names.get(tag, tag) for tag in record.tags or ())
+    return tuple(names.get(tag, tag) for tag in tags)
 
 
 def pin(cases: Iterable[Case]) -> str:
     """The eval set's hash. Row order, line ends and ignored keys do not enter it."""
-    rows = [
-        (c.id, c.input, c.expected, sorted(c.tags), c.critical, input_hash(c))
-        if c.files
-        else (c.id, c.input, c.expected, sorted(c.tags), c.critical)
-        for c in cases
-    ]
+    rows = []
+    for case in cases:
+        row = (case.id, case.input, case.expected, sorted(case.tags), case.critical)
+        rows.append((*row, input_hash(case)) if case.files else row)
     return digest(sorted(rows, key=itemgetter(0)), 64)
 
 
 class SettingChange(NamedTuple):
+    """A grader's setting that has changed, with both values as they are shown."""
+
     name: str
     old: str
     new: str
@@ -145,7 +141,7 @@ class LockDiff:
 
     @cached_property
     def input_edited(self) -> list[str]:
-        """A hash that was taken without the input's files says nothing about them."""
+        """The cases with another input. A hash taken without files says nothing about those."""
         before = self.before.cases
         return [
             case_id
@@ -170,9 +166,10 @@ class LockDiff:
 
     @cached_property
     def label_added(self) -> dict[str, list[str]]:
-        known = self.before.cases
+        """By field, the recorded cases that have gained a label."""
+        recorded = self.before.cases
         return {
-            name: [i for i in new.ids if i not in old.positions and i in known]
+            name: [i for i in new.ids if i not in old.positions and i in recorded]
             for name, old, new in self._tables()
         }
 
@@ -187,11 +184,10 @@ class LockDiff:
 
     def unedited(self, name: str) -> FieldTable:
         """The rows of `before` that hold for `after`, in its order."""
-        edited = self.edited(name)
         ids = self.after.table(name).ids
-        return self.before.table(name).select(
-            [i for i in ids if i not in edited] if edited else ids
-        )
+        if edited := self.edited(name):
+            ids = [case_id for case_id in ids if case_id not in edited]
+        return self.before.table(name).select(ids)
 
     @property
     def has_edits(self) -> bool:
@@ -219,7 +215,7 @@ class LockDiff:
         return setting_changes(before, after) if before and after else []
 
     def describe(self) -> str:
-        """`added: a, b; input edited: c`."""
+        """The changes to the cases, as in `added: a, b; input edited: c`."""
 
         def with_cause(case_id: str) -> str:
             old, new = (lock.cases[case_id].input for lock in (self.before, self.after))
@@ -246,20 +242,38 @@ class LockDiff:
 
 
 def setting_changes(before: Sequence[Signature], after: Sequence[Signature]) -> list[SettingChange]:
-    old, new = ([each.settings["grader"] for each in side] for side in (before, after))
+    """How the settings of a field's graders differ."""
+    old = [signature.settings["grader"] for signature in before]
+    new = [signature.settings["grader"] for signature in after]
     if old != new:
         return [SettingChange("grader", ", ".join(old), ", ".join(new), is_stated=True)]
-    return [
-        change for pair in zip(before, after, strict=True) for change in _differences("", *pair)
-    ]
+    pairs = zip(before, after, strict=True)
+    return [change for pair in pairs for change in _differences("", *pair)]
 
 
-def _differences(at: str, old: Signature, new: Signature) -> Iterator[SettingChange]:
+def _empty_table(cases: Sequence[Case], column: list[Any], is_private: bool) -> FieldTable:
+    """A table of the cases that have a label in `column`, with its hash and no runs."""
+    labelled = [case for case, label in zip(cases, column, strict=True) if label is not MISSING]
+    labels = column
+    if len(labelled) < len(cases):
+        labels = [label for label in column if label is not MISSING]
+    if is_private:
+        hashes = list(map(private_hash, labelled, labels))
+    else:  # most labels are texts that repeat
+        texts = {label for label in labels if isinstance(label, str)}
+        by_text = {text: digest(text) for text in texts}
+        hashes = [by_text[label] if isinstance(label, str) else digest(label) for label in labels]
+    ids = [case.id for case in labelled]
+    no_runs = [()] * len(ids)
+    return FieldTable(ids, hashes, [None] * len(ids), no_runs, no_runs, no_runs)
+
+
+def _differences(prefix: str, old: Signature, new: Signature) -> Iterator[SettingChange]:
     stated = old.stated | new.stated
     for key in old.settings | new.settings:
         was, now = old.settings.get(key), new.settings.get(key)
         if isinstance(was, dict) and isinstance(now, dict):
-            yield from _differences(f"{at}{key}.", _inner(old, key), _inner(new, key))
+            yield from _differences(f"{prefix}{key}.", _inner(old, key), _inner(new, key))
         elif was != now:
             # A revision is that of a file or a model, and so the team's if they named that.
             is_named = key.endswith("revision") and (
@@ -267,7 +281,7 @@ def _differences(at: str, old: Signature, new: Signature) -> Iterator[SettingCha
             )
             is_stated = key in stated or is_named
             if is_stated or (key in old.settings and key in new.settings):
-                yield SettingChange(at + key, show(was), show(now), is_stated)
+                yield SettingChange(prefix + key, show(was), show(now), is_stated)
 
 
 def _inner(signature: Signature, key: str) -> Signature:

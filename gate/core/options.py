@@ -30,12 +30,14 @@ def invalid(problems: Mapping[str, str]) -> ValidationError:
     return ValidationError.from_exception_data("options", details)
 
 
-def reject_unknown(keys: Collection[str], known: Collection[str]) -> None:
-    if unknown := [key for key in keys if key not in known]:
-        raise invalid({key: f"unknown key. {did_you_mean(key, known)}" for key in unknown})
+def reject_unknown(keys: Collection[str], allowed: Collection[str]) -> None:
+    if unknown := [key for key in keys if key not in allowed]:
+        raise invalid({key: f"unknown key. {did_you_mean(key, allowed)}" for key in unknown})
 
 
 class Options(BaseModel):
+    """A block of settings. It is frozen, and refuses an unknown key with a suggestion."""
+
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -59,22 +61,18 @@ class Options(BaseModel):
 
     @classmethod
     def _as_listed(cls, key: str, value: Any) -> Any:
-        """One of an option's choices, in whatever case it was typed."""
+        """The option's choice that a value spells in any letter case, or else the value."""
         if not isinstance(value, str) or key not in cls.model_fields:
             return value
-        choices = _choices(cls.model_fields[key].annotation)
-        return next((each for each in choices if str(each).lower() == value.strip().lower()), value)
+        for choice in _choices(cls.model_fields[key].annotation):
+            if str(choice).lower() == value.strip().lower():
+                return choice
+        return value
 
     @classmethod
     def expand(cls, data: dict[str, Any]) -> dict[str, Any]:
         """Rewrite a block's shorthand as its full form."""
         return data
-
-
-def _choices(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
 def as_number(value: Any) -> Any:
@@ -91,12 +89,22 @@ def as_whole(value: Any) -> Any:
 
 
 def as_share(value: Any) -> Any:
+    """The number from 0 to 1 that a value is or spells. Raises ValueError for any other."""
     value = as_number(value)
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if is_number and 0 <= value <= 1:
         return value
-    hint = f"For {value}%, write {value / 100:g}." if is_number and 1 < value <= 100 else ""
-    raise ValueError(f"{value!r} is not a number from 0 to 1. {hint or 'Write it like 0.85.'}")
+    hint = "Write it like 0.85."
+    if is_number and 1 < value <= 100:
+        hint = f"For {value}%, write {value / 100:g}."
+    raise ValueError(f"{value!r} is not a number from 0 to 1. {hint}")
+
+
+def _choices(annotation: Any) -> list[Any]:
+    """The literal values that a type allows."""
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
 def _function_name(name: str) -> str:

@@ -25,6 +25,8 @@ EXIT_CODES: dict[Verdict, int] = {"pass": 0, "regression": 1, "error": 2}
 
 @dataclass(frozen=True, slots=True)
 class Budget:
+    """A measured cost or latency beside its limit."""
+
     value: float | None  # None for a percentile that falls on a call that never answered
     limit: float
     exceeded: bool
@@ -32,7 +34,7 @@ class Budget:
 
 @dataclass(frozen=True, slots=True)
 class Weakening:
-    """`key` identifies the change, so that an acceptance covers no other."""
+    """A change that makes the gate easier to pass. An acceptance names it by its `key`."""
 
     what: str
     old: str
@@ -43,7 +45,7 @@ class Weakening:
 
 @dataclass(frozen=True, slots=True)
 class BaseCheck:
-    """`id` stands for these weakenings and no others."""
+    """How the gate differs from the base's. `id` stands for these weakenings and no others."""
 
     commit: str
     weakenings: tuple[Weakening, ...] = ()
@@ -57,7 +59,10 @@ def weakenings_id(keys: Collection[str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """An `error` leaves the run unjudged, and a rule that `failed` makes it a regression."""
+    """Something to report about the whole run.
+
+    An `error` leaves the run unjudged, and a rule that `failed` makes it a regression.
+    """
 
     level: Literal["error", "failed", "held", "warning", "note"]
     message: str
@@ -78,26 +83,35 @@ def note(message: str) -> Finding:
 
 
 def as_errors(problems: Iterable[Problem]) -> list[Finding]:
-    return [Finding("error", p.message, file=p.file, line=p.line) for p in problems]
+    return [
+        Finding("error", problem.message, file=problem.file, line=problem.line)
+        for problem in problems
+    ]
 
 
 def budget_finding(name: str, budget: Budget) -> Finding:
     side = "over" if budget.exceeded else "within"
-    figure = (
-        "falls on calls that never answered" if budget.value is None else f"is {budget.value:.6g}"
-    )
+    if budget.value is None:
+        figure = "falls on calls that never answered"
+    else:
+        figure = f"is {budget.value:.6g}"
     message = f"`{name}` {figure}, {side} its budget of {budget.limit:g}"
-    level: Literal["failed", "held"] = "failed" if budget.exceeded else "held"
-    return Finding(level, message, name, "over budget", detail=budget)
+    return Finding(
+        "failed" if budget.exceeded else "held", message, name, "over budget", detail=budget
+    )
 
 
 def base_finding(base: BaseCheck) -> Finding:
-    level: Literal["failed", "held"] = "failed" if base.weakenings and not base.accepted else "held"
-    return Finding(level, "", title="the gate was weakened", detail=base)
+    has_failed = base.weakenings and not base.accepted
+    return Finding(
+        "failed" if has_failed else "held", "", title="the gate was weakened", detail=base
+    )
 
 
 @dataclass(frozen=True, slots=True)
 class Confusion:
+    """How often one label was answered as another."""
+
     wanted: str
     got: str
     count: int
@@ -123,13 +137,13 @@ class Cause:
 
     @property
     def fewest_cases(self) -> int:
-        """Every failure has some value and reason, so those tell only if they repeat."""
+        """How many cases it takes to report it. A value or a reason tells only if it repeats."""
         return 2 if self.kind in ("confusion", "reason") else 1
 
 
 @dataclass(frozen=True, slots=True)
 class Noise:
-    """The test of a field's total."""
+    """The test of whether a field's total fell by more than chance."""
 
     p_value: float
     baseline_repeats: int
@@ -138,6 +152,8 @@ class Noise:
 
 @dataclass(frozen=True, slots=True)
 class TagSlice:
+    """A field's accuracy on the cases with one tag."""
+
     total: int
     accuracy: float
     before: float | None
@@ -145,7 +161,7 @@ class TagSlice:
 
 @dataclass(frozen=True, slots=True)
 class ClassSlice:
-    """`precision` is None for a class that was never given as an answer."""
+    """The scores of one class. `precision` is None if it was never given as an answer."""
 
     total: int
     precision: float | None
@@ -166,7 +182,7 @@ class PathSlice:
 
 @dataclass(frozen=True, slots=True)
 class MemberScores:
-    """Over the members of all lists, or the leaves of all documents."""
+    """Scores over the members of all lists, or the leaves of all documents."""
 
     precision: float
     recall: float
@@ -200,6 +216,8 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Effect:
+    """What one step of a change did to a field's accuracy and cases."""
+
     before: float
     after: float
     broke: int
@@ -208,7 +226,7 @@ class Effect:
 
 @dataclass(frozen=True, slots=True)
 class AgainstBase:
-    """Set if a change has recorded a field anew. Its figures are then against the base's lock."""
+    """A field against the base's lock, if a change has recorded the field anew."""
 
     shared: Part  # the cases that the base has too, unedited
     added: Part
@@ -221,7 +239,10 @@ class AgainstBase:
 
 @dataclass(frozen=True, slots=True)
 class FieldResult:
-    """`total` counts cases; `correct` is the credit they earned in an average repeat."""
+    """The verdict on one field, with its figures and explanations.
+
+    `total` counts cases, and `correct` is the credit that they earned in an average repeat.
+    """
 
     status: Status
     accuracy: float
@@ -314,7 +335,8 @@ class Result:
 
     @property
     def errors(self) -> list[Problem]:
-        return [Problem(each.message, each.file, each.line) for each in self.findings_at("error")]
+        errors = self.findings_at("error")
+        return [Problem(error.message, error.file, error.line) for error in errors]
 
     @property
     def warnings(self) -> list[str]:
@@ -327,13 +349,13 @@ class Result:
     @property
     def rulings(self) -> list[Finding]:
         """The rules that failed or held, but for the base guard, whose finding is a table."""
-        return [
-            f for f in self.findings_at("failed", "held") if not isinstance(f.detail, BaseCheck)
-        ]
+        findings = self.findings_at("failed", "held")
+        return [finding for finding in findings if not isinstance(finding.detail, BaseCheck)]
 
     @property
     def base(self) -> BaseCheck | None:
-        return next((f.detail for f in self.findings if isinstance(f.detail, BaseCheck)), None)
+        details = (finding.detail for finding in self.findings)
+        return next((detail for detail in details if isinstance(detail, BaseCheck)), None)
 
     @property
     def regressed_fields(self) -> list[str]:
@@ -346,9 +368,9 @@ class Result:
     @property
     def needs_a_look(self) -> bool:
         """Whether unsure fields are all that keeps it from passing."""
-        return bool(self.unsure_fields) and not (
-            self.regressed_fields or self.findings_at("failed", "error")
-        )
+        if self.regressed_fields or self.findings_at("failed", "error"):
+            return False
+        return bool(self.unsure_fields)
 
     @property
     def is_weakened(self) -> bool:

@@ -11,26 +11,16 @@ from gate.core.values import to_json
 MAX_DEPTH = 100
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    made = dict(pairs)
-    if len(made) < len(pairs):
+def _object_without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
         key = Counter(key for key, _ in pairs).most_common(1)[0][0]
         raise ValueError(f"the key {to_json(key)} is repeated")
-    return made
+    return value
 
 
 # NaN is not JSON, but Python and pandas write it. As text it equals no number.
-decoder = json.JSONDecoder(object_pairs_hook=_object, parse_constant=str)
-
-
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        nested = (v.values() if isinstance(v, dict) else v for v in level)
-        level = [inner for values in nested for inner in values if isinstance(inner, dict | list)]
-        if not level:
-            return False
-    return True
+decoder = json.JSONDecoder(object_pairs_hook=_object_without_repeats, parse_constant=str)
 
 
 def parse_json(text: str) -> Any:
@@ -41,7 +31,7 @@ def parse_json(text: str) -> Any:
         except ValueError:
             value = _parse_slowly(text)
         may_be_deep = len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH
-        if may_be_deep and isinstance(value, dict | list) and _too_deep(value):
+        if may_be_deep and isinstance(value, dict | list) and _is_too_deep(value):
             raise RecursionError
     except RecursionError:
         raise ValueError(f"it is nested more than {MAX_DEPTH} levels deep") from None
@@ -51,3 +41,13 @@ def parse_json(text: str) -> Any:
 def _parse_slowly(text: str) -> Any:
     """Parse what models write and jiter refuses: NaN, and half an emoji from a cut-off reply."""
     return decoder.decode(to_json(decoder.decode(text)).encode(errors="replace").decode())
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        nested = (outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [inner for values in nested for inner in values if isinstance(inner, dict | list)]
+        if not level:
+            return False
+    return True

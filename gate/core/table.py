@@ -38,17 +38,19 @@ class Row(NamedTuple):
         """The worst run's answer, or MISSING, and grade. A wrong answer goes before an error."""
 
         def merit(run: tuple[Any, Grade]) -> tuple[Credit, bool, float]:
-            return run[1].credit, run[1].score is None, run[1].score or 0
+            _, grade = run
+            return grade.credit, grade.score is None, grade.score or 0
 
         answer, grade = min(zip(self.answers or (), self.grades, strict=True), key=merit)
         return or_missing(answer), grade
 
     @property
     def distinct_answers(self) -> list[Any]:
-        given = (each for each in self.answers or () if or_missing(each) is not MISSING)
-        return list({identity(each): each for each in given}.values())
+        answers = (answer for answer in self.answers or () if or_missing(answer) is not MISSING)
+        return list({identity(answer): answer for answer in answers}.values())
 
     def followed_by(self, later: "Row") -> "Row":
+        """This row with the runs of `later` after its own."""
         return self._replace(
             answers=(*(self.answers or ()), *(later.answers or ())),
             credits=self.credits + later.credits,
@@ -76,6 +78,7 @@ class FieldTable:
     def of(
         cls, rows: Iterable[Row], unlabelled: Mapping[str, tuple[int, ...]] | None = None
     ) -> "FieldTable":
+        """The table that has these rows."""
         columns: list[Any] = list(map(list, zip(*rows, strict=True)))
         return replace(cls(*columns), unlabelled=unlabelled or {})
 
@@ -83,7 +86,7 @@ class FieldTable:
     def of_runs(
         cls, runs: Mapping[str, int], labels: list[Any], answers: list[Any], grades: list[Grade]
     ) -> "FieldTable":
-        """From lists that have an entry for each run. `runs` says how many each case has."""
+        """A table from lists with an entry for each run. `runs` says how many each case has."""
         bounds = None
         if len(runs) < len(grades):
             bounds = list(pairwise(accumulate(runs.values(), initial=0)))
@@ -91,14 +94,15 @@ class FieldTable:
         def by_case(values: list[T]) -> list[tuple[T, ...]]:
             return [tuple(values[a:b]) for a, b in bounds] if bounds else list(zip(values))
 
+        # This is `Grade.credit`, without a call for each grade.
         credits = [int(each.passed) if each.partial is None else each.partial for each in grades]
-        has_paths = any(each.faulty_paths for each in grades)
+        has_paths = any(grade.faulty_paths for grade in grades)
         return cls(
             list(runs),
             [labels[start] for start, _ in bounds] if bounds else labels,
             by_case(answers),
-            shared(by_case(credits)),
-            shared(by_case([each.gap for each in grades])),
+            _interned(by_case(credits)),
+            _interned(by_case([grade.gap for grade in grades])),
             by_case(grades),
             list(map(_faulty_paths, by_case(grades))) if has_paths else (),
         )
@@ -129,18 +133,18 @@ class FieldTable:
         return dict(zip(self.ids, range(len(self.ids)), strict=True))
 
     def select(self, ids: Iterable[str]) -> "FieldTable":
-        """Those of these cases that it has, in their order."""
+        """The table of those of these cases that it has, in their order."""
         picks = [n for n in map(self.positions.get, ids) if n is not None]
         columns: list[Any] = [list(map(column.__getitem__, picks)) for column in self._columns]
         return replace(FieldTable(*columns), unlabelled=self.unlabelled)
 
     def updated(self, other: "FieldTable") -> "FieldTable":
-        """With the rows of `other`, in place of its own for the same cases."""
+        """This table with the rows of `other`, in place of its own for the same cases."""
         rows = {row.id: row for table in (self, other) for row in table}
         return FieldTable.of(rows.values(), {**self.unlabelled, **other.unlabelled})
 
     def followed_by(self, later: "FieldTable") -> "FieldTable":
-        """With the runs of `later` after each case's own."""
+        """This table with the runs of `later` after each case's own."""
         if not (later or later.unlabelled):
             return self
         rows = (self[row.id].followed_by(row) if row.id in self else row for row in later)
@@ -175,35 +179,13 @@ class FieldTable:
 
     @property
     def usual_runs(self) -> int:
+        """The median number of runs of a case."""
         return median_low(map(len, self.credits)) if self else 0
 
     @cached_property
     def has_answers(self) -> bool:
         """Whether it has the answers of every case."""
         return bool(self) and None not in self.answers
-
-
-def _faulty_paths(grades: Sequence[Grade]) -> tuple[PathScores, ...]:
-    runs = tuple(grade.faulty_paths or {} for grade in grades)
-    return runs if any(runs) else ()
-
-
-def shared(values: list[T]) -> list[T]:
-    """Equal values as one object. Most cases have the same credits, so this saves memory."""
-    first: dict[T, T] = {}
-    return list(map(first.setdefault, values, values))
-
-
-def or_missing(answer: Any) -> Any:
-    return MISSING if answer is UNREADABLE else answer
-
-
-def mean(credits: Sequence[Credit]) -> Credit:
-    return credits[0] if len(credits) == 1 else Fraction(sum(credits), len(credits))
-
-
-def is_flaky(credits: Sequence[Credit]) -> bool:
-    return len(set(credits)) > 1
 
 
 @dataclass(frozen=True)
@@ -227,23 +209,23 @@ class Evaluation:
         return median_low(map(len, self.outputs.values())) if self.outputs else 1
 
     def all_outputs(self) -> Iterator[Output]:
-        return (output for own in self.outputs.values() for output in own)
+        return (output for runs in self.outputs.values() for output in runs)
 
     def select(self, ids: Collection[str]) -> "Evaluation":
-        """Those of these cases that it has, in their order."""
-        known = [case_id for case_id in ids if case_id in self.cases]
+        """The evaluation of those of these cases that it has, in their order."""
+        kept = [case_id for case_id in ids if case_id in self.cases]
         return replace(
             self,
-            cases={case_id: self.cases[case_id] for case_id in known},
-            outputs={case_id: self.outputs[case_id] for case_id in known},
-            tables={name: table.select(known) for name, table in self.tables.items()},
+            cases={case_id: self.cases[case_id] for case_id in kept},
+            outputs={case_id: self.outputs[case_id] for case_id in kept},
+            tables={name: table.select(kept) for name, table in self.tables.items()},
         )
 
     def followed_by(self, later: "Evaluation") -> "Evaluation":
-        """With the runs of `later`, which may be of the same cases or of others."""
+        """This evaluation with the runs of `later`, which may be of the same cases or others."""
         if not (self.cases and later.cases):
             return self if self.cases else later
-        outputs = {i: [*self.outputs.get(i, ()), *own] for i, own in later.outputs.items()}
+        outputs = {i: [*self.outputs.get(i, ()), *runs] for i, runs in later.outputs.items()}
         names = {**self.tables, **later.tables}
         return Evaluation(
             {**self.cases, **later.cases},
@@ -255,11 +237,35 @@ class Evaluation:
     @cached_property
     def errors(self) -> dict[str, str]:
         """By case, why a run has no answer or no grade."""
-        found = {}
+        errors = {}
         for name, table in self.tables.items():
             for position in map(table.positions.__getitem__, table.failing):
                 for grade in table.grades[position]:
                     if grade.score is None:
-                        found[table.ids[position]] = f"{name}: {grade.reason}"
-        found |= {each.id: each.error for each in self.all_outputs() if each.error is not None}
-        return {case_id: found[case_id] for case_id in self.cases if case_id in found}
+                        errors[table.ids[position]] = f"{name}: {grade.reason}"
+        errors |= {run.id: run.error for run in self.all_outputs() if run.error is not None}
+        return {case_id: errors[case_id] for case_id in self.cases if case_id in errors}
+
+
+def or_missing(answer: Any) -> Any:
+    """The answer, or MISSING in place of UNREADABLE."""
+    return MISSING if answer is UNREADABLE else answer
+
+
+def mean(credits: Sequence[Credit]) -> Credit:
+    return credits[0] if len(credits) == 1 else Fraction(sum(credits), len(credits))
+
+
+def is_flaky(credits: Sequence[Credit]) -> bool:
+    return len(set(credits)) > 1
+
+
+def _faulty_paths(grades: Sequence[Grade]) -> tuple[PathScores, ...]:
+    runs = tuple(grade.faulty_paths or {} for grade in grades)
+    return runs if any(runs) else ()
+
+
+def _interned(values: list[T]) -> list[T]:
+    """The values, with equal ones as one object, to save memory: most cases' credits are alike."""
+    first: dict[T, T] = {}
+    return list(map(first.setdefault, values, values))

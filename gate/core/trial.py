@@ -17,12 +17,16 @@ class Step(NamedTuple):
 
 
 class FieldTrial(NamedTuple):
+    """One field of a trial."""
+
     row: Row
     steps: list[list[Step]]  # for each run
     was: list[Any] | None  # the lock's answers, if it keeps any
 
 
 class Trial(NamedTuple):
+    """One case's outputs, and how each field was graded."""
+
     case: Case
     outputs: Sequence[Output]
     fields: dict[str, FieldTrial]

@@ -34,8 +34,10 @@ def lookup(value: Any, path: str) -> Any:
         else:
             continue
         rest = path[len(head) + 1 :]
-        if (found := lookup(inner, rest) if rest and inner is not None else inner) is not MISSING:
-            return found
+        if rest and inner is not None:
+            inner = lookup(inner, rest)
+        if inner is not MISSING:
+            return inner
     return MISSING
 
 
@@ -58,16 +60,18 @@ def identity(value: Any) -> Hashable:
 
 
 def digest(value: Any, length: int = 16) -> str:
+    """The first hex digits of the SHA-256 of a value's canonical JSON."""
     text = encode_basestring_ascii(value) if isinstance(value, str) else _canonical(value)
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def as_text(value: Any) -> str:
+    """A text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else to_json(value)
 
 
 def shorten(text: str, most: int) -> str:
-    """Cut between words, since half an address or a secret would escape masking."""
+    """The text, cut if it is too long: between words, since half a secret would escape masking."""
     if len(text) <= most or in_full.get():
         return text
     return _LAST_WORD.sub("", text[:most]).rstrip() + "…"
@@ -82,7 +86,7 @@ def show(value: Any) -> str:
 
 
 def score_text(score: float, bar: float, fewest: int = 2) -> str:
-    """With enough decimals to stay on its own side of the bar: 0.497 must not read as 0.50."""
+    """A score with enough decimals to stay on its side of the bar: 0.497 must not read as 0.50."""
     texts = (f"{score:.{digits}f}" for digits in range(fewest, 10))
     return next((text for text in texts if (float(text) < bar) == (score < bar)), str(score))
 
@@ -111,6 +115,6 @@ def digits_to_tell(first: float | Fraction, second: float | Fraction) -> int:
 
 
 def below(now: Fraction, what: str, floor: Fraction) -> str:
-    """`94.0% is below the baseline of 96.0%`."""
+    """A sentence such as `94.0% is below the baseline of 96.0%`."""
     digits = digits_to_tell(now, floor)
     return f"{percent(now, digits)} is below {what} of {percent(floor, digits)}"

@@ -16,6 +16,7 @@ from gate.runtime.endpoints import ChatModel, Limits, expand
 from gate.runtime.http import Answer, Connection, Pace, Refused
 
 _PATHS = {"chat": "/chat/completions", "responses": "/responses"}
+_CODE_PATHS = ("code", "status", "type", "details.0.reason")
 _STATUS_OF_CODE = {
     "invalid_api_key": 401,
     "authentication_error": 401,
@@ -42,6 +43,8 @@ _ABOUT_FORMAT = ("response_format", "text.format", "json_schema")
 
 
 class Completion(NamedTuple):
+    """A model's reply to one request."""
+
     text: str
     usage: dict[str, int]
     seconds: float
@@ -56,30 +59,12 @@ class Chat:
         self, model: ChatModel, limits: Limits, pace: Pace, preferred: dict[str, Any] | None = None
     ) -> None:
         """`preferred` holds a judge's own options, which the user's `params` override."""
-        base, mark, query = expand(model.base_url).partition("?")
-        base = base.rstrip("/").removesuffix(_PATHS["chat"]).removesuffix(_PATHS[model.api])
-        url = f"{base}{_PATHS[model.api]}{mark}{query}"
-        headers = {}
-        if key := model.api_key():
-            is_azure = "api-version" in parse_qs(query)
-            headers = {"api-key": key} if is_azure else {"authorization": f"Bearer {key}"}
-        headers |= {name.lower(): expand(value) for name, value in model.headers.items()}
+        url, headers = _address(model)
         self.connection = Connection(url, headers, model.secrets(), limits, pace)
-        self.key_name, self.api = model.api_key_env, model.api
+        self.key_name = model.api_key_env
+        self.api = model.api
         self.may_adapt = preferred is not None
-        options = {
-            "model": model.model,
-            "temperature": model.temperature,
-            "max_tokens": model.max_tokens,
-            **(preferred or {}),
-            **model.params,
-        }
-        if "max_completion_tokens" in options and "max_tokens" not in model.model_fields_set:
-            # Servers refuse the two together, so the default gives way.
-            options["max_tokens"] = model.params.get("max_tokens")
-        if options.get("stream") and model.api == "chat":  # or the stream counts no tokens
-            options.setdefault("stream_options", {"include_usage": True})
-        self.options = {name: value for name, value in options.items() if value is not None}
+        self.options = _options(model, preferred or {})
 
     async def complete(self, messages: list[dict[str, Any]]) -> Completion:
         """The model's reply, which may hold an error. Raises CallFailed if none came."""
@@ -96,16 +81,16 @@ class Chat:
                 raise self._failure(status, refusal) from None
 
     def _failure(self, status: int, refusal: Refused) -> GateError | CallFailed:
-        """A GateError if every other call would fail too."""
+        """The error for a refusal: a GateError if every other call would fail too."""
         if status == 402:
             return self.connection.out_of_credit(refusal.body)
         problem = self.connection.logged(str(refusal), refusal.body)
-        said = f"the chat endpoint answered {problem}."
+        answered = f"the chat endpoint answered {problem}."
         advice = f"`base_url`, `model` and the key in {self.key_name}."
         if status in (401, 404):
-            return GateError(f"{said} Check {advice}")
+            return GateError(f"{answered} Check {advice}")
         if status == 403:  # moderation may have flagged this input alone
-            return CallFailed(f"{said} If it refuses every input, check {advice}")
+            return CallFailed(f"{answered} If it refuses every input, check {advice}")
         return CallFailed(problem)
 
     def _completion(self, answer: Answer) -> Completion:
@@ -114,18 +99,19 @@ class Chat:
             text = answer_of(answer.body)
         except CallFailed as failure:
             error = str(failure)
-            problem, _, said = error.partition(": ")
-            if problem in (NO_COMPLETION, PROVIDER_ERROR):  # what it said may quote a key
-                error = self.connection.logged(problem, said)
+            problem, _, quote = error.partition(": ")
+            if problem in (NO_COMPLETION, PROVIDER_ERROR):  # the provider's words may hold a key
+                error = self.connection.logged(problem, quote)
         return Completion(text, usage_of(answer.body), answer.seconds, answer.body, error)
 
     def _adapt(self, complaint: str) -> bool:
         """Drop or respell an option that this server rejects. Each happens once at most."""
+        is_about_format = any(word in complaint for word in _ABOUT_FORMAT)
         if "temperature" in complaint and "temperature" in self.options:
             del self.options["temperature"]
         elif "max_completion_tokens" in complaint and "max_tokens" in self.options:
             self.options["max_completion_tokens"] = self.options.pop("max_tokens")
-        elif "response_format" in self.options and any(n in complaint for n in _ABOUT_FORMAT):
+        elif "response_format" in self.options and is_about_format:
             if self.options.pop("response_format").get("type") == "json_schema":
                 self.options["response_format"] = {"type": "json_object"}
         else:
@@ -134,6 +120,36 @@ class Chat:
 
     async def close(self) -> None:
         await self.connection.close()
+
+
+def _address(model: ChatModel) -> tuple[str, dict[str, str]]:
+    """The URL and the headers of every request."""
+    base, mark, query = expand(model.base_url).partition("?")
+    base = base.rstrip("/").removesuffix(_PATHS["chat"]).removesuffix(_PATHS[model.api])
+    url = f"{base}{_PATHS[model.api]}{mark}{query}"
+    headers = {}
+    if key := model.api_key():
+        is_azure = "api-version" in parse_qs(query)
+        headers = {"api-key": key} if is_azure else {"authorization": f"Bearer {key}"}
+    headers |= {name.lower(): expand(value) for name, value in model.headers.items()}
+    return url, headers
+
+
+def _options(model: ChatModel, preferred: dict[str, Any]) -> dict[str, Any]:
+    """The body of every request, less its messages."""
+    options = {
+        "model": model.model,
+        "temperature": model.temperature,
+        "max_tokens": model.max_tokens,
+        **preferred,
+        **model.params,
+    }
+    if "max_completion_tokens" in options and "max_tokens" not in model.model_fields_set:
+        # Servers refuse the two together, so the default gives way.
+        options["max_tokens"] = model.params.get("max_tokens")
+    if options.get("stream") and model.api == "chat":  # or the stream counts no tokens
+        options.setdefault("stream_options", {"include_usage": True})
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _parsed(body: str) -> Any:
@@ -147,7 +163,8 @@ def _parsed(body: str) -> Any:
 def _read(response: httpx.Response) -> Any:
     """The reply in a successful response. Raises Refused if it holds an error with a status."""
     reply = join_stream(response.text) if is_stream(response.text) else _parsed(response.text)
-    if status := _status_of(error := error_in(reply)):
+    error = error_in(reply)
+    if status := _status_of(error):
         raise Refused(status, as_text(error), response.headers)
     return reply
 
@@ -159,10 +176,11 @@ def _status_of(error: dict[str, Any]) -> int | None:
         return 401
     if _NO_CREDIT.match(message):
         return 402
-    codes = [str(lookup(error, p)).lower() for p in ("code", "status", "type", "details.0.reason")]
+    codes = [str(lookup(error, path)).lower() for path in _CODE_PATHS]
     numbers = [int(code) for code in codes if re.fullmatch(r"[45]\d\d", code)]
     named = [_STATUS_OF_CODE[code] for code in codes if code in _STATUS_OF_CODE]
-    return next(iter([each for each in named if each in _FATAL] + numbers + named), None)
+    fatal = [status for status in named if status in _FATAL]
+    return next(iter(fatal + numbers + named), None)
 
 
 def _meant_status(refusal: Refused) -> int:
@@ -174,47 +192,50 @@ def _meant_status(refusal: Refused) -> int:
 def _for_responses(request: dict[str, Any]) -> dict[str, Any]:
     """A chat request as the Responses API spells it. What is already spelled so is kept."""
     # Unlike a chat completion, a response is stored by the provider unless it is told not to.
-    made: dict[str, Any] = {"store": False} | request
-    made["input"] = [_input_message(message) for message in made.pop("messages")]
+    respelled: dict[str, Any] = {"store": False} | request
+    respelled["input"] = [_input_message(message) for message in respelled.pop("messages")]
     for name in ("max_completion_tokens", "max_tokens"):
-        if name in made:
-            made.setdefault("max_output_tokens", made.pop(name))
+        if name in respelled:
+            respelled.setdefault("max_output_tokens", respelled.pop(name))
     for name, block, key in (
         ("response_format", "text", "format"),
         ("verbosity", "text", "verbosity"),
         ("reasoning_effort", "reasoning", "effort"),
     ):
-        if name in made and isinstance(stated := made.get(block, {}), dict):
-            made[block] = {key: _flat(made.pop(name))} | stated
-    if isinstance(made.get("tools"), list):
-        made["tools"] = list(map(_tool, made["tools"]))
-    if "tool_choice" in made:
-        made["tool_choice"] = _flat(made["tool_choice"])
-    return made
+        if name in respelled and isinstance(stated := respelled.get(block, {}), dict):
+            respelled[block] = {key: _flattened(respelled.pop(name))} | stated
+    if isinstance(respelled.get("tools"), list):
+        respelled["tools"] = list(map(_tool, respelled["tools"]))
+    if "tool_choice" in respelled:
+        respelled["tool_choice"] = _flattened(respelled["tool_choice"])
+    return respelled
 
 
-def _flat(option: Any) -> Any:
+def _flattened(option: Any) -> Any:
     """`{type: function, function: {name: f}}` as `{type: function, name: f}`."""
     kind = option.get("type") if isinstance(option, dict) else None
     if isinstance(kind, str) and isinstance(option.get(kind), dict):
         return {"type": kind} | {
-            key: _flat(value) if key == "format" else value for key, value in option[kind].items()
+            key: _flattened(value) if key == "format" else value
+            for key, value in option[kind].items()
         }
     return option
 
 
 def _tool(tool: Any) -> Any:
-    """A chat request's function is strict only if it says so; the Responses API assumes it."""
+    """A tool as the Responses API spells it, where a function is strict by default."""
     is_chat_function = isinstance(tool, dict) and isinstance(tool.get("function"), dict)
-    return {"strict": False} | _flat(tool) if is_chat_function else _flat(tool)
+    return {"strict": False} | _flattened(tool) if is_chat_function else _flattened(tool)
 
 
 def _input_message(message: dict[str, Any]) -> dict[str, Any]:
     content = message["content"]
-    return message if isinstance(content, str) else message | {"content": [*map(_input, content)]}
+    return (
+        message if isinstance(content, str) else message | {"content": [*map(_input_part, content)]}
+    )
 
 
-def _input(part: dict[str, Any]) -> dict[str, Any]:
+def _input_part(part: dict[str, Any]) -> dict[str, Any]:
     if part["type"] == "image_url":
         return {"type": "input_image", "image_url": part["image_url"]["url"], "detail": "auto"}
     if part["type"] == "file":

@@ -62,8 +62,9 @@ def compiled_folder(model: Model, kind: Kind, root: Path) -> Path | None:
     if setting := os.environ.get("FIELDGATE_COMPILED"):
         store = outside_checkout(setting, root)
     else:
-        store = (cache := cache_folder(root)) and cache / "compiled"
-    return store and store / digest([FORMAT, kind, *model])
+        cache = cache_folder(root)
+        store = cache / "compiled" if cache else None
+    return store / digest([FORMAT, kind, *model]) if store else None
 
 
 def load_export(model: Model, kind: Kind, root: Path) -> Engine | None:
@@ -78,19 +79,8 @@ def load_export(model: Model, kind: Kind, root: Path) -> Engine | None:
         return None
 
 
-def _start_runtime() -> tuple[Any, Any]:
-    """ONNX Runtime, and the options for a session."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # official builds report usage otherwise
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = usable_cores()
-    options.log_severity_level = 3
-    return onnxruntime, options
-
-
 def open_engine(folder: Path) -> Engine:
+    """The engine of the export in a folder. Raises unless it gives its recorded scores."""
     from tokenizers import Tokenizer
 
     onnxruntime, options = _start_runtime()
@@ -99,7 +89,7 @@ def open_engine(folder: Path) -> Engine:
     session = onnxruntime.InferenceSession(
         folder / "model.onnx", options, providers=["CPUExecutionProvider"]
     )
-    wanted = [each.name for each in session.get_inputs()]
+    wanted = [node.name for node in session.get_inputs()]
 
     def forward(batch: Sequence[Texts]) -> Matrix:
         inputs = tensors(tokenizer, manifest.padding, batch)
@@ -119,7 +109,7 @@ def tensors(tokenizer: Any, padding: int, batch: Sequence[Texts]) -> dict[str, A
         encoding.pad(longest, pad_id=padding)
     parts = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
     return {
-        name: np.array([getattr(each, part) for each in encodings], dtype=np.int64)
+        name: np.array([getattr(encoding, part) for encoding in encodings], dtype=np.int64)
         for name, part in parts.items()
     }
 
@@ -144,10 +134,10 @@ def load_packaged(model: Model, root: Path) -> Engine:
     session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def forward(batch: Sequence[Texts]) -> Matrix:
-        found = tensors(tokenizer, metadata.padding, batch)
+        encoded = tensors(tokenizer, metadata.padding, batch)
         inputs = {
-            "words": words[found["input_ids"]].astype(np.float32),
-            "attention_mask": found["attention_mask"],
+            "words": words[encoded["input_ids"]].astype(np.float32),
+            "attention_mask": encoded["attention_mask"],
         }
         rows: Matrix = session.run(None, inputs)[0]
         return rows
@@ -155,7 +145,30 @@ def load_packaged(model: Model, root: Path) -> Engine:
     return Engine(model.name, forward, tokenizer, metadata.window, metadata.labels)
 
 
+def weights_index(path: Path) -> dict[str, Any]:
+    """Each array's type, shape and place. A safetensors file is a length, this index, then data."""
+    with path.open("rb") as file:
+        index: dict[str, Any] = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        index.pop("__metadata__", None)
+        for entry in index.values():
+            entry["data_offsets"] = [file.tell() + offset for offset in entry["data_offsets"]]
+    return index
+
+
+def _start_runtime() -> tuple[Any, Any]:
+    """ONNX Runtime, and the options for a session."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # official builds report usage otherwise
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = usable_cores()
+    options.log_severity_level = 3
+    return onnxruntime, options
+
+
 def _tokenizer(path: Path, metadata: Metadata) -> Any:
+    """A packaged model's tokenizer, set neither to cut nor to pad."""
     from tokenizers import Tokenizer, models
 
     if metadata.normalizers is None:
@@ -178,19 +191,9 @@ def _tokenizer(path: Path, metadata: Metadata) -> Any:
     return tokenizer
 
 
-def weights_index(path: Path) -> dict[str, Any]:
-    """Each array's type, shape and place. A safetensors file is a length, this index, then data."""
-    with path.open("rb") as file:
-        index: dict[str, Any] = json.loads(file.read(int.from_bytes(file.read(8), "little")))
-        index.pop("__metadata__", None)
-        for entry in index.values():
-            entry["data_offsets"] = [file.tell() + offset for offset in entry["data_offsets"]]
-    return index
-
-
 def _word_table(path: Path) -> Any:
     """The word embeddings, mapped from disk: they are most of a model, and few rows are used."""
-    (entry,) = (each for name, each in weights_index(path).items() if "word_embeddings" in name)
+    (entry,) = (entry for name, entry in weights_index(path).items() if "word_embeddings" in name)
     start = entry["data_offsets"][0]
     return np.memmap(path, _TYPES[entry["dtype"]], "r", start, tuple(entry["shape"]))
 

@@ -3,11 +3,11 @@
 A text longer than the model's window is cut into parts, and none is dropped.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +22,16 @@ if TYPE_CHECKING:
 
 Texts: TypeAlias = tuple[str, ...]  # one text for an embedder, two for a cross-encoder
 Matrix: TypeAlias = NDArray[np.float32]
+Forward: TypeAlias = Callable[[Sequence[Texts]], Matrix]  # an embedding or logits for each row
 
 # Matrix products are at full speed by this size, and padding and memory stay small.
 _TOKENS_PER_BATCH = 512
 
 
-class Forward(Protocol):
-    def __call__(self, batch: Sequence[Texts], /) -> Matrix:
-        """An embedding or the logits for each row."""
-
-
 @dataclass
 class Engine:
+    """A loaded model with its tokenizer."""
+
     name: str
     forward: Forward
     tokenizer: "Tokenizer"  # set neither to cut nor to pad
@@ -41,6 +39,7 @@ class Engine:
     labels: list[str]
 
     def length(self, text: str) -> int:
+        """How many tokens a text has."""
         return len(self.tokenizer.encode(text, add_special_tokens=False))
 
     def split(self, text: str, parts: int) -> list[str]:
@@ -60,31 +59,23 @@ class Engine:
         return [fitted for row in rows for fitted in self.fit(row, room)]
 
     def run(self, rows: Sequence[Texts]) -> dict[Texts, Matrix]:
-        """Each distinct row once, batched by length."""
+        """The model's output for each distinct row. Rows are batched by length."""
         sizes = {row: sum(map(self.length, row)) + 2 for row in dict.fromkeys(rows)}
-        found: dict[Texts, Matrix] = {}
+        outputs: dict[Texts, Matrix] = {}
         with progress(self.name.rpartition("/")[2], len(sizes), "text") as bar:
             for batch in _batches(sizes):
-                found.update(zip(batch, self.forward(batch), strict=True))
+                outputs.update(zip(batch, self.forward(batch), strict=True))
                 bar.update(len(batch))
-        return found
-
-
-def _batches(sizes: dict[Texts, int]) -> Iterator[list[Texts]]:
-    rows = sorted(sizes, key=sizes.__getitem__, reverse=True)
-    start = 0
-    while start < len(rows):
-        end = start + max(1, _TOKENS_PER_BATCH // sizes[rows[start]])
-        yield rows[start:end]
-        start = end
+        return outputs
 
 
 def cosine(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
     """The cosine of each pair's embeddings. A long text's is the mean of its parts'."""
-    parts = {text: engine.fit((text,), engine.window) for text in {t for p in pairs for t in p}}
-    found = engine.run(sorted(row for rows in parts.values() for row in rows))
+    texts = {text for pair in pairs for text in pair}
+    parts = {text: engine.fit((text,), engine.window) for text in texts}
+    outputs = engine.run(sorted(row for rows in parts.values() for row in rows))
     vectors = {
-        text: _unit(np.sum([_unit(found[row]) for row in rows], axis=0))
+        text: _unit(np.sum([_unit(outputs[row]) for row in rows], axis=0))
         for text, rows in parts.items()
     }
     return [[float(vectors[first] @ vectors[second])] for first, second in pairs]
@@ -99,22 +90,13 @@ def entailment(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
     if supports is None:
         raise GateError(f"the model {engine.name} has no `entailment` label. Check `model`.")
     parts = [_windows(engine, premise, claim) for premise, claim in pairs]
-    found = engine.run([row for pair in parts for windows in pair for row in windows])
+    outputs = engine.run([row for pair in parts for windows in pair for row in windows])
 
     def chances(row: Pair) -> list[float]:
-        shares = _probabilities(found[row])
+        shares = _probabilities(outputs[row])
         return [shares[supports], 0.0 if contradicts is None else shares[contradicts]]
 
     return [min(max(map(chances, windows)) for windows in pair) for pair in parts]
-
-
-def _windows(engine: Engine, premise: str, claim: str) -> list[list[Pair]]:
-    if engine.length(premise) + engine.length(claim) <= engine.window:
-        return [[(premise, claim)]]
-    # Each window is two neighbouring pieces, so that no sentence is only ever seen cut in half.
-    pieces = [piece for (piece,) in engine.fit((premise,), engine.window // 3 - 2)]
-    windows = [first + second for first, second in pairwise(pieces)] or pieces
-    return [[(w, part) for w in windows] for (part,) in engine.fit((claim,), engine.window // 3)]
 
 
 def paraphrase(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
@@ -125,32 +107,12 @@ def paraphrase(engine: Engine, pairs: Sequence[Pair]) -> list[list[float]]:
         both = entailment(engine, [*rows, *(row[::-1] for row in rows)])
         scores = list(map(agreement, both, both[len(rows) :]))
     elif len(engine.labels) <= 2:
-        found = engine.run(rows)
-        scores = [_probabilities(found[row])[-1] for row in rows]
+        outputs = engine.run(rows)
+        scores = [_probabilities(outputs[row])[-1] for row in rows]
     else:
         raise GateError(f"the model {engine.name} does not score similarity. Check `model`.")
     by_row = dict(zip(rows, scores, strict=True))
     return [[float(np.min([by_row[row] for row in pair]))] for pair in parts]
-
-
-def _aligned(engine: Engine, first: str, second: str) -> list[Pair]:
-    """A pair in parts that fit the window, cut at shared sentences so that they correspond."""
-    stretches = [(first, second)]
-    if engine.length(first) + engine.length(second) > engine.window:
-        ours, theirs = sentences(first), sentences(second)
-        groups = SequenceMatcher(None, ours, theirs, autojunk=False).get_grouped_opcodes(1)
-        stretches = (
-            [
-                (
-                    " ".join(ours[group[0][1] : group[-1][2]]),
-                    " ".join(theirs[group[0][3] : group[-1][4]]),
-                )
-                for group in groups
-            ]
-            or [(sentence, sentence) for sentence in ours[:1]]
-            or stretches
-        )
-    return [(a, b) for stretch in stretches for a, b in engine.fit(stretch, engine.window)]
 
 
 def agreement(there: Sequence[float], back: Sequence[float]) -> float:
@@ -158,7 +120,49 @@ def agreement(there: Sequence[float], back: Sequence[float]) -> float:
     return (1 + (there[0] + back[0]) / 2 - max(there[1], back[1])) / 2
 
 
+def _batches(sizes: dict[Texts, int]) -> Iterator[list[Texts]]:
+    rows = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    start = 0
+    while start < len(rows):
+        end = start + max(1, _TOKENS_PER_BATCH // sizes[rows[start]])
+        yield rows[start:end]
+        start = end
+
+
+def _windows(engine: Engine, premise: str, claim: str) -> list[list[Pair]]:
+    """For each part of the claim, its pairs with each window of the premise."""
+    if engine.length(premise) + engine.length(claim) <= engine.window:
+        return [[(premise, claim)]]
+    # Each window is two neighbouring pieces, so that no sentence is only ever seen cut in half.
+    pieces = [piece for (piece,) in engine.fit((premise,), engine.window // 3 - 2)]
+    windows = [first + second for first, second in pairwise(pieces)] or pieces
+    parts = engine.fit((claim,), engine.window // 3)
+    return [[(window, part) for window in windows] for (part,) in parts]
+
+
+def _aligned(engine: Engine, first: str, second: str) -> list[Pair]:
+    """A pair in parts that fit the window, cut at shared sentences so that they correspond."""
+    stretches = [(first, second)]
+    if engine.length(first) + engine.length(second) > engine.window:
+        stretches = _differing_stretches(first, second) or stretches
+    return [(a, b) for stretch in stretches for a, b in engine.fit(stretch, engine.window)]
+
+
+def _differing_stretches(first: str, second: str) -> list[Pair]:
+    """Where two texts differ, with a sentence on each side; if nowhere, their first sentence."""
+    left, right = sentences(first), sentences(second)
+    stretches = []
+    for group in SequenceMatcher(None, left, right, autojunk=False).get_grouped_opcodes(1):
+        _, left_start, _, right_start, _ = group[0]
+        _, _, left_end, _, right_end = group[-1]
+        stretches.append(
+            (" ".join(left[left_start:left_end]), " ".join(right[right_start:right_end]))
+        )
+    return stretches or [(sentence, sentence) for sentence in left[:1]]
+
+
 def _label(engine: Engine, start: str) -> int | None:
+    """The position of the model's label that starts so, or None."""
     return next((n for n, name in enumerate(engine.labels) if name.startswith(start)), None)
 
 

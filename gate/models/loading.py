@@ -23,6 +23,16 @@ def load_engine(model: Model, kind: Kind, root: Path) -> Engine:
     return _loaded[key][1]
 
 
+def prepare(model: Model, kind: Kind, root: Path) -> str:
+    """Make a model ready to run without torch or a network, and return what was done."""
+    if PACKAGED.get(model) == kind:
+        fetch(model, root)
+        return f"ready, with its files checked, in {models_folder(root)}"
+    if load_export(model, kind, root):
+        return "already compiled"
+    return f"compiled, within {compile_model(model, kind, root):.0e} of the reference"
+
+
 def _state_of_files(model: Model, kind: Kind, root: Path) -> object:
     """A value that changes when the model's revision, export or downloaded files do."""
     if PACKAGED.get(model) == kind:
@@ -40,13 +50,3 @@ def _load(model: Model, kind: Kind, root: Path) -> Engine:
     if PACKAGED.get(model) == kind:
         return load_packaged(model, root)
     return load_export(model, kind, root) or engine_of(load_module(model, kind, root), model, kind)
-
-
-def prepare(model: Model, kind: Kind, root: Path) -> str:
-    """Make a model ready to run without torch or a network, and return what was done."""
-    if PACKAGED.get(model) == kind:
-        fetch(model, root)
-        return f"ready, with its files checked, in {models_folder(root)}"
-    if load_export(model, kind, root):
-        return "already compiled"
-    return f"compiled, within {compile_model(model, kind, root):.0e} of the reference"

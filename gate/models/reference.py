@@ -36,6 +36,7 @@ _PROBES = (
 
 
 def load_module(model: Model, kind: Kind, root: Path) -> Any:
+    """A model as sentence-transformers loads it, downloaded if need be."""
     folder = folder_of(model.name, root)
     install_extra("semantic")
     try:
@@ -51,14 +52,13 @@ def load_module(model: Model, kind: Kind, root: Path) -> Any:
                 module = open_module(model.name, kind, **where)
     except Exception as error:
         raise cannot_load(model, error) from None
-    if kind == "cross-encoder" and not any(
-        name.endswith("ForSequenceClassification") for name in module.config.architectures or []
-    ):  # it would be given a random head, and random scores
+    if kind == "cross-encoder" and not _is_classifier(module):
         raise GateError(f"the model {model.name} is not a cross-encoder. Check `model`.")
     return module
 
 
 def open_module(name: str, kind: Kind, **options: Any) -> Any:
+    """The model in a folder or on the hub, on the CPU and in 32-bit floats."""
     configure_hub()
     import sentence_transformers
     import transformers
@@ -77,6 +77,7 @@ def open_module(name: str, kind: Kind, **options: Any) -> Any:
 
 
 def engine_of(module: Any, model: Model, kind: Kind) -> Engine:
+    """The engine that runs a module of sentence-transformers."""
     import torch
     from tokenizers import Tokenizer
 
@@ -113,7 +114,8 @@ def compile_model(model: Model, kind: Kind, root: Path) -> float:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            (draft := Path(scratch, "draft")).mkdir()
+            draft = Path(scratch, "draft")
+            draft.mkdir()
             _export(module, kind, reference, probes, draft)
             difference = _difference(reference, open_engine(draft), probes)
             if not difference < TOLERANCE:
@@ -130,7 +132,14 @@ def compile_model(model: Model, kind: Kind, root: Path) -> float:
     return difference
 
 
+def _is_classifier(module: Any) -> bool:
+    """Whether it has a classifier's head. Any other model would be given a random one."""
+    architectures = module.config.architectures or []
+    return any(name.endswith("ForSequenceClassification") for name in architectures)
+
+
 def _export(module: Any, kind: Kind, reference: Engine, probes: list[Texts], folder: Path) -> None:
+    """Write a module's graph, weights, tokenizer and manifest into a folder."""
     import onnx
     import torch
 
@@ -144,8 +153,8 @@ def _export(module: Any, kind: Kind, reference: Engine, probes: list[Texts], fol
             self.module = module
 
         def forward(self, *inputs: Any) -> Any:
-            found = self.module(dict(zip(names, inputs, strict=True)))
-            rows = found["sentence_embedding" if kind == "embedder" else "scores"]
+            outputs = self.module(dict(zip(names, inputs, strict=True)))
+            rows = outputs["sentence_embedding" if kind == "embedder" else "scores"]
             return rows.reshape(rows.shape[0], -1)
 
     traced = folder.with_name("traced.onnx")
@@ -177,4 +186,5 @@ def _difference(reference: Engine, engine: Engine, probes: list[Texts]) -> float
     text = " ".join(probes[0]) + " "
     long = text * ((min(reference.window, 1024) - 20) // reference.length(text))
     batches = (probes, [(long, *probes[1][1:])])
-    return float(np.max([np.abs(reference.forward(b) - engine.forward(b)).max() for b in batches]))
+    differences = [reference.forward(batch) - engine.forward(batch) for batch in batches]
+    return float(np.max([np.abs(difference).max() for difference in differences]))

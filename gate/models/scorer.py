@@ -18,6 +18,8 @@ _MEASURES_VERSION = 1
 
 
 class Scorer:
+    """Scores pairs of texts. It loads a model only for a pair that the cache lacks."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self.cache = Cache(cache_folder(root))
@@ -26,6 +28,7 @@ class Scorer:
         self._scores: dict[tuple[str, Model], dict[Pair, list[float]]] = {}
 
     def pin(self, model: Model) -> str:
+        """The model's exact revision."""
         if model not in self._revisions:
             revision = store.pin(model, self.root)
             self._revisions[model] = self._revisions[Model(model.name, revision)] = revision
@@ -38,26 +41,27 @@ class Scorer:
         return [score for (score,) in self._measure("paraphrase", "cross-encoder", model, pairs)]
 
     def entailment(self, model: Model, pairs: Sequence[Pair]) -> dict[Pair, Entailment]:
-        """By (premise, claim)."""
+        """The entailment of each (premise, claim)."""
         scores = self._measure("entailment", "cross-encoder", model, pairs)
         return {pair: Entailment(*score) for pair, score in zip(pairs, scores, strict=True)}
 
     def _measure(
         self, measure: str, kind: Kind, model: Model, pairs: Sequence[Pair]
     ) -> list[list[float]]:
+        """Each pair's values from `measure`, which names a function in `engine`."""
         model = Model(model.name, self.pin(model))
-        known = self._scores.setdefault((measure, model), {})
+        by_pair = self._scores.setdefault((measure, model), {})
         scope = [_MEASURES_VERSION, measure, *model]
-        known |= self.cache.get(scope, [pair for pair in pairs if pair not in known])
-        if new := [pair for pair in dict.fromkeys(pairs) if pair not in known]:
+        by_pair |= self.cache.get(scope, [pair for pair in pairs if pair not in by_pair])
+        if new := [pair for pair in dict.fromkeys(pairs) if pair not in by_pair]:
             from gate.models import engine
 
             scores = getattr(engine, measure)(self._engine(model, kind), new)
             if not all(math.isfinite(value) for score in scores for value in score):
                 raise GateError(f"the model {model.name} returned NaN. Check its files.")
-            known.update(zip(new, scores, strict=True))
-            self.cache.put(scope, {pair: known[pair] for pair in new})
-        return [known[pair] for pair in pairs]
+            by_pair.update(zip(new, scores, strict=True))
+            self.cache.put(scope, {pair: by_pair[pair] for pair in new})
+        return [by_pair[pair] for pair in pairs]
 
     def _engine(self, model: Model, kind: Kind) -> "Engine":
         if (model, kind) not in self._engines:

@@ -27,7 +27,6 @@ WEIGHTS, TOKENIZER = GRAPH_FILES = ("model.safetensors", "tokenizer.json")
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 _COMMIT = re.compile(r"[0-9a-f]{40}")
-
 _MB = 10**6
 
 
@@ -50,6 +49,7 @@ class Metadata:
 
 
 def packaged_file(model: Model, suffix: str) -> Path:
+    """The path of a packaged model's graph or metadata."""
     return Path(__file__).with_name("graphs") / f"{model.name.partition('/')[2]}.{suffix}"
 
 
@@ -85,16 +85,6 @@ def pin(model: Model, root: Path) -> str:
         raise cannot_load(model, error) from None
 
 
-def _folder_hash(folder: Path) -> str:
-    hashes = {}
-    for path in folder.rglob("*"):
-        inside = path.relative_to(folder)
-        if path.is_file() and not any(part.startswith(".") for part in inside.parts):
-            with path.open("rb") as file:
-                hashes[inside.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
-    return "sha256:" + digest(hashes, 32)
-
-
 def models_folder(root: Path) -> Path:
     """Where the hub's files are kept."""
     configure_hub()
@@ -105,21 +95,17 @@ def models_folder(root: Path) -> Path:
 
     # Set in the images, where a workflow's own HF_HOME must not hide the models inside.
     chosen = os.environ.get("FIELDGATE_MODELS")
-    kept = (cache := cache_folder(root)) and cache / "models"
-    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
-    for place in (chosen, in_actions and kept, HF_HUB_CACHE, kept):
+    cache = cache_folder(root)
+    in_cache = cache / "models" if cache else None
+    places = [chosen, HF_HUB_CACHE, in_cache]
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        places = [chosen, in_cache, HF_HUB_CACHE]
+    for place in places:
         if place and (outside_checkout(str(place), root) or not _is_checkout(root)):
             return Path(place).expanduser()
     raise GateError(
         "there is no place for models. Set FIELDGATE_MODELS to a folder outside the checkout."
     )
-
-
-def _is_checkout(root: Path) -> bool:
-    """Whether a pull request could put files here. A home folder kept in git does not count."""
-    top = checkout_top(root)
-    in_git = (top / ".git").exists() and top != Path(os.path.expanduser("~")).resolve()
-    return in_git or "GITHUB_WORKSPACE" in os.environ
 
 
 def configure_hub() -> None:
@@ -130,15 +116,8 @@ def configure_hub() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
 
 
-def _not_installed(user: str, error: ModuleNotFoundError, extra: str) -> GateError:
-    return GateError(
-        f"{user} needs {error.name}, which is not installed. Install Fieldgate with its `{extra}` "
-        f"extra: `pip install '.[{extra}]'` in its checkout, or "
-        f"`pip install 'fieldgate[{extra}] @ git+<its URL>'`."
-    )
-
-
 def cannot_load(model: Model, error: Exception, extra: str = "semantic") -> GateError:
+    """The error for a model that did not load, with the extra to install if one is missing."""
     if isinstance(error, GateError):
         return error
     if isinstance(error, ModuleNotFoundError):
@@ -169,7 +148,8 @@ def fetch(model: Model, root: Path, names: Iterable[str] = GRAPH_FILES) -> Path:
             _download(model, name, folder / name, files[name])
         except Exception as error:
             cause = _cause(error)
-            by_hand = "".join(f"\n  {_public_url(model, each)}" for each in wanted[index:])
+            urls = (_public_url(model, file) for file in wanted[index:])
+            by_hand = "".join(f"\n  {url}" for url in urls)
             raise GateError(
                 f"{name} of the model {model.name} is {'damaged' if damaged else 'missing'}, and "
                 f"cannot be fetched ({cause}). Run `gate compile` where huggingface.co can be "
@@ -177,6 +157,31 @@ def fetch(model: Model, root: Path, names: Iterable[str] = GRAPH_FILES) -> Path:
                 f"Or put these files in {folder}:{by_hand}"
             ) from None
     return folder
+
+
+def _folder_hash(folder: Path) -> str:
+    hashes = {}
+    for path in folder.rglob("*"):
+        inside = path.relative_to(folder)
+        if path.is_file() and not any(part.startswith(".") for part in inside.parts):
+            with path.open("rb") as file:
+                hashes[inside.as_posix()] = hashlib.file_digest(file, "sha256").hexdigest()
+    return "sha256:" + digest(hashes, 32)
+
+
+def _is_checkout(root: Path) -> bool:
+    """Whether a pull request could put files here. A home folder kept in git does not count."""
+    top = checkout_top(root)
+    in_git = (top / ".git").exists() and top != Path(os.path.expanduser("~")).resolve()
+    return in_git or "GITHUB_WORKSPACE" in os.environ
+
+
+def _not_installed(subject: str, error: ModuleNotFoundError, extra: str) -> GateError:
+    return GateError(
+        f"{subject} needs {error.name}, which is not installed. Install Fieldgate with its "
+        f"`{extra}` extra: `pip install '.[{extra}]'` in its checkout, or "
+        f"`pip install 'fieldgate[{extra}] @ git+<its URL>'`."
+    )
 
 
 def _is_intact(path: Path, recorded: Fingerprint) -> bool:

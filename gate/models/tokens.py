@@ -20,28 +20,20 @@ def usage_of(reply: dict[str, Any]) -> dict[str, int]:
 
     A count that the provider does not give is left out.
     """
-
-    def stated(*paths: str) -> int | None:
-        counts = (lookup(reply, f"usage.{path}") for path in paths)
-        return next((each for each in counts if type(each) is int and each >= 0), None)
-
-    sent, total = stated("prompt_tokens", "input_tokens"), stated("total_tokens")
-    received = stated("completion_tokens", "output_tokens")
+    sent = _stated(reply, "prompt_tokens", "input_tokens")
     if sent is None:
         return {}
-    cached = stated("prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens")
-    if cached is None:  # Anthropic counts the cache apart, and only some gateways add it in
-        beside = sum(stated(f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
-        is_among_them = beside <= sent and total == sent + (received or 0)
-        sent += 0 if is_among_them else beside
-    elif cached > sent or total == sent + cached + (received or 0):
-        sent += cached
+    received = _stated(reply, "completion_tokens", "output_tokens")
+    total = _stated(reply, "total_tokens")
+    sent += _cached_apart(reply, sent, received or 0, total)
     if total:  # Gemini and xAI count thinking only here
         return {"prompt_tokens": sent, "completion_tokens": max(received or 0, total - sent)}
     if received is None:
         return {"prompt_tokens": sent}
-    thinking = stated(
-        "completion_tokens_details.reasoning_tokens", "output_tokens_details.reasoning_tokens"
+    thinking = _stated(
+        reply,
+        "completion_tokens_details.reasoning_tokens",
+        "output_tokens_details.reasoning_tokens",
     )
     if thinking and thinking > received:  # so it cannot be among them
         received += thinking
@@ -56,3 +48,21 @@ def was_cut(prompt: str, tokens_read: int) -> bool:
         len(text.encode(errors="replace")) / _MOST_BYTES_PER_TOKEN,
     )
     return _SMALLEST_CONTEXT <= tokens_read < fewest
+
+
+def _stated(reply: dict[str, Any], *paths: str) -> int | None:
+    """The first count that a reply's `usage` has at one of the paths."""
+    counts = (lookup(reply, f"usage.{path}") for path in paths)
+    return next((count for count in counts if type(count) is int and count >= 0), None)
+
+
+def _cached_apart(reply: dict[str, Any], sent: int, received: int, total: int | None) -> int:
+    """How many of the prompt's tokens came from a cache, and are not counted in `sent`."""
+    cached = _stated(
+        reply, "prompt_tokens_details.cached_tokens", "input_tokens_details.cached_tokens"
+    )
+    if cached is not None:
+        return cached if cached > sent or total == sent + cached + received else 0
+    # Anthropic counts the cache apart, and only some gateways add it in.
+    cached = sum(_stated(reply, f"cache_{kind}_input_tokens") or 0 for kind in ("read", "creation"))
+    return 0 if cached <= sent and total == sent + received else cached

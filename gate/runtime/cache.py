@@ -42,17 +42,19 @@ def outside_checkout(setting: str, root: Path) -> Path | None:
     checkouts = (top, Path(os.environ.get("GITHUB_WORKSPACE") or top).resolve())
     folder = Path(os.path.expanduser(setting))
     forms = (folder.absolute(), folder.resolve())
-    return None if any(f.is_relative_to(each) for f in forms for each in checkouts) else folder
+    is_inside = any(form.is_relative_to(checkout) for form in forms for checkout in checkouts)
+    return None if is_inside else folder
 
 
 class Cache:
     """Values by scope and key. The key is the texts, and the scope all else that decides them."""
 
     def __init__(self, folder: Path | None) -> None:
-        self.path = folder and folder / "scores-1.sqlite"
+        self.path = folder / "scores-1.sqlite" if folder else None
 
     def get(self, scope: Any, keys: Sequence[Key]) -> dict[Key, Any]:
-        found: dict[Key, Any] = {}
+        """The values of those keys that it has."""
+        values: dict[Key, Any] = {}
         by_hash = {_hash(scope, key): key for key in keys}
         hashes = list(by_hash)
         with self._repairing(), self._open() as database:
@@ -64,10 +66,10 @@ class Cache:
                 )
                 for key, value, checksum in rows.fetchall():
                     if checksum == _checksum(key, str(value)):
-                        found[by_hash[key]] = json.loads(value)
-                stale = f"update scores set used = ? where used < ? and {among}"
-                database.execute(stale, [_hour(), _hour(), *chunk])
-        return found
+                        values[by_hash[key]] = json.loads(value)
+                touch = f"update scores set used = ? where used < ? and {among}"
+                database.execute(touch, [_hour(), _hour(), *chunk])
+        return values
 
     def put(self, scope: Any, values: Mapping[Key, Any]) -> None:
         if is_text_withheld():  # CI uploads the cache, and a judge's reason may quote a case
@@ -94,6 +96,7 @@ class Cache:
 
     @contextlib.contextmanager
     def _repairing(self) -> Iterator[None]:
+        """Swallow any error of the cache, and delete a damaged file."""
         try:
             yield
         except (OSError, sqlite3.Error) as error:

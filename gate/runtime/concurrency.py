@@ -40,6 +40,12 @@ class EventLoop:
             self._thread.submit(self._runner.close).result()
 
 
+def in_lanes(lane: Lane[Job], jobs: Sequence[Job], lanes: int) -> None:
+    """Run copies of `lane` until the jobs are done, on a loop that is used once."""
+    with contextlib.closing(EventLoop()) as loop:
+        loop.run(lane, jobs, lanes)
+
+
 async def _run_lanes(lane: Lane[Job], jobs: Sequence[Job], lanes: int) -> None:
     queue = iter(jobs)
     try:
@@ -48,9 +54,3 @@ async def _run_lanes(lane: Lane[Job], jobs: Sequence[Job], lanes: int) -> None:
                 group.create_task(lane(queue))
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
-
-
-def in_lanes(lane: Lane[Job], jobs: Sequence[Job], lanes: int) -> None:
-    """`EventLoop.run`, on a loop that is used once."""
-    with contextlib.closing(EventLoop()) as loop:
-        loop.run(lane, jobs, lanes)

@@ -19,6 +19,7 @@ from gate.core.errors import GateError
 Content: TypeAlias = str | bytes | Iterable[bytes]
 
 MAX_BYTES = 512 * 2**20
+_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
 _NOT_ALLOWED = "Give this user the right to write there, or choose another folder."
 _WRITE_REMEDIES = {
     errno.ENOSPC: "The disk is full: free some space, or write to another disk.",
@@ -31,6 +32,7 @@ _WRITE_REMEDIES = {
 
 
 def read_bytes(path: Path) -> bytes:
+    """A file's content. Raises GateError if it is unreadable or too large."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise GateError(f"is over {MAX_BYTES // 2**20} MB. Split it, or use fewer cases.", path)
@@ -71,10 +73,11 @@ def read_text(path: Path) -> str:
 def checkout_top(folder: Path) -> Path:
     """The top of the git checkout that holds `folder`; outside any, `folder` itself."""
     folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), folder)
 
 
 def cannot_write(path: Path, error: OSError) -> GateError:
+    """The error for a file that could not be written, with the remedy for its cause."""
     remedy = _WRITE_REMEDIES.get(error.errno or 0, "Check the path.")
     return GateError(f"cannot be written: {error.strerror}. {remedy}", path)
 
@@ -112,9 +115,6 @@ def write_in_order(files: Sequence[tuple[Path, Content]]) -> None:
     finally:
         for _, draft in drafts:
             draft.unlink(missing_ok=True)
-
-
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})")
 
 
 def content_hash(data: bytes) -> str:

@@ -28,12 +28,16 @@ Url = Annotated[str, AfterValidator(_url)]
 
 
 class Limits(Options):
+    """How long a call may take, how often it is tried again, and how many run at once."""
+
     timeout: float = Field(default=60, gt=0)
     retries: int = Field(default=3, ge=0, le=20)
     concurrency: Positive = 4
 
 
 class ChatModel(Options):
+    """A model behind an OpenAI-compatible endpoint."""
+
     base_url: Url
     model: str
     api: Literal["chat", "responses"] = "chat"
@@ -49,7 +53,10 @@ class ChatModel(Options):
         return {key: value for key, value in dump(self).items() if (key, value) != ("api", "chat")}
 
     def api_key(self) -> str:
-        """A local server needs none, so only a variable that the user named must be set."""
+        """The key to send, or an empty text.
+
+        A local server needs none, so only a variable that the user named must be set.
+        """
         if "api_key_env" in self.model_fields_set:
             return variable(self.api_key_env)
         if {"authorization", "api-key", "x-api-key"} & set(map(str.lower, self.headers)):
@@ -57,6 +64,7 @@ class ChatModel(Options):
         return without_github().get(self.api_key_env, "").strip()
 
     def secrets(self) -> list[str]:
+        """The values in these settings that must be masked."""
         query = self.base_url.partition("?")[2].split("&")
         in_url = [value for pair in query if is_credential(pair) for value in values_in(pair)]
         return [self.api_key(), *in_url, *secrets_in(self.headers)]
@@ -67,7 +75,7 @@ def is_credential(name: str) -> bool:
 
 
 def secrets_in(headers: dict[str, str]) -> list[str]:
-    """Whatever comes from the environment, and a credential that is written out."""
+    """The secrets in headers: every variable's value, and a credential that is written out."""
     written = [
         text.rpartition(" ")[2] for name, text in headers.items() if _KEY_HEADER.search(name)
     ]
@@ -76,6 +84,7 @@ def secrets_in(headers: dict[str, str]) -> list[str]:
 
 
 def variable(name: str) -> str:
+    """An environment variable's value. Raises GateError if it is unset, or GitHub's token."""
     if value := without_github().get(name, "").strip():
         return value
     if os.environ.get(name, "").strip():
@@ -84,8 +93,10 @@ def variable(name: str) -> str:
 
 
 def expand(text: str) -> str:
-    return _VARIABLE.sub(lambda found: variable(found[1]), text)
+    """The text with each `${VARIABLE}` replaced by its value."""
+    return _VARIABLE.sub(lambda match: variable(match[1]), text)
 
 
 def values_in(text: str) -> list[str]:
+    """The value of each `${VARIABLE}` in the text."""
     return [variable(name) for name in _VARIABLE.findall(text)]

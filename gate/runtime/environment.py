@@ -8,11 +8,15 @@ from pathlib import Path
 _TOKEN_NAMES = ("GITHUB_TOKEN", "GH_TOKEN", "INPUT_GITHUB-TOKEN", "INPUT_GITHUB_TOKEN")
 # Through these files a child could set the step's outputs or the next steps' environment.
 _RUNNER_FILES = ("OUTPUT", "ENV", "PATH", "STATE", "STEP_SUMMARY")
+# A container's CPU quota and its period, under cgroups v2 and v1.
+_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+_SHORTEST_TOKEN = 8
 
 
 def without_github() -> dict[str, str]:
     """This process's environment, less GitHub's credentials under any name."""
-    tokens = [token for name in _TOKEN_NAMES if len(token := os.environ.get(name, "")) >= 8]
+    values = (os.environ.get(name, "") for name in _TOKEN_NAMES)
+    tokens = [value for value in values if len(value) >= _SHORTEST_TOKEN]
     hidden = {*_TOKEN_NAMES, *(f"GITHUB_{name}" for name in _RUNNER_FILES)}
     return {
         name: value
@@ -23,18 +27,16 @@ def without_github() -> dict[str, str]:
     }
 
 
-# A container's CPU quota and its period, under cgroups v2 and v1.
-_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
-
-
 def usable_cores(cgroups: Path = Path("/sys/fs/cgroup")) -> int:
     """How many cores this process may use. In a container that can be fewer than the host has."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
     for names in _QUOTA_FILES:
         with contextlib.suppress(OSError, ValueError):  # no such file, or the quota "max"
-            quota, period = map(int, " ".join((cgroups / n).read_text() for n in names).split())
+            text = " ".join((cgroups / name).read_text() for name in names)
+            quota, period = map(int, text.split())
             if quota > 0:
                 return min(cores, math.ceil(quota / period))
     return cores

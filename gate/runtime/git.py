@@ -36,12 +36,13 @@ def git(
     except OSError as error:
         raise GateError(f"git cannot be run: {error.strerror}. Install it.") from None
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise GateError(said or f"git {arguments[0]} found nothing")
+        complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise GateError(complaint or f"git {arguments[0]} found nothing")
     return done.stdout
 
 
 def head_commit(folder: Path) -> str | None:
+    """The id of HEAD, or None outside a checkout or before its first commit."""
     try:
         return git(folder, "rev-parse", "--verify", "HEAD").decode().strip()
     except GateError:
@@ -50,13 +51,14 @@ def head_commit(folder: Path) -> str | None:
 
 def is_any_kept_out_of_git(files: Iterable[Path], folder: Path, must_be_tracked: bool) -> bool:
     """Whether the checkout that holds `folder` ignores one of the files, or does not contain it."""
-    top, real = checkout_top(folder), {file.resolve() for file in files}
+    top = checkout_top(folder)
+    paths = {file.resolve() for file in files}
     if is_checkout(top):
-        if any(checkout_top(each) != top for each in {file.parent for file in real}):
+        if any(checkout_top(parent) != top for parent in {path.parent for path in paths}):
             return True
         if must_be_tracked:
-            return not are_tracked(real, top)
-    return bool(ignored_files([file for file in real if file.is_relative_to(top)], top))
+            return not are_tracked(paths, top)
+    return bool(ignored_files([path for path in paths if path.is_relative_to(top)], top))
 
 
 def is_checkout(top: Path) -> bool:
@@ -83,8 +85,8 @@ def ignored_files(files: Iterable[Path], top: Path) -> set[Path]:
             empty = stack.enter_context(tempfile.TemporaryDirectory())
             git(top, "init", "-q", "--bare", empty)
             options = [f"--git-dir={empty}", "--work-tree=."]
-        said = git(top, *options, "check-ignore", "--stdin", "-z", trust=True, stdin=names)
-        return {Path(os.fsdecode(name)) for name in said.split(b"\0")[:-1]}
+        listing = git(top, *options, "check-ignore", "--stdin", "-z", trust=True, stdin=names)
+        return {Path(os.fsdecode(name)) for name in listing.split(b"\0")[:-1]}
     return set()
 
 
@@ -94,12 +96,13 @@ def tracked_files(top: Path) -> list[str]:
 
 def is_blob_of(blob: str, data: bytes) -> bool:
     """Whether this is git's id for the data, in a repository that uses SHA-1."""
-    return (
-        blob == hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
-    )
+    hashed = hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
+    return blob == hashed.hexdigest()
 
 
 class Revision(NamedTuple):
+    """A commit that changed a file."""
+
     commit: str
     date: str
     subject: str
@@ -113,13 +116,13 @@ def revisions(file: Path, most: int) -> list[Revision]:
         "--raw", "--no-abbrev", "--no-color", "--no-show-signature", "--encoding=UTF-8",
         "--format=%x00%H %cs %s", f"--max-count={most}", "--", file.name,
     )  # fmt: skip
-    found = []
+    newest_first = []
     entry = r"\0(\w+) (\S+) (.*)\n+:\d+ \d+ \w+ (\w+) (\w)"
-    for commit, date, subject, blob, how in re.findall(entry, log.decode(errors="replace")):
-        found.append(Revision(commit, date, subject, None if how == "D" else blob))
-        if how == "C":  # git takes a new file for a copy of any that is like it
+    for commit, date, subject, blob, status in re.findall(entry, log.decode(errors="replace")):
+        newest_first.append(Revision(commit, date, subject, None if status == "D" else blob))
+        if status == "C":  # git takes a new file for a copy of any that is like it
             break
-    return found
+    return newest_first
 
 
 def is_shallow(folder: Path) -> bool:
@@ -151,7 +154,7 @@ def check_out(top: Path, sha: str, folder: Path, settings: Mapping[str, str]) ->
 
 
 class GitCommit:
-    """The merge base of `ref` and HEAD, so that later commits to `ref` do not count."""
+    """The base in a local checkout: where HEAD left `ref`, so that later commits do not count."""
 
     def __init__(self, folder: Path, ref: str) -> None:
         try:

@@ -39,6 +39,8 @@ _LONGEST_WAIT = 120
 _RETRIES = 3  # where no setting gives their number
 _LONGEST_LOGGED = 2000
 _WORTH_RETRYING = (408, 409, 429)
+# Runners are set up for Node's actions, and Python jobs for `requests`.
+_BUNDLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
 
 
 class Pace:
@@ -53,6 +55,7 @@ class Pace:
             await asyncio.sleep(left)
 
     def hold(self, seconds: float) -> None:
+        """Pause all calls for at least this long."""
         self._resume_at = max(self._resume_at, time.monotonic() + seconds)
 
     def answered(self) -> None:
@@ -78,17 +81,10 @@ class Refused(CallFailed):
     """A reply with an error status. Its body may quote a key, so the message leaves it out."""
 
     def __init__(self, status: int, body: str, headers: httpx.Headers) -> None:
-        self.status, self.body = status, body
+        self.status = status
+        self.body = body
         self.asked_wait = _asked_to_wait(headers)
         super().__init__(f"HTTP {self.status}")
-
-
-def _attempts(backoff: Callable[[BaseException], bool | float]) -> "_RetryContextIterator":
-    """A retry loop. Given an error, `backoff` returns the seconds to wait, or False to raise."""
-    import stamina
-
-    stamina.instrumentation.set_on_retry_hooks([])  # its own log would bypass our masking
-    return stamina.retry_context(backoff, attempts=None, timeout=None)
 
 
 def with_retries(action: Callable[[], T], asked_wait: Callable[[BaseException], float | None]) -> T:
@@ -110,33 +106,6 @@ def with_retries(action: Callable[[], T], asked_wait: Callable[[BaseException], 
     return result
 
 
-class _Backoff:
-    """Decides whether one call is tried again, and after how long."""
-
-    def __init__(self, retries: int, pace: Pace) -> None:
-        self._retries, self._pace = retries, pace
-        self._failures, self._began = 0, time.monotonic()
-
-    def __call__(self, error: BaseException) -> bool | float:
-        if not isinstance(error, CallFailed) or not self._retries:
-            return False
-        wait: float = FIRST_WAIT * 2 ** min(self._failures, 6) * random.uniform(0.75, 1)
-        is_rate_limit = False
-        if isinstance(error, Refused):
-            is_rate_limit = error.status == 429
-            if is_rate_limit and error.asked_wait <= 0 and self._pace.slow_down(self._began):
-                return 0.0  # the pace does the waiting, and no retry is spent
-            if not (500 <= error.status < 600 or error.status in _WORTH_RETRYING):
-                return False
-            wait = max(wait, error.asked_wait)
-        if self._failures >= self._retries or wait > _LONGEST_WAIT:
-            return False
-        self._failures += 1
-        if is_rate_limit:
-            self._pace.hold(wait)
-        return wait
-
-
 class Connection:
     """Posts JSON to one URL, within `limits` and at the shared `pace`."""
 
@@ -149,7 +118,9 @@ class Connection:
         pace: Pace,
     ) -> None:
         self._log_once = cache(partial(log_text, secrets=secrets))
-        self.url, self.limits, self.pace = url, limits, pace
+        self.url = url
+        self.limits = limits
+        self.pace = pace
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise GateError("a header or key holds a line break or a non-ASCII letter. Correct it.")
         # httpx's own time-outs are per read, and would let a dripping reply run for ever.
@@ -188,22 +159,76 @@ class Connection:
             raise self.out_of_credit(response.text)
         raise Refused(response.status_code, response.text, response.headers)
 
-    def out_of_credit(self, said: str) -> GateError:
-        problem = self.logged("the endpoint's credit or quota is spent", said)
+    def out_of_credit(self, body: str) -> GateError:
+        problem = self.logged("the endpoint's credit or quota is spent", body)
         return GateError(f"{problem}. Check the account's billing.")
 
-    def logged(self, problem: str, said: str) -> str:
-        """Log what the endpoint `said`, and return an error message that does not quote it."""
-        if not said.strip():
+    def logged(self, problem: str, body: str) -> str:
+        """Log the body of a reply, and return an error message that does not quote it."""
+        if not body.strip():
             return problem
-        self._log_once(f"{problem}: {shorten(' '.join(said.split()), _LONGEST_LOGGED)}")
+        self._log_once(f"{problem}: {shorten(' '.join(body.split()), _LONGEST_LOGGED)}")
         return f"{problem} {SEE_LOG}"
 
     async def close(self) -> None:
         await self.client.aclose()
 
 
+def trusted() -> ssl.SSLContext:
+    """The public authorities, the system's (or those in SSL_CERT_FILE), and the named bundles."""
+    return _context(*(os.environ.get(name, "") for name in _BUNDLES))
+
+
+def unreachable(error: BaseException) -> str:
+    """Why a host cannot be reached, with the remedy if its certificate is not trusted."""
+    cause = describe(error)
+    if "CERTIFICATE_VERIFY_FAILED" not in cause:
+        return cause
+    return (
+        f"{cause}; name your authority's certificate in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE, "
+        "under the workspace or RUNNER_TEMP for the container"
+    )
+
+
+def _attempts(backoff: Callable[[BaseException], bool | float]) -> "_RetryContextIterator":
+    """A retry loop. Given an error, `backoff` returns the seconds to wait, or False to raise."""
+    import stamina
+
+    stamina.instrumentation.set_on_retry_hooks([])  # its own log would bypass our masking
+    return stamina.retry_context(backoff, attempts=None, timeout=None)
+
+
+class _Backoff:
+    """Decides whether one call is tried again, and after how long."""
+
+    def __init__(self, retries: int, pace: Pace) -> None:
+        self._retries = retries
+        self._pace = pace
+        self._failures = 0
+        self._began = time.monotonic()
+
+    def __call__(self, error: BaseException) -> bool | float:
+        if not isinstance(error, CallFailed) or not self._retries:
+            return False
+        wait: float = FIRST_WAIT * 2 ** min(self._failures, 6) * random.uniform(0.75, 1)
+        is_rate_limit = False
+        if isinstance(error, Refused):
+            is_rate_limit = error.status == 429
+            if is_rate_limit and error.asked_wait <= 0 and self._pace.slow_down(self._began):
+                return 0.0  # the pace does the waiting, and no retry is spent
+            if not (500 <= error.status < 600 or error.status in _WORTH_RETRYING):
+                return False
+            wait = max(wait, error.asked_wait)
+        if self._failures >= self._retries or wait > _LONGEST_WAIT:
+            return False
+        self._failures += 1
+        if is_rate_limit:
+            self._pace.hold(wait)
+        return wait
+
+
 def _asked_to_wait(headers: httpx.Headers) -> float:
+    """The seconds that a reply's headers ask the client to wait, or 0."""
     with contextlib.suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with contextlib.suppress(KeyError, ValueError):
@@ -211,15 +236,6 @@ def _asked_to_wait(headers: httpx.Headers) -> float:
     with contextlib.suppress(KeyError, ValueError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
     return 0
-
-
-# Runners are set up for Node's actions, and Python jobs for `requests`.
-_BUNDLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
-
-
-def trusted() -> ssl.SSLContext:
-    """The public authorities, the system's (or those in SSL_CERT_FILE), and the named bundles."""
-    return _context(*(os.environ.get(name, "") for name in _BUNDLES))
 
 
 @cache
@@ -232,14 +248,3 @@ def _context(*bundles: str) -> ssl.SSLContext:
         except OSError:
             raise GateError("cannot be read as PEM certificates. Replace it.", bundle) from None
     return context
-
-
-def unreachable(error: BaseException) -> str:
-    """Why a host cannot be reached, with the remedy if its certificate is not trusted."""
-    said = describe(error)
-    if "CERTIFICATE_VERIFY_FAILED" not in said:
-        return said
-    return (
-        f"{said}; name your authority's certificate in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE, "
-        "under the workspace or RUNNER_TEMP for the container"
-    )

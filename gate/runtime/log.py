@@ -52,6 +52,7 @@ def log_text(text: str, secrets: Iterable[str] = ()) -> None:
 
 
 def progress(label: str, total: int, unit: str) -> "tqdm[NoReturn]":
+    """A progress bar on standard error."""
     from tqdm import tqdm
 
     # In a log every redraw is a new line, so redraw seldom and skip quick jobs.

@@ -73,7 +73,7 @@ _team_variables: set[tuple[str, str]] = set()
 
 
 def mark_secret(values: Iterable[str]) -> None:
-    """Values from the environment that are secret whatever their variables are called."""
+    """Mask these values from the environment, whatever their variables are called."""
     _marked.update(values)
 
 
@@ -84,7 +84,8 @@ def note_variables(variables: Mapping[str, str]) -> None:
 
 def note_env_files(root: Path) -> None:
     """Note the variables of the `.env` files from `root` up to the top of its checkout."""
-    root, top = root.resolve(), checkout_top(root)
+    root = root.resolve()
+    top = checkout_top(root)
     for folder in (root, *root.parents):
         if folder.is_relative_to(top):
             for path in filter(is_env_file, folder.glob("*.env*")):
@@ -102,7 +103,7 @@ def env_file(path: Path) -> dict[str, str]:
     variables = {}
     with contextlib.suppress(GateError):
         for name, double, single, bare in _ASSIGNMENT.findall(read_text(path).replace("\r", "")):
-            unescaped = re.sub(r"\\(.)", lambda found: _ESCAPES.get(found[1], found[0]), double)
+            unescaped = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[0]), double)
             variables[name] = unescaped or single or bare.strip()
     return variables
 
@@ -119,18 +120,6 @@ def secrets_of(name: str, value: str, is_teams: bool = False) -> tuple[str, ...]
     return (*parts, *inner) if is_teams else tuple(inner)
 
 
-def _is_named_secret(name: str, value: str) -> bool:
-    if _SECRET_NAME.search(name):
-        return not _SETTING.fullmatch(f"{name}={value}")
-    if not _SECRET_WORD.search(name) or _ABOUT_A_SECRET.search(name):
-        return False
-    return bool(_PASSWORD_WORD.search(name)) or not _PLAIN.fullmatch(value)
-
-
-def _looks_random(text: str) -> bool:
-    return bool(_RANDOM.search(text)) and any(map(str.isalpha, text))
-
-
 class Redactor:
     """Replaces each secret in a JSON value with `***`.
 
@@ -138,7 +127,8 @@ class Redactor:
     """
 
     def __init__(self, secrets: Iterable[str]) -> None:
-        self.secrets = sorted({f for s in secrets for f in _spellings(s)}, key=len, reverse=True)
+        spellings = {spelling for secret in secrets for spelling in _spellings(secret)}
+        self.secrets = sorted(spellings, key=len, reverse=True)
 
     def __call__(self, value: Any, case: Case | None = None) -> Any:
         if not self.secrets:
@@ -155,22 +145,25 @@ class Redactor:
 
     def quotes_part(self, text: str, source: Any) -> bool:
         """Whether `text` has a piece of a secret in `source`, however it was cut or respelled."""
-        folded, held, size = _folded(text), to_json(source), _LONGEST_HARMLESS_PART + 1
+        folded_text = _folded(text)
+        source_text = to_json(source)
+        size = _LONGEST_HARMLESS_PART + 1
+        secrets = (_folded(secret) for secret in self.secrets if secret in source_text)
         return any(
-            secret[start : start + size] in folded
-            for secret in (_folded(each) for each in self.secrets if each in held)
+            secret[start : start + size] in folded_text
+            for secret in secrets
             for start in range(max(1, len(secret) - size + 1))
         )
 
 
 def redactor(also: Iterable[str] = ()) -> Redactor:
     """A redactor for the secrets that are now known, and for `also`."""
-    return Redactor(_known(also, _SHORTEST_SECRET))
+    return Redactor(_all_secrets(also, _SHORTEST_SECRET))
 
 
 def masked_for_log(text: str, also: Iterable[str] = ()) -> str:
     """The text with secrets masked, and also short ones, parts of keys and `.env` values."""
-    secrets = _known(also, _SHORTEST_IN_LOG)
+    secrets = _all_secrets(also, _SHORTEST_IN_LOG)
     settings = (value for _, value in _team_variables.copy() if len(value) >= _SHORTEST_SECRET)
     text = Redactor(secrets.union(settings))(text)
     keys = (key.lower() for key in secrets if _KEY_TEXT.fullmatch(key) and _looks_random(key))
@@ -188,20 +181,50 @@ def without_keys(text: str) -> str:
     )
 
 
+def problems_of(error: BaseException) -> list[Problem]:
+    """What to tell the user about any exception, foreseen or not."""
+    if os.environ.get("FIELDGATE_DEBUG"):
+        sys.stderr.write(masked_for_log("".join(traceback.format_exception(error))))
+    if isinstance(error, MemoryError):
+        error = GateError("Fieldgate ran out of memory. Use a larger machine, or --shard.")
+    elif not isinstance(error, GateError):
+        error = GateError(
+            f"Fieldgate crashed ({describe(error)}). Please report it, with the traceback that "
+            "FIELDGATE_DEBUG=1 prints."
+        )
+    redact = redactor()
+    return [
+        Problem(redact(problem.message), problem.file, problem.line) for problem in error.problems
+    ]
+
+
+def _is_named_secret(name: str, value: str) -> bool:
+    """Whether a variable's name says that its whole value is a secret."""
+    if _SECRET_NAME.search(name):
+        return not _SETTING.fullmatch(f"{name}={value}")
+    if not _SECRET_WORD.search(name) or _ABOUT_A_SECRET.search(name):
+        return False
+    return bool(_PASSWORD_WORD.search(name)) or not _PLAIN.fullmatch(value)
+
+
+def _looks_random(text: str) -> bool:
+    return bool(_RANDOM.search(text)) and any(map(str.isalpha, text))
+
+
 def _pieces(text: str) -> list[str]:
+    """Every stretch of the text that is as long as the shortest secret."""
     return [text[n : n + _SHORTEST_SECRET] for n in range(len(text) - _SHORTEST_SECRET + 1)]
 
 
-def _known(also: Iterable[str], shortest: int) -> set[str]:
+def _all_secrets(also: Iterable[str], shortest: int) -> set[str]:
     """The secrets that are sent to endpoints, and those of variables if they are that long."""
     environment = dict(os.environ)
     sent = _marked.intersection(value.strip() for value in environment.values()).union(also)
-    found = [secret for pair in environment.items() for secret in secrets_of(*pair)]
-    # A copy, since the workers' threads add to it.
-    found += [secret for pair in _team_variables.copy() for secret in secrets_of(*pair, True)]
-    return {secret for secret in sent if len(secret) >= _SHORTEST_SECRET // 2} | {
-        secret for secret in found if len(secret) >= shortest
-    }
+    in_variables = [secret for pair in environment.items() for secret in secrets_of(*pair)]
+    for name, value in _team_variables.copy():  # the workers' threads add to it
+        in_variables += secrets_of(name, value, is_teams=True)
+    secrets = {secret for secret in sent if len(secret) >= _SHORTEST_SECRET // 2}
+    return secrets.union(secret for secret in in_variables if len(secret) >= shortest)
 
 
 def _holds(case: Case, secret: str) -> bool:
@@ -228,18 +251,3 @@ def _spellings(secret: str) -> set[str]:
         in_json.replace("/", "\\/"),
         quote(secret, safe="", errors="replace"),
     }
-
-
-def problems_of(error: BaseException) -> list[Problem]:
-    """What to tell the user about any exception, foreseen or not."""
-    if os.environ.get("FIELDGATE_DEBUG"):
-        sys.stderr.write(masked_for_log("".join(traceback.format_exception(error))))
-    if isinstance(error, MemoryError):
-        error = GateError("Fieldgate ran out of memory. Use a larger machine, or --shard.")
-    elif not isinstance(error, GateError):
-        error = GateError(
-            f"Fieldgate crashed ({describe(error)}). Please report it, with the traceback that "
-            "FIELDGATE_DEBUG=1 prints."
-        )
-    redact = redactor()
-    return [Problem(redact(each.message), each.file, each.line) for each in error.problems]

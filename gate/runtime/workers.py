@@ -24,55 +24,6 @@ from gate.runtime.scripts import reaper
 from gate.runtime.secrets import env_file, is_env_file, note_env_files, note_variables
 
 MAX_REPLY_BYTES = 64 * 2**20
-
-_starting = threading.Lock()
-
-
-def own_group() -> dict[str, Any]:
-    """The options that start a process in its own group, so that its children can be killed."""
-    if sys.platform == "win32":
-        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
-    return {"start_new_session": True}
-
-
-def start_reaper() -> None:
-    """Start the process that kills watched ones if the gate dies. Call it before starting any."""
-    with _starting:
-        _reaper()
-
-
-def watch_process(pid: int) -> None:
-    _tell(f"+{pid}\n")
-
-
-def kill_process(pid: int) -> None:
-    reaper.kill_tree(pid)
-    forget_process(pid)
-
-
-def forget_process(pid: int) -> None:
-    _tell(f"-{pid}\n")  # the number may be given to another process
-
-
-def _tell(line: str) -> None:
-    pipe = _reaper().stdin
-    assert pipe
-    with contextlib.suppress(OSError, ValueError):  # it was killed, or this process is exiting
-        pipe.write(line.encode())
-
-
-@cache
-def _reaper() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-IS", reaper.__file__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        bufsize=0,
-        **own_group(),
-    )
-
-
 IMPORT_SECONDS = 300
 _EXIT_SECONDS = 2
 _REPLY_STARTS = (b'{"output": ', b'{"error": ')
@@ -84,6 +35,37 @@ Language: TypeAlias = Literal["python", "node"]
 FileUse: TypeAlias = Literal["read", "written", "sought", "listed"]
 OnFile: TypeAlias = Callable[[Path, FileUse], None]
 
+_reaper_start = threading.Lock()
+
+
+def in_new_group() -> dict[str, Any]:
+    """The options that start a process in its own group, so that its children can be killed."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def start_reaper() -> None:
+    """Start the process that kills watched ones if the gate dies. Call it before starting any."""
+    with _reaper_start:
+        _reaper()
+
+
+def watch_process(pid: int) -> None:
+    """Have a process killed, with its children, if the gate dies first."""
+    _write_to_reaper(f"+{pid}\n")
+
+
+def kill_process(pid: int) -> None:
+    """Kill a watched process and its children."""
+    reaper.kill_tree(pid)
+    forget_process(pid)
+
+
+def forget_process(pid: int) -> None:
+    """Stop watching a process that has ended, since its number may be given to another."""
+    _write_to_reaper(f"-{pid}\n")
+
 
 class WorkerLost(CallFailed):
     """The call took its process with it, and the next one needs a new start."""
@@ -93,34 +75,19 @@ def interpreter() -> str:
     """The Python that runs the user's code."""
     if not (named := os.environ.get("FIELDGATE_PYTHON")):
         return sys.executable
-    if found := shutil.which(named):
-        return os.path.abspath(found)  # links stay: a virtual environment is known by its own
+    if path := shutil.which(named):
+        return os.path.abspath(path)  # not resolved: a virtual environment's Python is a link
     raise GateError(
         f"FIELDGATE_PYTHON is {named}, which is no program. Name a Python 3.9 or later."
     )
 
 
-def _python_command(root: Path, extends_gate: bool) -> list[str]:
-    python = interpreter()
-    path = [str(root.resolve()), *(sys.path if extends_gate and python == sys.executable else ())]
-    return [python, "-uB" if sys.dont_write_bytecode else "-u", str(_SCRIPTS / "worker.py"), *path]
-
-
-def _node_command(mark: str) -> list[str]:
-    if not (node := shutil.which("node")):
-        raise GateError(
-            "a `node` system needs Node, and there is none on PATH. Install Node 20.6 or later. "
-            "In a workflow, use actions/setup-node and fieldgate/host."
-        )
-    return [os.path.abspath(node), str(_SCRIPTS / "worker.mjs"), mark]
-
-
 class Worker:
-    """One call at a time. Modules are found in `root`, and keep their state between calls.
+    """A process that runs the user's code, one call at a time.
 
-    A system runs in `root`, without GitHub's credentials. Code that `extends_gate` has this
-    process's folder, environment and import path instead. `on_file` is told of each path that
-    the code uses, and how.
+    Modules are found in `root`, and keep their state between calls. A system runs in `root`,
+    without GitHub's credentials. Code that `extends_gate` has this process's folder, environment
+    and import path instead. `on_file` is told of each path that the code uses, and how.
     """
 
     def __init__(
@@ -150,7 +117,7 @@ class Worker:
                 stderr=subprocess.PIPE,
                 cwd=None if extends_gate else root,
                 env=self._environment,
-                **own_group(),
+                **in_new_group(),
             )
         except OSError as error:
             raise GateError(f"cannot start {command[0]}: {error.strerror}.") from None
@@ -212,17 +179,19 @@ class Worker:
         try:
             with replies:
                 while line := replies.readline(MAX_REPLY_BYTES + len(self._mark)):
-                    if not line.startswith(self._mark):
-                        if line.strip():
-                            log_text(line.decode(errors="replace"))
-                        continue
-                    line = line.removeprefix(self._mark)
-                    if line.startswith(_NOTE_START) and line.endswith(b"\n"):
-                        self._note(json.loads(line)["note"])
-                    elif line.startswith(_REPLY_STARTS):  # and not a wrapper's banner, say
-                        self._replies.put(line)
+                    if line.startswith(self._mark):
+                        self._take(line.removeprefix(self._mark))
+                    elif line.strip():
+                        log_text(line.decode(errors="replace"))
         finally:
             self._replies.put(b"")
+
+    def _take(self, line: bytes) -> None:
+        """Pass on a note or a reply. Any other line, such as a wrapper's banner, is dropped."""
+        if line.startswith(_NOTE_START) and line.endswith(b"\n"):
+            self._note(json.loads(line)["note"])
+        elif line.startswith(_REPLY_STARTS):
+            self._replies.put(line)
 
     def _note(self, note: dict[str, Any]) -> None:
         if "variables" in note:
@@ -235,7 +204,7 @@ class Worker:
             self._on_file(path, note["use"])
 
     def _log_prints(self) -> None:
-        """Whole lines, since half a secret would escape masking."""
+        """Log standard error in whole lines, since half a secret would escape masking."""
         prints = self._process.stderr
         assert prints
         with prints:
@@ -258,12 +227,51 @@ class Worker:
 
     def kill(self) -> None:
         with self._ending:
-            if self.is_alive:
-                self.is_alive = False
-                kill_process(self._process.pid)
-                self._requests.put(None)
-                self._replies.put(b"")
-                self._process.wait()
-                for thread in self._threads:  # its last words; a daemon may hold a pipe open
-                    if thread is not threading.current_thread():
-                        thread.join(_EXIT_SECONDS)
+            if not self.is_alive:
+                return
+            self.is_alive = False
+            kill_process(self._process.pid)
+            self._requests.put(None)
+            self._replies.put(b"")
+            self._process.wait()
+            # They log its last output. The wait is short, since a daemon may hold a pipe open.
+            for thread in self._threads:
+                if thread is not threading.current_thread():
+                    thread.join(_EXIT_SECONDS)
+
+
+def _python_command(root: Path, extends_gate: bool) -> list[str]:
+    python = interpreter()
+    import_path = [str(root.resolve())]
+    if extends_gate and python == sys.executable:
+        import_path += sys.path
+    flags = "-uB" if sys.dont_write_bytecode else "-u"
+    return [python, flags, str(_SCRIPTS / "worker.py"), *import_path]
+
+
+def _node_command(mark: str) -> list[str]:
+    if not (node := shutil.which("node")):
+        raise GateError(
+            "a `node` system needs Node, and there is none on PATH. Install Node 20.6 or later. "
+            "In a workflow, use actions/setup-node and fieldgate/host."
+        )
+    return [os.path.abspath(node), str(_SCRIPTS / "worker.mjs"), mark]
+
+
+def _write_to_reaper(line: str) -> None:
+    pipe = _reaper().stdin
+    assert pipe
+    with contextlib.suppress(OSError, ValueError):  # it was killed, or this process is exiting
+        pipe.write(line.encode())
+
+
+@cache
+def _reaper() -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-IS", reaper.__file__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        **in_new_group(),
+    )

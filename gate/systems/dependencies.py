@@ -71,6 +71,7 @@ class Dependencies:
         self._hashes: dict[str, str | None] = {}
         self._written: set[str] = set()
         self._listed: set[str] = set()
+        self._missed: list[str] = []  # patterns that no answer depends on yet
         self.history: list[tuple[str, str | None]] = []  # each entry, in the order it was made
         for name in filter(None, map(self._source_name, gate_files)):
             self._exclude(name)
@@ -110,14 +111,20 @@ class Dependencies:
             elif use == "listed":
                 if name not in self._listed:
                     self._listed.add(name)
-                    self._expect_absent(listing_pattern(name, self._root))
+                    self._missed.append(listing_pattern(name, self._root))
             elif not os.path.exists(path):
-                self._expect_absent(file_pattern(name))
+                self._missed.append(file_pattern(name))
             elif use == "read":
                 self._read(name)
 
     def answered(self) -> None:
-        """After a command's first call, leave out the files that it names and has changed."""
+        """Note that an answer has come, which may depend on any file that was missed so far."""
+        with self._lock:
+            for pattern in self._missed:
+                if pattern not in self._hashes:
+                    self._set(pattern, _ABSENT)
+            self._missed.clear()
+        # A file that a command names, and that its first call has changed, is one that it writes.
         named, self._named = self._named, set()
         for name in sorted(named):
             is_changed = file_hash(self._root / name) != self._hashes.get(name)
@@ -167,10 +174,6 @@ class Dependencies:
             return
         if hashed := file_hash(self._root / name):
             self._set(name, hashed)
-
-    def _expect_absent(self, pattern: str) -> None:
-        if pattern not in self._hashes:
-            self._set(pattern, _ABSENT)
 
     def _exclude(self, name: str) -> None:
         self._written.add(name)

@@ -13,6 +13,8 @@ from gate.systems.prompt import Prompt, ToolCalling, filled, placeholders
 
 
 class HttpCaller(Caller):
+    """Posts the endpoint's `body`, filled in with the input, and reads the reply as text."""
+
     applies_timeout = True
 
     def __init__(self, endpoint: Endpoint, limits: Limits, pace: Pace) -> None:
@@ -36,6 +38,8 @@ class HttpCaller(Caller):
 
 
 class ChatCaller(Caller):
+    """Sends the prompt to a chat model, and prices its reply."""
+
     applies_timeout = True
 
     def __init__(self, model: Prompted, prompt: Prompt, limits: Limits, pace: Pace) -> None:

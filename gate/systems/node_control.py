@@ -18,19 +18,20 @@ def lend_packages(top: Path, copy: Path) -> None:
     if str(top) in os.environ.get("NODE_OPTIONS", ""):
         raise GateError("NODE_OPTIONS names a file of this change, which the base would load too")
     manifests = sorted(copy.rglob("package.json"))
-    own = {_package_name(manifest): manifest.parent for manifest in manifests}
+    workspaces = {_package_name(manifest): manifest.parent for manifest in manifests}
     for folder in {copy, *(manifest.parent for manifest in manifests)}:
         installed = top / folder.relative_to(copy) / _PACKAGES
         if (folder / _PACKAGES).exists():
             continue
         for package in [*installed.glob("[!@.]*"), *installed.glob("@*/*")]:
-            name, target = package.relative_to(installed).as_posix(), package.resolve()
-            if _is_own(target, top):
+            name = package.relative_to(installed).as_posix()
+            target = package.resolve()
+            if _is_checkouts_code(target, top):
                 target = copy / target.relative_to(top)
             link = folder / _PACKAGES / name
             try:
                 link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(own.get(name, target), target_is_directory=True)
+                link.symlink_to(workspaces.get(name, target), target_is_directory=True)
             except OSError as error:
                 raise GateError(f"cannot link {name} for the base: {error.strerror}") from None
 
@@ -39,9 +40,11 @@ class ChangeDetector:
     """Tells whether a file that the base's system uses comes from the change."""
 
     def __init__(self, copy: str, top: str) -> None:
-        self._copy, self._top = Path(copy), Path(top)
+        self._copy = Path(copy)
+        self._top = Path(top)
         manifests = self._copy.rglob("package.json")  # which follows no links
-        self._installed_copies = [f"/{_PACKAGES}/{_package_name(each)}/" for each in manifests]
+        names = map(_package_name, manifests)
+        self._installed_copies = [f"/{_PACKAGES}/{name}/" for name in names]
 
     def is_of_change(self, path: Path) -> bool:
         path = Path(os.path.realpath(path))
@@ -49,10 +52,10 @@ class ChangeDetector:
         if path.is_relative_to(self._copy) or path.name == "package.json" or not path.is_file():
             return False
         is_copy = any(folder in path.as_posix() for folder in self._installed_copies)
-        return is_copy or _is_own(path, self._top)
+        return is_copy or _is_checkouts_code(path, self._top)
 
 
-def _is_own(path: Path, top: Path) -> bool:
+def _is_checkouts_code(path: Path, top: Path) -> bool:
     return path.is_relative_to(top) and _PACKAGES not in path.relative_to(top).parts
 
 

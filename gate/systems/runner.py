@@ -42,8 +42,10 @@ class Runner:
         variables: Mapping[str, str],
         on_file: OnFile,
     ) -> None:
-        self._system, self._root = system, root
-        self._variables, self._on_file = variables, on_file
+        self._system = system
+        self._root = root
+        self._variables = variables
+        self._on_file = on_file
         self._loop: EventLoop | None = None
         self._idle: list[Caller] = []
 
@@ -61,7 +63,8 @@ class Runner:
         """
         system = self._system
         endpoint = system.http or system.chat
-        mark_secret(secrets := endpoint.secrets() if endpoint else [])
+        secrets = endpoint.secrets() if endpoint else []
+        mark_secret(secrets)
         note_env_files(self._root)
         self._require_sendable({case.id: case for case, _ in calls}.values())
         made = 0
@@ -72,7 +75,9 @@ class Runner:
             try:
                 while not should_stop() and (call := next(queue, None)):
                     made += 1
-                    on_output(_masked(await _ask(caller, system, *call), call[0], secrets))
+                    case, repeat = call
+                    output = await _ask(caller, system, case, repeat)
+                    on_output(_masked(output, case, secrets))
                     bar.update()
             finally:
                 self._idle.append(caller)
@@ -143,6 +148,7 @@ def _masked(output: Output, case: Case, secrets: Sequence[str]) -> Output:
 
 
 async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Output:
+    """Make one call and time it. A failure becomes the output's error."""
     await caller.prepare()
     started = time.perf_counter()
     try:
@@ -159,8 +165,9 @@ async def _ask(caller: Caller, system: System, case: Case, repeat: int) -> Outpu
 
 
 def _unwrapped(reply: Reply, system: System) -> Reply:
-    """With the answer and the cost that it holds at the system's paths, or with why it has none."""
-    whole, cost = structured(reply.output), reply.cost
+    """The reply with the answer and cost found at the system's paths, or with why it has none."""
+    whole = structured(reply.output)
+    cost = reply.cost
     if system.cost_path and type(stated := lookup(whole, system.cost_path)) in (int, float):
         cost = stated if 0 <= stated < math.inf else None
     if cause := failure_in(whole, system.output_path):
@@ -169,6 +176,6 @@ def _unwrapped(reply: Reply, system: System) -> Reply:
     if not system.output_path or holds_two_answers(whole):  # those are graded, as wrong
         return Reply(whole, cost)
     if (answer := lookup(whole, system.output_path)) is MISSING:
-        lack = f"the reply has nothing at `output_path: {system.output_path}`"
-        return Reply(MISSING, cost, error=lack)
+        problem = f"the reply has nothing at `output_path: {system.output_path}`"
+        return Reply(MISSING, cost, error=problem)
     return Reply(answer, cost)

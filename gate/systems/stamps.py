@@ -14,7 +14,7 @@ from gate.runtime.disk import read_text
 from gate.runtime.endpoints import CREDENTIAL, is_credential
 from gate.systems.dependencies import changed_files
 
-_IN_URL = re.compile(rf"(?<=://)[^/]*@|(?<=[?&])[^=&]*{CREDENTIAL}[^&]*", re.IGNORECASE)
+_CREDENTIAL_IN_URL = re.compile(rf"(?<=://)[^/]*@|(?<=[?&])[^=&]*{CREDENTIAL}[^&]*", re.IGNORECASE)
 _VARIABLE = re.compile(r"\$\{?(\w+)")
 
 
@@ -37,7 +37,9 @@ class Origin:
     """
 
     def __init__(self, system: System | None, root: Path, remedy: str) -> None:
-        self._system, self._root, self._remedy = system, root, remedy
+        self._system = system
+        self._root = root
+        self._remedy = remedy
         self._agreed: Stamp | None = None  # without its files
         self._files: dict[str, str | None] = {}
         self._in_two_versions: set[str] = set()
@@ -46,7 +48,7 @@ class Origin:
     @property
     def admitted(self) -> Stamp | None:
         """All the admitted stamps in one."""
-        return self._agreed and self._agreed._replace(file_hashes=self._files)
+        return self._agreed._replace(file_hashes=self._files) if self._agreed else None
 
     def own_stamp(self) -> Stamp:
         """The stamp for new answers of the configured system, as yet without its files."""
@@ -80,9 +82,10 @@ class Origin:
                 self._in_two_versions.add(file)
             if hashed is None:
                 self._files[file] = None
-        if self._agreed and stamp[:2] == self._agreed[:2]:
-            return
         earlier = self._agreed or stamp
+        is_same = stamp.system_hash == earlier.system_hash
+        if self._agreed and is_same and stamp.url_hashes == earlier.url_hashes:
+            return
         other = "its earlier rows" if path == self._paths[0] else self._paths[0]
         if self._system and stamp.system_hash not in self._hashes:
             cause = "than the one configured: `system` or the prompt has changed"
@@ -90,7 +93,7 @@ class Origin:
             cause = f"than the one configured: ${{{name}}} has another value now"
         elif name := _differing(stamp.url_hashes, earlier.url_hashes):
             cause = f"than {other}: ${{{name}}} had another value"
-        elif not self._system and stamp.system_hash != earlier.system_hash:
+        elif not self._system and not is_same:
             cause = f"than {other}"
         else:
             self._agreed = Stamp(stamp.system_hash, earlier.url_hashes | stamp.url_hashes)
@@ -101,42 +104,49 @@ class Origin:
     def _hashes(self) -> list[str]:
         """The hash to write, then those that earlier releases wrote for the same system."""
         assert self._system
-        as_saved = self._prompt_files()
-        prompt = as_saved and as_saved.replace("\r\n", "\n")
         settings = self._system.model_dump(
             exclude_unset=True, exclude={"timeout", "retries", "concurrency", "files"}
         )
-        on_windows = prompt and prompt.replace("\n", "\r\n")
-        earlier = [digest([settings, text]) for text in (prompt, on_windows, as_saved)]
-        endpoint = settings.get("chat") or settings.get("http") or {}
-        endpoint.pop("api_key_env", None)
-        if "url" in endpoint:
-            endpoint["url"] = _IN_URL.sub("", endpoint["url"])
-        for name in filter(is_credential, endpoint.get("headers", {})):
-            endpoint["headers"][name] = ""
+        prompt = None
+        spellings: list[str | None] = [None]
+        if self._system.chat:
+            saved = "\0".join(read_text(self._root / name) for name in self._system.prompt_files)
+            prompt = saved.replace("\r\n", "\n")
+            spellings = [prompt, prompt.replace("\n", "\r\n"), saved]
+        earlier = [digest([settings, text]) for text in spellings]
+        _remove_credentials(settings.get("chat") or settings.get("http") or {})
         return [digest([settings, prompt]), *earlier]
-
-    def _prompt_files(self) -> str | None:
-        if not (self._system and self._system.chat):
-            return None
-        return "\0".join(read_text(self._root / name) for name in self._system.prompt_files)
 
     @cached_property
     def _urls(self) -> dict[str, str]:
-        """The hash of each variable in the system's address, for those that are set."""
-        if not (system := self._system):
-            return {}
-        url = system.http.url if system.http else system.chat.base_url if system.chat else ""
-        hashes = {}
-        for name in _VARIABLE.findall(_IN_URL.sub("", url) or as_text(system.command)):
-            value = os.environ.get(name, "").strip()
-            # A command's other variables, such as $HOME, differ from step to step.
-            if value.startswith(("http://", "https://")) or (
-                url and value and not is_credential(name)
-            ):
-                hashes[name] = digest(_IN_URL.sub("", value).rstrip("/"), 8)
-        return hashes
+        return _url_hashes(self._system) if self._system else {}
+
+
+def _remove_credentials(endpoint: dict[str, Any]) -> None:
+    endpoint.pop("api_key_env", None)
+    if "url" in endpoint:
+        endpoint["url"] = _CREDENTIAL_IN_URL.sub("", endpoint["url"])
+    for name in filter(is_credential, endpoint.get("headers", {})):
+        endpoint["headers"][name] = ""
+
+
+def _url_hashes(system: System) -> dict[str, str]:
+    """The hash of each variable in the system's address, for those that are set."""
+    url = ""
+    if system.http:
+        url = system.http.url
+    elif system.chat:
+        url = system.chat.base_url
+    hashes = {}
+    for name in _VARIABLE.findall(_CREDENTIAL_IN_URL.sub("", url) or as_text(system.command)):
+        value = os.environ.get(name, "").strip()
+        # A command's other variables, such as $HOME, differ from step to step.
+        is_url = value.startswith(("http://", "https://"))
+        if is_url or (url and value and not is_credential(name)):
+            hashes[name] = digest(_CREDENTIAL_IN_URL.sub("", value).rstrip("/"), 8)
+    return hashes
 
 
 def _differing(one: dict[str, str], other: dict[str, str]) -> str | None:
+    """The first name that has another value in `other`."""
     return next((name for name in one if other.get(name, one[name]) != one[name]), None)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
+from gate.core.grades import Grade
 from gate.core.values import lookup
 from gate.evaluate.gate import Gate
-from gate.graders.base import Grader
+from gate.graders.base import Grader, Item
 from gate.graders.planted import BORROWED, CORRUPTIONS, HELD_OUT, planted_answers, wordings_of
 from gate.tuning.probes import grade_all
 from gate.tuning.rates import Rate, rate
@@ -14,6 +15,8 @@ from gate.tuning.rates import Rate, rate
 
 @dataclass(frozen=True)
 class Mistake:
+    """A planted answer that the grader got wrong."""
+
     id: str
     answer: str
     reason: str
@@ -21,6 +24,8 @@ class Mistake:
 
 @dataclass(frozen=True)
 class Finding:
+    """How the grader did on one kind of planted answer."""
+
     probe: str
     should_pass: bool
     mistakes: Rate
@@ -30,6 +35,7 @@ class Finding:
 def audit(
     gate: Gate, name: str, checks: Sequence[Grader], most_cases: int, seed: int
 ) -> list[Finding]:
+    """Grade planted answers to a sample of a field's cases, and count the mistakes by kind."""
     wordings = {
         case_id: texts
         for case_id, case in sorted(gate.cases.items())
@@ -45,11 +51,17 @@ def audit(
         for probe in planted_answers(gate.cases[case_id], wordings[case_id], pool, chance)
     ]
     grades = grade_all(gate, checks, [item for _, item in probes])
-    findings = []
-    for kind in (*CORRUPTIONS, BORROWED, HELD_OUT):
-        should_pass = kind == HELD_OUT
-        rows = [(i, grade) for (k, i), grade in zip(probes, grades, strict=True) if k == kind]
-        wrong = [Mistake(i.case.id, i.actual, g.reason) for i, g in rows if g.passed != should_pass]
-        mistakes = rate((item.case.id, grade.passed != should_pass) for item, grade in rows)
-        findings.append(Finding(kind, should_pass, mistakes, wrong))
-    return findings
+    graded = [(kind, item, grade) for (kind, item), grade in zip(probes, grades, strict=True)]
+    return [_finding(probe, graded) for probe in (*CORRUPTIONS, BORROWED, HELD_OUT)]
+
+
+def _finding(probe: str, graded: Sequence[tuple[str, Item, Grade]]) -> Finding:
+    should_pass = probe == HELD_OUT
+    rows = [(item, grade) for kind, item, grade in graded if kind == probe]
+    mistakes = rate((item.case.id, grade.passed != should_pass) for item, grade in rows)
+    examples = [
+        Mistake(item.case.id, item.actual, grade.reason)
+        for item, grade in rows
+        if grade.passed != should_pass
+    ]
+    return Finding(probe, should_pass, mistakes, examples)

@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
 from gate.core.errors import GateError, did_you_mean
 from gate.core.grades import Grade
 from gate.core.table import Evaluation
-from gate.core.values import as_text, digest, to_json
+from gate.core.values import as_fraction, as_text, digest, to_json
 from gate.evaluate.gate import Gate
 from gate.graders import traits
 from gate.graders.apply import apply_checks
@@ -32,6 +31,7 @@ def chosen_checks(gate: Gate, name: str | None) -> dict[str, list[Grader]]:
 
 
 def grade_all(gate: Gate, checks: Sequence[Grader], items: Sequence[Item]) -> list[Grade]:
+    """The items' grades. Raises GateError if one cannot be graded."""
     grades = apply_checks(checks, items, gate.context)
     for item, grade in zip(items, grades, strict=True):
         if grade.score is None:
@@ -46,8 +46,9 @@ def sample_passing(runs: Evaluation, name: str, share: float, seed: str) -> Iter
         for row in runs.tables[name]
         if 1 in row.credits
     }
-    size = math.ceil(Fraction(str(share)) * len(passing))
+    size = math.ceil(as_fraction(share) * len(passing))
     for case_id in sorted(sorted(passing, key=lambda case_id: digest([seed, case_id]))[:size]):
-        case, (expected, answer) = runs.cases[case_id], passing[case_id]
+        case = runs.cases[case_id]
+        expected, answer = passing[case_id]
         references = to_json(expected if isinstance(expected, list) else [expected])
         yield [case_id, name, as_text(case.input), as_text(answer), "", references]

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from gate.core.values import percent
 
-_Z = 1.96
+_Z = 1.96  # for 95% confidence
 
 
 @dataclass(frozen=True)
 class Rate:
+    """How many rows are hits, and the 95% interval of their share."""
+
     hits: int
     total: int
     low: float
@@ -42,7 +44,8 @@ def rate(rows: Iterable[tuple[str, bool]]) -> Rate:
     if spread := sum((hits[group] - share * size) ** 2 for group, size in sizes.items()):
         effective = min(total, share * (1 - share) * total**2 / spread)
     margin = _Z * math.sqrt(share * (1 - share) * effective + _Z**2 / 4)
-    centre, scale = share * effective + _Z**2 / 2, effective + _Z**2
+    centre = share * effective + _Z**2 / 2
+    scale = effective + _Z**2
     return Rate(hits.total(), total, max(0, (centre - margin) / scale), (centre + margin) / scale)
 
 
@@ -53,7 +56,8 @@ def resampled_means(values: ArrayLike, labels: ArrayLike, groups: ArrayLike) -> 
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), size=2000)
     means = []
     for side in (np.asarray(labels, dtype=bool), ~np.asarray(labels, dtype=bool)):
-        sums, sizes = (np.bincount(index, side * np.asarray(x), count) for x in (values, 1.0))
+        sums = np.bincount(index, side * np.asarray(values), count)
+        sizes = np.bincount(index, side * 1.0, count)
         with np.errstate(invalid="ignore"):
             means.append(draws @ sums / (draws @ sizes))
     balanced: NDArray[np.float64] = np.mean(means, axis=0)

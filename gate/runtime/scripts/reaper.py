@@ -19,10 +19,13 @@ def kill_tree(pid: int) -> None:
 
 
 def reap() -> None:
-    """Each line is `+pid` for a process that started, or `-pid` for one that was ended."""
+    """Read `+pid` and `-pid` lines until the pipe closes, then kill what is still running."""
     running: set[int] = set()
     for line in sys.stdin:
-        (running.add if line[0] == "+" else running.discard)(int(line[1:]))
+        if line.startswith("+"):
+            running.add(int(line[1:]))
+        else:
+            running.discard(int(line[1:]))
     for pid in running:
         kill_tree(pid)
 

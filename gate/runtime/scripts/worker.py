@@ -44,6 +44,7 @@ class Unfit(Exception):
 
 
 def jsonable(value: Any) -> Any:
+    """A value that `json` does not know, as one that it does."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "__fields__") and hasattr(value, "json"):  # pydantic 1
@@ -105,7 +106,7 @@ def describe_model(model: Any) -> Any:
 
 
 def require_the_bases_code(name: str, copy: str, checkout: str) -> None:
-    """Under `control`: code from the change's own checkout would fail as the change does."""
+    """Refuse a control run that has loaded the change's code, and would fail as the change does."""
     entry = getattr(sys.modules.get(name.partition(":")[0]), "__file__", None)
     if not (entry and Path(entry).resolve().is_relative_to(copy)):
         raise Unfit(f"{name} is not loaded from the base's files")
@@ -114,8 +115,10 @@ def require_the_bases_code(name: str, copy: str, checkout: str) -> None:
         if not isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str):
             continue
         path = Path(file).resolve()
-        is_own = path.is_relative_to(checkout) and not any(map(path.is_relative_to, PYTHON))
-        if file != __file__ and not path.is_relative_to(copy) and (is_own or path in installed):
+        if file == __file__ or path.is_relative_to(copy):
+            continue
+        is_of_python = any(map(path.is_relative_to, PYTHON))
+        if path in installed or (path.is_relative_to(checkout) and not is_of_python):
             raise Unfit(f"it loads {path.name} from this change, not from the base")
 
 
@@ -126,9 +129,9 @@ def installed_from(checkout: str) -> set[Path]:
 
     return {
         Path(str(file.locate())).resolve()
-        for each in distributions()
-        if Path(checkout).as_uri() in (each.read_text("direct_url.json") or "")
-        for file in each.files or ()
+        for package in distributions()
+        if Path(checkout).as_uri() in (package.read_text("direct_url.json") or "")
+        for file in package.files or ()
         if not file.name.startswith("__editable__")
     }
 
@@ -137,13 +140,15 @@ def failure(error: BaseException, root: str) -> dict[str, str]:
     """The exception's type and its last place in the team's code, and apart from them its text."""
     if isinstance(error, Unfit):
         return {"error": str(error)}
-    places = [(at.f_code.co_filename, line) for at, line in traceback.walk_tb(error.__traceback__)]
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [(frame.f_code.co_filename, line) for frame, line in frames]
     if isinstance(error, SyntaxError) and error.filename:
         places.append((error.filename, error.lineno or 1))
     places = [(file, line) for file, line in places if os.path.isfile(file) and not is_ours(file)]
-    own = [(file, line) for file, line in places if not INSTALLED.intersection(Path(file).parts)]
+    in_teams_code = [place for place in places if INSTALLED.isdisjoint(Path(place[0]).parts)]
     where = ""
-    for file, line in (own or places)[-1:]:
+    if places:
+        file, line = (in_teams_code or places)[-1]
         path = Path(os.path.abspath(file))
         name = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
         where = f" at {name}:{line}"
@@ -228,7 +233,22 @@ class Watcher:
 TASKS: dict[str, Any] = {task.__name__: task for task in (load, answer, grade, describe_model)}
 
 
+def reply_to(request: bytes, root: str) -> tuple[str, int]:
+    """The reply to a request, and the exit status of a forked child that returns from it."""
+    try:
+        task, name, arguments = json.loads(request)
+        output = with_names(TASKS[task](resolve(name), *arguments))
+        reply = json.dumps({"output": output}, default=lambda value: with_names(jsonable(value)))
+        if control := os.environ.get("FIELDGATE_CONTROL"):
+            require_the_bases_code(name, *json.loads(control))
+    except BaseException as error:
+        code = (error.code or 0) if isinstance(error, SystemExit) else 1
+        return json.dumps(failure(error, root)), code if isinstance(code, int) else 1
+    return reply, 0
+
+
 def serve(import_path: list[str]) -> None:
+    """Answer requests until standard input closes."""
     # The user's code keeps no handle on the protocol, so it may print, even from C.
     pipes = os.dup(0), os.dup(1)
     requests = os.fdopen(pipes[0], "rb", closefd=False)
@@ -254,25 +274,16 @@ def serve(import_path: list[str]) -> None:
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=disconnect)
     here = os.path.dirname(os.path.realpath(__file__))
-    sys.path[:] = import_path + [each for each in sys.path if os.path.realpath(each) != here]
+    sys.path[:] = import_path + [folder for folder in sys.path if os.path.realpath(folder) != here]
     Watcher(lambda note: send(json.dumps({"note": note}))).start()
     for line in requests:
-        status = 0
-        try:
-            task, name, arguments = json.loads(line)
-            output = with_names(TASKS[task](resolve(name), *arguments))
-            reply = json.dumps({"output": output}, default=lambda each: with_names(jsonable(each)))
-            if control := os.environ.get("FIELDGATE_CONTROL"):
-                require_the_bases_code(name, *json.loads(control))
-        except BaseException as error:
-            reply = json.dumps(failure(error, import_path[0]))
-            code = (error.code or 0) if isinstance(error, SystemExit) else 1
-            status = code if isinstance(code, int) else 1
+        reply, status = reply_to(line, import_path[0])
         if os.getpid() != pid:  # a forked child came back here, and has no case to answer
             os._exit(status)
         send(reply)
 
 
 if __name__ == "__main__":
-    folders, sys.argv[1:] = sys.argv[1:], []
+    folders = sys.argv[1:]
+    del sys.argv[1:]  # the user's code may parse its arguments
     serve(folders)
