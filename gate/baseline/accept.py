@@ -29,7 +29,7 @@ from gate.formats.rows import derived_id
 from gate.formats.sheet import outputs_beside, with_types
 from gate.formats.spans import is_same
 from gate.graders import traits
-from gate.graders.base import is_blank
+from gate.graders.base import Grader, is_blank
 from gate.normalize.replies import answer_at, structured
 from gate.reports.private import WITHHELD
 from gate.systems.prompt import for_fields
@@ -43,17 +43,14 @@ _NOTHING_CHANGED = "Nothing was changed."
 def corrections_in(
     gate: Gate, result: Result, path: Path, ids: Sequence[str], field: str | None
 ) -> list[Correction]:
-    """For each failing field of these cases, the answer that the reports show."""
+    """For each failing field of these cases, a correction to the answer that the reports show."""
     if field is not None:
         _require_field(gate, field, path)
+    names = [field] if field else list(result.fields)
     corrections = []
     for case_id in dict.fromkeys(ids):
-        if not (case := result.runs.cases.get(case_id)):
-            hint = did_you_mean(case_id, result.runs.cases) if result.runs.cases else _AGAIN
-            raise GateError(f"has no case {show(case_id)}. {hint}", path)
-        if result.private and case.input == WITHHELD:
-            raise GateError(f"{path} withholds its answers, as the cases are private. {_AGAIN}")
-        rows = {n: result.table(n).get(case_id) for n in ([field] if field else result.fields)}
+        case = _case_in(result, case_id, path)
+        rows = {name: result.table(name).get(case_id) for name in names}
         failing = {name: row for name, row in rows.items() if row and min(row.credits) < 1}
         if not failing:
             message = f"case {show(case_id)} fails no {field or 'field'} there. Leave it out."
@@ -62,13 +59,97 @@ def corrections_in(
             if result.eval_set_sha256 != gate.pin and not _is_unedited(gate, case, name, row):
                 message = f"is from before case {show(case_id)} was last changed. {_AGAIN}"
                 raise GateError(message, path)
-            answer, grade = row.worst
-            if answer is MISSING or grade.score is None:
-                message = f"case {show(case_id)} has no graded answer for {name}: {grade.reason}."
-                raise GateError(f"{message} Leave it out, or name another --field.", path)
-            given = [each for each in row.answers or () if or_missing(each) is not MISSING]
-            corrections.append(Correction(case_id, name, given, answer, typed=False))
+            corrections.append(_correction(name, row, path))
     return corrections
+
+
+def plan_corrections(gate: Gate, corrections: Sequence[Correction], path: Path) -> Plan:
+    """The plan that writes these labels, and records their cells from the corrections' answers."""
+    labels: dict[str, dict[str, Any]] = defaultdict(dict)
+    for correction in corrections:
+        _require_field(gate, correction.field, path)
+        if correction.id not in gate.cases or correction.field in labels[correction.id]:
+            cause = (
+                "is corrected twice" if correction.id in gate.cases else "is not in the eval set"
+            )
+            raise GateError(
+                f"case {show(correction.id)} {cause}. Save the corrections again.", path
+            )
+        try:
+            labels[correction.id][correction.field] = _new_label(gate, correction)
+        except ValueError as error:
+            message = f"case {show(correction.id)}, {correction.field}: {error} {_NOTHING_CHANGED}"
+            raise GateError(message, path) from None
+    after, files = _edited(gate, labels, ())
+    names = dict.fromkeys(correction.field for correction in corrections)
+    fresh = {n: _records(after, n, [c for c in corrections if c.field == n]) for n in names}
+    return _plan(after, fresh, files)
+
+
+def new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> list[Case]:
+    """Those of a sheet's cases whose input the eval set lacks."""
+    inputs = {derived_id(case.input) for case in gate.cases.values()}
+    new = []
+    for case in cases:
+        if (key := derived_id(case.input)) in inputs:
+            continue
+        if case.id in gate.cases:
+            message = f"the eval set has another input under the id {show(case.id)}. Rename this."
+            raise GateError(message, sheet, case.line)
+        inputs.add(key)
+        new.append(case._replace(id=key) if gate.has_derived_ids else case)
+    return new
+
+
+def plan_new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
+    """The plan that adds a sheet's cases, with records from the answers that `gate label` kept."""
+    attached = with_files({case.id: case for case in cases}, gate.eval_set, gate.root)
+    outputs = _kept_outputs(gate, attached, sheet)
+    places = places_of(gate.config, gate.cases)
+
+    def typed(case: Case) -> Case:
+        """The case, with its labels in the types that the answers and other labels have."""
+        replies = [structured(each.output) for each in outputs.get(case.id, ())]
+        labels = {
+            name: with_types(
+                label, [*(answer_at(places[name], r) for r in replies), *gate.labels[name]]
+            )
+            for name, label in case.expected.items()
+        }
+        return case._replace(expected=labels)
+
+    after, files = _edited(gate, {}, list(map(typed, cases)))
+    evaluation = Evaluator(after, Outputs(outputs)).grade(outputs if gate.lock else {})
+    plan = _plan(after, recorded_tables(after, evaluation) if evaluation.cases else {}, files)
+    keys = None if plan.other_keys is None else plan.other_keys | evaluation.other_keys
+    return plan._replace(other_keys=keys, lacking=[c.id for c in cases if c.id not in outputs])
+
+
+def labelled_fields(gate: Gate) -> dict[str, bool]:
+    """The fields that have labels, and whether each holds a list."""
+    layout = layout_of(gate.config)
+    return {name: layout.fields[name] for name in layout.labelled}
+
+
+def _case_in(result: Result, case_id: str, path: Path) -> Case:
+    """A result's case, which must have its text."""
+    cases = result.runs.cases
+    if case_id not in cases:
+        hint = did_you_mean(case_id, cases) if cases else _AGAIN
+        raise GateError(f"has no case {show(case_id)}. {hint}", path)
+    if result.private and cases[case_id].input == WITHHELD:
+        raise GateError(f"{path} withholds its answers, as the cases are private. {_AGAIN}")
+    return cases[case_id]
+
+
+def _correction(name: str, row: Row, path: Path) -> Correction:
+    """The correction that makes a row's worst answer its label."""
+    answer, grade = row.worst
+    if answer is MISSING or grade.score is None:
+        message = f"case {show(row.id)} has no graded answer for {name}: {grade.reason}."
+        raise GateError(f"{message} Leave it out, or name another --field.", path)
+    answers = [each for each in row.answers or () if or_missing(each) is not MISSING]
+    return Correction(row.id, name, answers, answer, typed=False)
 
 
 def _is_unedited(gate: Gate, case: Case, name: str, row: Row) -> bool:
@@ -86,28 +167,12 @@ def _require_field(gate: Gate, name: str, path: Path) -> None:
         raise GateError(f'the gate has no field "{name}". {hint}', path)
 
 
-def plan_corrections(gate: Gate, corrections: Sequence[Correction], path: Path) -> Plan:
-    """The corrected cells, from the answers that come with the corrections."""
-    labels: dict[str, dict[str, Any]] = defaultdict(dict)
-    for each in corrections:
-        _require_field(gate, each.field, path)
-        if each.id not in gate.cases or each.field in labels[each.id]:
-            cause = "is corrected twice" if each.id in gate.cases else "is not in the eval set"
-            raise GateError(f"case {show(each.id)} {cause}. Save the corrections again.", path)
-        try:
-            labels[each.id][each.field] = _new_label(gate, each)
-        except ValueError as error:
-            message = f"case {show(each.id)}, {each.field}: {error} {_NOTHING_CHANGED}"
-            raise GateError(message, path) from None
-    after, files = _edited(gate, labels, ())
-    names = dict.fromkeys(each.field for each in corrections)
-    fresh = {n: _records(after, n, [c for c in corrections if c.field == n]) for n in names}
-    return _plan(after, fresh, files)
-
-
 def _new_label(gate: Gate, correction: Correction) -> Any:
-    name, value, case = correction.field, correction.accept, gate.cases[correction.id]
-    check, old = gate.config.fields[name].main_check, lookup(case.expected, name)
+    """The label that a correction leads to. Raises ValueError if it cannot be made."""
+    case = gate.cases[correction.id]
+    check = gate.config.fields[correction.field].main_check
+    old = lookup(case.expected, correction.field)
+    value = correction.accept
     if isinstance(old, Implied) or check.whole_output or not check.reads_reference:
         raise ValueError("it is graded without a label, so there is none to correct.")
     if not correction.typed and "***" in as_text(value) and "***" not in as_text([case.input, old]):
@@ -119,10 +184,7 @@ def _new_label(gate: Gate, correction: Correction) -> Any:
             parse_label(as_text(value), check.takes_list), [*correction.answers, old]
         )
     elif traits.is_free_text(check) and check.grader != "python" and not is_blank(value):
-        known = [] if old is MISSING else [x for x in check.acceptable(old) if not is_blank(x)]
-        label = [*known, value] if known else value
-        if value in known:
-            label = old
+        label = _with_wording(check, old, value)
     elif isinstance(value, list) and check.acceptable(value) != [value]:
         label = [value]  # by itself, the list would mean "any of these"
     else:
@@ -132,46 +194,59 @@ def _new_label(gate: Gate, correction: Correction) -> Any:
     return label
 
 
+def _with_wording(check: Grader, label: Any, wording: Any) -> Any:
+    """A label of free text, with one more wording that is acceptable."""
+    if label is MISSING:
+        return wording
+    wordings = [each for each in check.acceptable(label) if not is_blank(each)]
+    if wording in wordings:
+        return label
+    return [*wordings, wording] if wordings else wording
+
+
 def _records(gate: Gate, name: str, corrections: Sequence[Correction]) -> FieldTable:
     """The corrected cells, as the lock will hold them."""
     old = gate.diff.before.table(name)
     checks = {field: rule.checks for field, rule in gate.config.fields.items()}
-    own_checks = [check for check in checks[name] if not check.whole_output]
-    if len(own_checks) == len(checks[name]):
-        return _as_steady(gate, name, corrections, old)
+    answer_checks = [check for check in checks[name] if not check.whole_output]
+    if len(answer_checks) == len(checks[name]):
+        return _steady_records(gate, name, corrections, old)
     # The lock keeps this field's whole outputs. A result has none, so their checks are left out.
     place = places_of(gate.config, gate.cases)[name]
-    gate = replace(gate, config=gate.config.with_checks(checks | {name: own_checks}))
+    gate = replace(gate, config=gate.config.with_checks(checks | {name: answer_checks}))
     kept = [tuple(answer_at(place, whole) for whole in wholes or ()) for wholes in old.answers]
-    table = _as_steady(gate, name, corrections, replace(old, answers=kept))
+    table = _steady_records(gate, name, corrections, replace(old, answers=kept))
     return replace(table, answers=[_in_outputs(row, old.get(row.id), place) for row in table])
 
 
-def _as_steady(
+def _steady_records(
     gate: Gate, name: str, corrections: Sequence[Correction], old: FieldTable
 ) -> FieldTable:
-    """Each cell as right in every run if any of its answers is, with as many runs as it had.
+    """The cells, each as right in all its runs if any of its answers is.
 
     If none is right, it keeps the lock's answers, so that a case which those get right stays red.
     """
-    given = {c.id: c.answers or [MISSING if c.typed else c.accept] for c in corrections}
-    tried, chosen = _graded(gate, name, given).table(name), {}
-    for each in corrections:
-        row, before = tried[each.id], old.get(each.id)
-        right = [x for x, credit in zip(given[each.id], row.credits, strict=True) if credit == 1]
-        if not (right or each.typed):
+    offered = {c.id: c.answers or [MISSING if c.typed else c.accept] for c in corrections}
+    graded = _graded(gate, name, offered).table(name)
+    chosen = {}
+    for correction in corrections:
+        row = graded[correction.id]
+        right = [x for x, credit in zip(offered[row.id], row.credits, strict=True) if credit == 1]
+        if not (right or correction.typed):
             raise GateError(
-                f"case {show(each.id)} would fail {name} even with this answer as its label: "
+                f"case {show(row.id)} would fail {name} even with this answer as its label: "
                 f"{row.worst[1].reason}. {_NOTHING_CHANGED} Leave it out, or change the grader."
             )
-        answers = right or (before and before.answers) or given[each.id]
+        before = old.get(row.id)
+        answers = right or (before and before.answers) or offered[row.id]
         runs = len(before.credits) if before else max(1, gate.diff.before.runs)
-        chosen[each.id] = list(islice(cycle(answers), runs))
+        chosen[row.id] = list(islice(cycle(answers), runs))
     return as_recorded(gate, _graded(gate, name, chosen), name)
 
 
 def _graded(gate: Gate, name: str, answers: Mapping[str, Sequence[Any]]) -> Evaluation:
-    table = FieldTable.of(Row(i, None, own, (), None) for i, own in answers.items())
+    """These answers, by case, graded in one field. Raises GateError if any cannot be."""
+    table = FieldTable.of(Row(i, None, runs, (), None) for i, runs in answers.items())
     evaluation = grade_answers(gate, name, table, are_whole=False)
     if evaluation.errors:
         raise explain_errors(evaluation.errors, f"{_NOTHING_CHANGED} Fix the causes below.")
@@ -185,42 +260,6 @@ def _in_outputs(row: Row, before: Row | None, place: Place) -> tuple[Any, ...]:
         whole if or_missing(answer) is MISSING else with_value(whole, place.path, answer)
         for whole, answer in zip(outputs, row.answers or (), strict=True)
     )
-
-
-def new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> list[Case]:
-    """Those of a sheet's cases whose input the eval set lacks."""
-    known, new = {derived_id(case.input) for case in gate.cases.values()}, []
-    for case in cases:
-        if (key := derived_id(case.input)) in known:
-            continue
-        if case.id in gate.cases:
-            message = f"the eval set has another input under the id {show(case.id)}. Rename this."
-            raise GateError(message, sheet, case.line)
-        known.add(key)
-        new.append(case._replace(id=key) if gate.has_derived_ids else case)
-    return new
-
-
-def plan_new_cases(gate: Gate, cases: Sequence[Case], sheet: Path) -> Plan:
-    """A sheet's cases, from the answers that `gate label` kept, as far as those still stand."""
-    attached = with_files({case.id: case for case in cases}, gate.eval_set, gate.root)
-    outputs, places = _kept_outputs(gate, attached, sheet), places_of(gate.config, gate.cases)
-
-    def typed(case: Case) -> Case:
-        replies = [structured(each.output) for each in outputs.get(case.id, ())]
-        labels = {
-            name: with_types(
-                label, [*(answer_at(places[name], r) for r in replies), *gate.labels[name]]
-            )
-            for name, label in case.expected.items()
-        }
-        return case._replace(expected=labels)
-
-    after, files = _edited(gate, {}, list(map(typed, cases)))
-    evaluation = Evaluator(after, Outputs(outputs)).grade(outputs if gate.lock else {})
-    plan = _plan(after, recorded_tables(after, evaluation) if evaluation.cases else {}, files)
-    keys = None if plan.other_keys is None else plan.other_keys | evaluation.other_keys
-    return plan._replace(other_keys=keys, lacking=[c.id for c in cases if c.id not in outputs])
 
 
 def _kept_outputs(gate: Gate, cases: Mapping[str, Case], sheet: Path) -> dict[str, list[Output]]:
@@ -237,12 +276,6 @@ def _kept_outputs(gate: Gate, cases: Mapping[str, Case], sheet: Path) -> dict[st
     for output in kept:
         outputs[output.id].append(output)
     return dict(outputs)
-
-
-def labelled_fields(gate: Gate) -> dict[str, bool]:
-    """The fields that have labels, and whether each holds a list."""
-    layout = layout_of(gate.config)
-    return {name: layout.fields[name] for name in layout.labelled}
 
 
 def _edited(gate: Gate, labels: Labels, added: Sequence[Case]) -> tuple[Gate, dict[Path, bytes]]:

@@ -11,7 +11,7 @@ from gate.evaluate.evaluator import open_evaluator
 from gate.evaluate.gate import Gate
 from gate.verdict.budgets import explain_errors
 
-_STEADY_RUNS = 2
+_STEADY_RUNS = 2  # of a system whose answers do not vary
 _VARYING_RUNS = 5
 
 

@@ -5,11 +5,10 @@ has a new answer and the other a new label or grader, the case must be measured 
 any other setting is left alone.
 """
 
-import contextlib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gate.config.load import parse_thresholds
 from gate.core import conflicts
@@ -28,25 +27,22 @@ _RECORDED = re.compile(r"\b(?:baseline|eval_set_sha256): *[\"']?[\w.+-]*[\"']?")
 
 
 def settle_conflicts(config: Path) -> list[str]:
-    """Rewrite the two files as far as they hold records, and say what was done."""
-    text, path = read_text(config), lock_path(config)
+    """Settle the conflicts in the lock, the baselines and the pin. Returns lines on what it did."""
+    path = lock_path(config)
+    text = read_text(config)
     lock_text = read_text(path) if path.exists() else ""
     if not (conflicts.first_conflict(text) or conflicts.first_conflict(lock_text)):
         return []
     settled = conflicts.resolved(text, _if_only_records_differ)
     readable = conflicts.side(settled, "ours")
-    eval_set = config.parent / parse_thresholds(readable, config)[0].eval_set
-    for file in Folder.on_disk(eval_set).files.values() if eval_set.is_dir() else [eval_set]:
-        if line := conflicts.first_conflict(read_bytes(file).decode(errors="replace")):
-            message = "holds a merge conflict. Keep the cases you want, then run this again."
-            raise GateError(message, file, line)
-    said = []
+    _require_settled_cases(config.parent / parse_thresholds(readable, config)[0].eval_set)
+    lines = []
     if conflicts.first_conflict(lock_text):
         lock, lost = _merged(lock_text, path, load_gate(config, readable))
         write_atomic(path, format_lock(lock))
-        said.append(f"Merged both sides' records in {path}.")
+        lines.append(f"Merged both sides' records in {path}.")
         if lost:
-            said.append(f"These need a new run, since the sides disagree: {short_list(lost, 50)}.")
+            lines.append(f"These need a new run, since the sides disagree: {short_list(lost, 50)}.")
     if settled != text:
         write_atomic(config, settled)
     if line := conflicts.first_conflict(settled):
@@ -54,8 +50,17 @@ def settle_conflicts(config: Path) -> list[str]:
             "holds a conflict in more than baselines and pin, which was left alone. Settle it, "
             "then run `gate baseline --from-lock` again."
         )
-        raise GateError.of([Problem(message, str(config), line), *map(Problem, said)])
-    return said
+        raise GateError.of([Problem(message, str(config), line), *map(Problem, lines)])
+    return lines
+
+
+def _require_settled_cases(eval_set: Path) -> None:
+    """Raise GateError if a file of the eval set holds a conflict."""
+    files = Folder.on_disk(eval_set).files.values() if eval_set.is_dir() else [eval_set]
+    for file in files:
+        if line := conflicts.first_conflict(read_bytes(file).decode(errors="replace")):
+            message = "holds a merge conflict. Keep the cases you want, then run this again."
+            raise GateError(message, file, line)
 
 
 def _if_only_records_differ(ours: str, theirs: str) -> str | None:
@@ -71,11 +76,13 @@ class _Side:
     """One lock of a merge, beside today's cases."""
 
     def __init__(self, lock: Lock, gate: Gate) -> None:
-        self.lock, diff = lock, gate.diff_from(lock)
+        diff = gate.diff_from(lock)
+        self.lock = lock
         self._other_inputs = {*diff.input_edited, *diff.added}
         self._current = {name: diff.unedited(name) for name in gate.config.fields}
 
     def has_input(self, case_id: str) -> bool:
+        """Whether it has this case, with today's input."""
         return case_id not in self._other_inputs
 
     def row(self, name: str, case_id: str) -> Row | None:
@@ -88,6 +95,12 @@ class _Side:
         return self._current[name].get(case_id) if is_alike else None
 
 
+class _Sides(NamedTuple):
+    ours: _Side
+    theirs: _Side
+    ancestor: _Side
+
+
 def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
     """The records of both sides, and the cases that neither side's record can speak for."""
     ours, theirs = (parse_lock(conflicts.side(text, name), path) for name in ("ours", "theirs"))
@@ -95,12 +108,12 @@ def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
     signatures = _merged_by_key(
         gate.config.fields, ours.signatures, theirs.signatures, before.signatures
     )
-    sides = [_Side(lock, gate) for lock in (ours, theirs, before)]
+    sides = _Sides(_Side(ours, gate), _Side(theirs, gate), _Side(before, gate))
     cases = {
-        i: side.lock.cases[i]
-        for side in (sides[1], sides[0])
-        for i in gate.cases
-        if side.has_input(i)
+        case_id: side.lock.cases[case_id]
+        for side in (sides.theirs, sides.ours)
+        for case_id in gate.cases
+        if side.has_input(case_id)
     }
     tables, lost = {}, set()
     for name in signatures:
@@ -123,16 +136,19 @@ def _merged(text: str, path: Path, gate: Gate) -> tuple[Lock, list[str]]:
     return merged, [case_id for case_id in gate.cases if case_id in lost]
 
 
-def _merged_row(name: str, case_id: str, sides: list[_Side], signatures: Signatures) -> Row | None:
+def _merged_row(name: str, case_id: str, sides: _Sides, signatures: Signatures) -> Row | None:
+    """The record of the side that changed a cell, or None if it must be measured again."""
     mine, other, old = (side.current_row(name, case_id, signatures) for side in sides)
-    chosen = _changed(mine, other, old, same=lambda a, b: a.credits == b.credits)
-    if chosen and not (mine and other):
-        # The side with the old label or grader may have recorded an answer that the other lacks.
-        outdated = sides[1 if mine else 0].row(name, case_id)
-        is_new = outdated and outdated != sides[2].row(name, case_id)
-        if outdated and is_new and not (outdated.answers and outdated.answers == chosen.answers):
-            return None
-    return chosen
+    chosen = _changed(mine, other, old)
+    if mine and other:
+        return chosen or _changed(mine, other, old, key=lambda row: row.credits)
+    if chosen is None:
+        return None
+    # The side with the old label or grader may have recorded an answer that the other lacks.
+    outdated = (sides.theirs if mine else sides.ours).row(name, case_id)
+    if outdated is None or outdated == sides.ancestor.row(name, case_id):
+        return chosen
+    return chosen if outdated.answers and outdated.answers == chosen.answers else None
 
 
 def _merged_by_key(
@@ -147,24 +163,24 @@ def _merged_by_key(
 
 
 def _changed(
-    ours: T | None, theirs: T | None, before: T | None, same: Callable[[T, T], bool] | None = None
+    ours: T | None, theirs: T | None, before: T | None, key: Callable[[T], object] = lambda x: x
 ) -> T | None:
-    """The side that changed it; None if both did. Failing equality, `same` may settle that."""
+    """The value of the side that changed it, or None if both did. They are compared by `key`."""
     if ours is None or theirs is None:
         return theirs if ours is None else ours
-    for alike in filter(None, (lambda a, b: a == b, same)):
-        if alike(ours, theirs) or (before and alike(theirs, before)):
-            return ours
-        if before and alike(ours, before):
-            return theirs
+    if key(ours) == key(theirs) or (before and key(theirs) == key(before)):
+        return ours
+    if before and key(ours) == key(before):
+        return theirs
     return None
 
 
 def _ancestor(text: str, path: Path) -> Lock:
     """The lock that both sides started from. It is empty if neither the text nor git has it."""
-    with contextlib.suppress(GateError):
-        shown = conflicts.ancestor(text)
-        return parse_lock(
-            shown or decode(git(path.parent, "show", f":1:./{path.name}"), path), path
-        )
-    return Lock()
+    try:
+        ancestor = conflicts.ancestor(text)
+        if not ancestor:
+            ancestor = decode(git(path.parent, "show", f":1:./{path.name}"), path)
+        return parse_lock(ancestor, path)
+    except GateError:
+        return Lock()

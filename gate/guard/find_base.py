@@ -3,7 +3,7 @@
 import contextlib
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -27,7 +27,10 @@ from gate.runtime.disk import content_hash, decode, read_bytes
 
 
 class Commit(Protocol):
-    """Paths are relative to `top`, the checkout. A failure to read raises GateError."""
+    """A commit, in git or on GitHub.
+
+    Paths are relative to `top`, the checkout. A failure to read raises GateError.
+    """
 
     top: Path
     sha: str
@@ -39,7 +42,7 @@ class Commit(Protocol):
         """Whether `blobs` has every path. GitHub cuts a long list short."""
 
     def read(self, path: str) -> bytes | None:
-        """None if it has no such file."""
+        """A file's content, or None if the commit has no such file."""
 
     def check_out(self, folder: Path) -> None: ...
 
@@ -60,29 +63,32 @@ class Base:
     notes: list[str]
     # By field, the new hash of each file of its graders that the change edits; None if unused.
     edited_files: Mapping[str, Mapping[str, str | None]]
-    own_cases: Mapping[str, Case]  # the change's, which show how labels are kept if it has none
+    head_cases: Mapping[str, Case]  # the change's, which show how labels are kept if it has none
 
     @cached_property
     def lock(self) -> Lock:
+        """Its lock, which is empty if it has none."""
         return self.gate.lock or Lock()
 
     @cached_property
     def places(self) -> dict[str, Place]:
-        return places_of(self.gate.config, self.gate.cases or self.own_cases)
+        """Where its system's outputs hold each field."""
+        return places_of(self.gate.config, self.gate.cases or self.head_cases)
 
     @cached_property
     def outline(self) -> Lock:
         """What each case is, from the cases themselves or else from the lock."""
         if not self.gate.cases:
             return self.lock
-        found = outline(list(self.gate.cases.values()), self.gate.labels, is_private=False)
-        records = dict(found.cases)
+        from_cases = outline(list(self.gate.cases.values()), self.gate.labels, is_private=False)
+        records = dict(from_cases.cases)
         for case in self.gate.cases.values():  # the lock stands in for files that were not read
             locked = self.lock.cases.get(case.id)
-            is_unread = locked and covers_files(locked.input) and not case.files
-            if locked and is_unread and differs_only_in_files(case, locked.input):
+            if locked is None or case.files or not covers_files(locked.input):
+                continue
+            if differs_only_in_files(case, locked.input):
                 records[case.id] = records[case.id]._replace(input=locked.input)
-        return replace(found, cases=records)
+        return replace(from_cases, cases=records)
 
 
 class _Candidate(NamedTuple):
@@ -96,7 +102,7 @@ class _Candidate(NamedTuple):
 def read_base(gate: Gate, commit: Commit) -> Base | None:
     """The commit's version of this gate, or None if the change adds the gate."""
     notes = []
-    path, data = _own_file(gate, commit)
+    path, data = _thresholds_file(gate, commit)
     if data is None:
         if not (origin := _origin(gate, commit, path)):
             return None
@@ -137,16 +143,19 @@ def _with_unlocked_files(
 
     locked = {i for i, record in lock.cases.items() if covers_files(record.input)} if lock else ()
     return {
-        own.id: attached(cases[own.id], find)
-        for own in gate.cases.values()
-        if own.files and own.id in cases and own.id not in locked
+        case.id: attached(cases[case.id], find)
+        for case in gate.cases.values()
+        if case.files and case.id in cases and case.id not in locked
     }
 
 
-def _own_file(gate: Gate, commit: Commit) -> tuple[str, bytes | None]:
-    """The base's file of that name; if that is absent or a link, the one it leads to here."""
-    top, own = commit.top.resolve(), gate.path
-    forms = dict.fromkeys((Path(os.path.abspath(own)), own.resolve()))
+def _thresholds_file(gate: Gate, commit: Commit) -> tuple[str, bytes | None]:
+    """The path and content of the base's thresholds file, at the gate's own path.
+
+    If the base has no file or only a link there, it is the file that the path leads to here.
+    """
+    top = commit.top.resolve()
+    forms = dict.fromkeys((Path(os.path.abspath(gate.path)), gate.path.resolve()))
     paths = [form.relative_to(top).as_posix() for form in forms if form.is_relative_to(top)]
     if not paths:
         raise gate.error("is outside the repository, so it has no base.")
@@ -157,8 +166,9 @@ def _own_file(gate: Gate, commit: Commit) -> tuple[str, bytes | None]:
     return path, data
 
 
-def _beside(config: str, name: str) -> str:
-    return posixpath.normpath(posixpath.join(posixpath.dirname(config), name))
+def _beside(file: str, name: str) -> str:
+    """The path that `name` stands for, from the folder of `file`."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(file), name))
 
 
 def _read_cases(
@@ -180,13 +190,13 @@ def _read_cases(
 
     def read(file: Path) -> bytes:
         try:
-            found = None if has_lock else commit.read(posixpath.normpath(file.as_posix()))
+            content = None if has_lock else commit.read(posixpath.normpath(file.as_posix()))
         except GateError as error:
             failures.append(error)
             raise
-        if found is None:
+        if content is None:
             raise GateError("was not read from the base.", file)
-        return found
+        return content
 
     with contextlib.suppress(GateError):
         return cases_for(config, data or b"", eval_set, Folder(eval_set.parent, names_in, read))
@@ -197,48 +207,53 @@ def _read_cases(
     return {}
 
 
-def _origin(gate: Gate, commit: Commit, own: str) -> tuple[str, bytes] | None:
+def _origin(gate: Gate, commit: Commit, head_path: str) -> tuple[str, bytes] | None:
     """The base's gate that this one was moved or copied from. Of several, the most alike."""
-    paths = commit.blobs()
-    if own in paths:
-        raise GateError(f"the base has {own}, but it cannot be read. Run this again.")
-    locks = {path for path in paths if path.endswith(".lock")}
-    found: dict[tuple[str, bytes], _Candidate] = {}
-    for path in paths:
-        if not path.endswith((".yaml", ".yml")):
-            continue
-        here = commit.top / path
-        # Each read may be a request, so files that are plainly something else are passed over.
-        has_lock = lock_path(Path(path)).as_posix() in locks
-        if here.is_file() and not has_lock and b"eval_set" not in read_bytes(here):
-            continue
-        data = commit.read(path) or b""
-        try:
-            config = parse_thresholds(decode(data, Path(path)), Path(path))[0]
-        except GateError:
-            continue
+    if head_path in commit.blobs():
+        raise GateError(f"the base has {head_path}, but it cannot be read. Run this again.")
+    candidates = {}
+    for path, data, config in _thresholds_files(commit):
         candidate = _Candidate(
-            is_gone=not here.is_file(),
+            is_gone=not (commit.top / path).is_file(),
             has_same_cases=_has_same_cases(gate, commit, config, path),
             shared_fields=len(config.fields.keys() & gate.config.fields.keys()),
         )
         if candidate.is_gone or (candidate.has_same_cases and candidate.shared_fields):
-            found[path, data] = candidate
-    best = [file for file, candidate in found.items() if candidate == max(found.values())]
+            candidates[path, data] = candidate
+    if not candidates:
+        if not commit.is_listed_whole():
+            raise Unsearchable
+        return None
+    best = [file for file, candidate in candidates.items() if candidate == max(candidates.values())]
     if len(best) > 1:
         raise Unusable(f"it may be any of {short_list([path for path, _ in best])}")
-    if not best and not commit.is_listed_whole():
-        raise Unsearchable
-    return best[0] if best else None
+    return best[0]
+
+
+def _thresholds_files(commit: Commit) -> Iterator[tuple[str, bytes, Config]]:
+    """The path, content and settings of each valid thresholds file in a commit."""
+    paths = commit.blobs()
+    for path in paths:
+        if not path.endswith((".yaml", ".yml")):
+            continue
+        # Each read may be a request, so files that are plainly something else are passed over.
+        here = commit.top / path
+        has_lock = lock_path(Path(path)).as_posix() in paths
+        if here.is_file() and not has_lock and b"eval_set" not in read_bytes(here):
+            continue
+        data = commit.read(path) or b""
+        try:
+            config, _ = parse_thresholds(decode(data, Path(path)), Path(path))
+        except GateError:
+            continue
+        yield path, data, config
 
 
 def _has_same_cases(gate: Gate, commit: Commit, config: Config, path: str) -> bool:
-    """The same file or pin; or a copy of the file, which still holds most of its inputs."""
+    """Whether a gate of the base has this one's eval set, its pin, or most of its inputs."""
     eval_set = commit.top / _beside(path, config.eval_set)
     if config.eval_set_sha256 == gate.pin or eval_set.resolve() == gate.eval_set.resolve():
         return True
-    theirs, ours = (
-        {digest(case.input) for case in cases.values()}
-        for cases in (_read_cases(commit, config, path), gate.cases)
-    )
-    return 2 * len(theirs & ours) > len(ours)
+    on_base = {digest(case.input) for case in _read_cases(commit, config, path).values()}
+    on_head = {digest(case.input) for case in gate.cases.values()}
+    return 2 * len(on_base & on_head) > len(on_head)

@@ -39,6 +39,7 @@ def edited_files(gate: Gate, base: Gate, commit: "Commit") -> dict[str, _Edits]:
 
 
 def _edited_schemas(name: str, gate: Gate, base: Gate, commit: "Commit") -> _Edits:
+    """The files that a field's graders name, such as schemas, and that the change edits."""
     if all(side.lock and name in side.lock.signatures for side in (gate, base)):
         return {}  # the locks hold the hashes of such files
     edited: _Edits = {}
@@ -54,15 +55,17 @@ def _edited_schemas(name: str, gate: Gate, base: Gate, commit: "Commit") -> _Edi
 def _edited_code(
     names: Collection[str], gate: Gate, base: Gate, commit: "Commit"
 ) -> dict[str, _Edits]:
+    """By field, the code and data of its `python` graders that the change edits."""
     modules = {n: _modules(base.config.fields[n]) & _modules(gate.config.fields[n]) for n in names}
     if not any(modules.values()):
         return {}
-    top, paths = commit.top.resolve(), set(commit.blobs())
+    top = commit.top.resolve()
+    paths = set(commit.blobs())
     with contextlib.suppress(GateError):  # a checkout may come without git
         paths.update(tracked_files(top))
 
     def in_checkout(file: Path) -> str:
-        """The base holds a link as its bare target, so links are followed here."""
+        """A file's path from the top. Links are followed, as git holds only their targets."""
         return Path(os.path.relpath(file.resolve(), top)).as_posix()
 
     def on_disk(name: str) -> bytes | None:
@@ -71,15 +74,17 @@ def _edited_code(
 
     # These are compared by what they mean, even if a grader's code names them.
     paths -= set(map(in_checkout, (gate.path, gate.lock_path, gate.eval_set)))
-    labels = in_checkout(gate.eval_set)
-    paths = {each for each in paths if posixpath.dirname(each) != labels or each.endswith(".py")}
+    eval_set = in_checkout(gate.eval_set)
+    paths = {each for each in paths if posixpath.dirname(each) != eval_set or each.endswith(".py")}
     on_base = cache(lambda name: commit.read(in_checkout(top / name)))
-    theirs = _Source(paths, on_base, posixpath.dirname(base.path.as_posix()))
-    ours = _Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
+    base_source = _Source(paths, on_base, posixpath.dirname(base.path.as_posix()))
+    head_source = _Source(paths, cache(on_disk), posixpath.dirname(in_checkout(gate.path)))
     edited = {}
     for name, used in modules.items():
-        old, new = theirs.hashes(used), ours.hashes(used)
-        edited[name] = {f: new.get(f) for f in sorted(old | new) if old.get(f) != new.get(f)}
+        old, new = base_source.hashes(used), head_source.hashes(used)
+        edited[name] = {
+            file: new.get(file) for file in sorted(old | new) if old.get(file) != new.get(file)
+        }
     return edited
 
 
@@ -109,7 +114,7 @@ class _Source:
 
         Files go by the names that the code uses, which stay the same when a gate is moved.
         """
-        found: dict[str, str] = {}
+        hashes: dict[str, str] = {}
         pending = [(name, self.folder) for each in sorted(modules) for name in _module_files(each)]
         seen = set()
         while pending:
@@ -122,8 +127,8 @@ class _Source:
                     data = ast.unparse(tree).encode()  # without comments and layout
                     pending += [(each, self.folder) for each in _imports(tree, name)]
                     pending += [(each, posixpath.dirname(path)) for each in _named_files(tree)]
-                found[name] = digest([found.get(name), _content_hash(data)])
-        return found
+                hashes[name] = digest([hashes.get(name), _content_hash(data)])
+        return hashes
 
     def _find(self, name: str, folder: str) -> list[str]:
         """The file in `folder`. Failing that, any that another import path could lead to."""
@@ -156,6 +161,7 @@ def _module_files(module: str) -> Iterator[str]:
 
 
 def _imports(tree: ast.Module, name: str) -> Iterator[str]:
+    """Each file that the module `name` may import."""
     for node in ast.walk(tree):
         modules = []
         if isinstance(node, ast.Import):
@@ -171,7 +177,8 @@ def _imports(tree: ast.Module, name: str) -> Iterator[str]:
 
 
 def _named_files(tree: ast.Module) -> list[str]:
-    return [found[1] for text in _texts(tree) if (found := _FILE_NAME.fullmatch(text))]
+    """The string constants that look like names of files."""
+    return [match[1] for text in _texts(tree) if (match := _FILE_NAME.fullmatch(text))]
 
 
 def _texts(tree: ast.AST) -> Iterator[str]:

@@ -72,7 +72,7 @@ def git_base(config: Path, ref: str, accepted: Collection[str | None] = ()) -> B
 
 
 class Guard:
-    """The base of one check. It is read first, so that one that cannot be read costs no calls."""
+    """The base of one check. It is read first, so that an unreadable one costs no calls."""
 
     def __init__(self, gate: Gate, branch: BaseBranch) -> None:
         self.gate = gate

@@ -15,7 +15,7 @@ from gate.core.result import Budget, Finding, budget_finding, note, warning
 from gate.core.table import Evaluation
 from gate.core.values import as_fraction, shorten
 
-_KEPT_WITHIN = 1.5
+_KEPT_WITHIN = 1.5  # the factor by which a recorded figure may be off before it is replaced
 _INSTANT = 100.0  # milliseconds; shorter times say more of the machine than of the system
 
 
@@ -27,7 +27,7 @@ def refuse_errors(errors: Mapping[str, str], max_errors: int) -> None:
 
 
 def explain_errors(errors: Mapping[str, str], remedy: str) -> GateError:
-    """The commonest causes, each with its cases."""
+    """An error that lists the commonest causes of these errors, each with its cases."""
     by_cause: dict[str, list[str]] = {}
     for case_id, cause in errors.items():
         by_cause.setdefault(shorten(cause, 400), []).append(case_id)
@@ -42,7 +42,6 @@ def budget_findings(budgets: Budgets, runs: Evaluation) -> Iterator[Finding]:
     """Whether each budget holds. One that cannot be measured raises GateError."""
     if (limit := budgets.p95_latency_ms) is not None:
         latencies = sorted(_measured(runs, "latency_ms"))
-        # A call that ended in an error with no latency counts as slower than any other.
         rank = math.ceil(runs.calls * 95 / 100)
         p95 = latencies[rank - 1] if rank <= len(latencies) else None
         yield budget_finding("p95_latency_ms", Budget(p95, limit, p95 is None or p95 > limit))
@@ -52,27 +51,9 @@ def budget_findings(budgets: Budgets, runs: Evaluation) -> Iterator[Finding]:
         yield budget_finding("mean_cost", Budget(float(mean), limit, mean > as_fraction(limit)))
 
 
-def _measured(runs: Evaluation, key: str) -> list[float]:
-    outputs = list(runs.all_outputs())
-    values = [value for each in outputs if (value := getattr(each, key)) is not None]
-    lacking = {each.id: None for each in outputs if getattr(each, key) is None and not each.error}
-    if lacking or not values:
-        raise GateError(
-            f"a budget needs `{key}` on every output, and these lack it: "
-            f"{short_list(lacking) or 'all'}. Record it, or remove the budget."
-        )
-    return values
-
-
 def usage_to_record(runs: Evaluation, before: Usage) -> Usage:
-    """Coarse figures, which stay as they were until they change by half."""
-
-    def coarse(now: float | None, was: float | None) -> float | None:
-        if now is None or (was and _KEPT_WITHIN * was > now > was / _KEPT_WITHIN):
-            return was if now is not None else None
-        return float(f"{now:.1e}")
-
-    return Usage(*map(coarse, _usage(runs), before))
+    """The cost and latency for the lock: coarse figures, so that it seldom changes."""
+    return Usage(*map(_coarse, _usage(runs), before))
 
 
 def usage_findings(runs: Evaluation, before: Usage) -> Iterator[Finding]:
@@ -89,6 +70,28 @@ def usage_findings(runs: Evaluation, before: Usage) -> Iterator[Finding]:
                 yield note(f"{subject} fell {step}.")
 
 
+def _measured(runs: Evaluation, key: str) -> list[float]:
+    """The outputs' values of `key`. Raises GateError if an output that has no error lacks one."""
+    outputs = list(runs.all_outputs())
+    values = [value for each in outputs if (value := getattr(each, key)) is not None]
+    lacking = {each.id: None for each in outputs if getattr(each, key) is None and not each.error}
+    if lacking or not values:
+        raise GateError(
+            f"a budget needs `{key}` on every output, and these lack it: "
+            f"{short_list(lacking) or 'all'}. Record it, or remove the budget."
+        )
+    return values
+
+
+def _coarse(now: float | None, was: float | None) -> float | None:
+    """The recorded figure if the new one is near it, or else the new one to two digits."""
+    if now is None:
+        return None
+    if was and was / _KEPT_WITHIN < now < was * _KEPT_WITHIN:
+        return was
+    return float(f"{now:.1e}")
+
+
 def _usage(runs: Evaluation) -> Usage:
     costs = [each.cost for each in runs.all_outputs() if each.cost is not None]
     times = [each.latency_ms for each in runs.all_outputs() if each.latency_ms is not None]
@@ -96,4 +99,5 @@ def _usage(runs: Evaluation) -> Usage:
 
 
 def _figure(amount: float) -> str:
+    """An amount to two significant digits, with no exponent."""
     return f"{Decimal(f'{amount:.2g}'):,f}"

@@ -19,7 +19,7 @@ from gate.graders.apply import LACKS_FIELD
 from gate.graders.base import Grader, is_blank
 from gate.verdict.change import Change
 
-_Found: TypeAlias = tuple[CauseKind, tuple[str, ...]]
+_Diagnosis: TypeAlias = tuple[CauseKind, tuple[str, ...]]  # a cause without its cases
 
 _ELLIPSIS = re.compile(r"\s*(?:\.\.\.|…)$")
 _BREAKS_OFF = re.compile(r"(?:\.\.\.|…|,| (?:a|an|the|of|and|or|but|because|their))$")
@@ -27,43 +27,48 @@ _SHORTEST_START = 8  # "no" is not the start of "none"
 _MOST_FRUITLESS_TRIES = 5000
 
 
-class _Forgiveness:
+def find_causes(change: Change, before: Mapping[str, Before], runs: Evaluation) -> list[Cause]:
+    """The causes of a field's failures, the commonest first. In each, broken cases come first."""
+    table = change.with_reruns
+    broke = set(change.moves.broke)
+    labels = {label for label in table.labels if isinstance(label, str)}
+    option_finder = _OptionFinder()
+    cases: dict[_Diagnosis, list[str]] = defaultdict(list)
+    for case_id in sorted(table.failing, key=lambda case_id: case_id not in broke):
+        row = table[case_id]
+        diagnosis = _no_answer(row)
+        if diagnosis is None:
+            earlier = (before[case_id].answers or []) if case_id in before else []
+            diagnosis = _wrong_answer(change, row, earlier, labels, runs, option_finder)
+        cases[diagnosis].append(case_id)
+    causes = [Cause(kind, names, ids) for (kind, names), ids in cases.items()]
+    telling = [cause for cause in causes if len(cause.ids) >= cause.fewest_cases]
+    return sorted(telling, key=lambda cause: -len(cause.ids))
+
+
+class _OptionFinder:
     """Finds the options that would forgive an answer, which costs a dozen normalisers each time.
 
     It gives up only if thousands of different answers have shown none, so no count falls short.
     """
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, str], str | None] = {}
-        self._has_found = False
+        self._tried: dict[tuple[int, str], str | None] = {}
+        self._has_any = False
 
     def options(self, check: Grader, answers: list[Any], actual: Any) -> str | None:
+        """The options under which `actual` would pass for one of the `answers`, if any would."""
         key = id(check), repr((answers, actual))
-        is_worth_trying = self._has_found or len(self._known) < _MOST_FRUITLESS_TRIES
-        if is_worth_trying and key not in self._known:
-            found = (traits.forgiving_options(check, answer, actual) for answer in answers)
-            self._known[key] = next(filter(None, found), None)
-            self._has_found |= bool(self._known[key])
-        return self._known.get(key)
+        is_worth_trying = self._has_any or len(self._tried) < _MOST_FRUITLESS_TRIES
+        if is_worth_trying and key not in self._tried:
+            options = (traits.forgiving_options(check, answer, actual) for answer in answers)
+            self._tried[key] = next(filter(None, options), None)
+            self._has_any |= bool(self._tried[key])
+        return self._tried.get(key)
 
 
-def find_causes(change: Change, before: Mapping[str, Before], runs: Evaluation) -> list[Cause]:
-    """The commonest first."""
-    table, broke = change.with_reruns, set(change.moves.broke)
-    labels = Counter(label for label in table.labels if isinstance(label, str))
-    ids: dict[_Found, list[str]] = defaultdict(list)
-    forgiveness = _Forgiveness()
-    for case_id in sorted(table.failing, key=lambda case_id: case_id not in broke):
-        row = table[case_id]
-        earlier = (before[case_id].answers or []) if case_id in before else []
-        found = _no_answer(row) or _wrong_answer(change, row, earlier, labels, runs, forgiveness)
-        ids[found].append(case_id)
-    causes = [Cause(*found, own) for found, own in ids.items()]
-    telling = [cause for cause in causes if len(cause.ids) >= cause.fewest_cases]
-    return sorted(telling, key=lambda cause: -len(cause.ids))
-
-
-def _no_answer(row: Row) -> _Found | None:
+def _no_answer(row: Row) -> _Diagnosis | None:
+    """Why a case's worst run has no answer or no grade; None if it has both."""
     answer, grade = row.worst
     if grade.score is None:
         return "ungraded", ()
@@ -78,10 +83,11 @@ def _wrong_answer(
     change: Change,
     row: Row,
     earlier: list[Any],
-    labels: Counter[str],
+    labels: set[str],
     runs: Evaluation,
-    forgiveness: _Forgiveness,
-) -> _Found:
+    option_finder: _OptionFinder,
+) -> _Diagnosis:
+    """What is wrong with a case's worst answer. `earlier` has the answers on record."""
     actual, grade = row.worst
     check = change.rule.checks[grade.check]
     if check.whole_output:
@@ -93,7 +99,7 @@ def _wrong_answer(
         return "blank", ()
     if not answers:
         return "unwanted", ()
-    if options := forgiveness.options(check, answers, actual):
+    if options := option_finder.options(check, answers, actual):
         return "format", (options,)
     # One label may start another, as `billing` does `billing_dispute`.
     is_label = traits.is_categorical(check) and isinstance(actual, str) and actual in labels
@@ -116,8 +122,8 @@ def _swapped_with(name: str, row: Row, check: Grader, runs: Evaluation) -> str |
         return _loosely((giver.answers or ())[run]) in map(_loosely, wanted)
 
     for other, table in runs.tables.items():
-        at = table.positions.get(row.id)
-        if other == name or at is None or table.grades[at][run].passed:
+        position = table.positions.get(row.id)
+        if other == name or position is None or table.grades[position][run].passed:
             continue
         if gives_label_of(row, table[row.id]) and gives_label_of(table[row.id], row):
             return other
@@ -129,7 +135,7 @@ def _loosely(value: Any) -> Any:
 
 
 def _is_cut_short(check: Grader, actual: Any, whole: list[Any]) -> bool:
-    """`whole` has the acceptable answers and the recorded ones."""
+    """Whether a text breaks off, or is the start of one of the `whole` answers."""
     if not isinstance(actual, str):
         return False
     start = _ELLIPSIS.sub("", actual.rstrip())
@@ -141,11 +147,11 @@ def _is_cut_short(check: Grader, actual: Any, whole: list[Any]) -> bool:
     return any(isinstance(t, str) and t.rstrip() != start and t.startswith(start) for t in whole)
 
 
-def _record_fault(grade: Grade) -> _Found | None:
+def _record_fault(grade: Grade) -> _Diagnosis | None:
     """The fault that most of a case's records have."""
     if not (grade.records and grade.paired):
         return None
-    faults = Counter[_Found](
+    faults = Counter[_Diagnosis](
         ("subfield", (subfield,)) for *_, wrong in grade.paired.pairs for subfield in wrong
     )
     faults["missing records", ()] = grade.records.missing

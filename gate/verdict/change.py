@@ -1,7 +1,7 @@
 """One field as it is now, beside its record."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -44,20 +44,24 @@ class Baseline(NamedTuple):
 
 
 class Moves(NamedTuple):
+    """The ids of the cases whose runs are not all as they were recorded."""
+
     broke: list[str]
     fixed: list[str]
-    flaky: list[str]
+    flaky: list[str]  # those that fell furthest first
 
 
 @dataclass(frozen=True)
 class Change:
+    """A field's new results and its record, with all else that a decision takes into account."""
+
     name: str
     rule: FieldRule
     now: FieldTable
     before: FieldTable  # the same cases in the same order; empty unless all are on record
     cases: Mapping[str, Case] = field(default_factory=dict)
     reruns: FieldTable = field(default_factory=FieldTable)
-    controls: FieldTable = field(default_factory=FieldTable)
+    controls: FieldTable = field(default_factory=FieldTable)  # the runs of the base's system
     can_rerun: bool = False  # whether cases were run again as the verdict needed
     shards: Sequence[Collection[str]] = ()  # the ids of each, if the runs were made in shards
     drift_allowed: Fraction = Fraction()  # by how much drift has lowered the rule's baseline
@@ -67,6 +71,7 @@ class Change:
     def of(
         cls, name: str, baseline: Baseline, runs: Evaluation, reruns: Evaluation | None = None
     ) -> "Change":
+        """One field of these runs, beside its baseline."""
         now, before = runs.table(name), baseline.table
         if before.ids != now.ids:
             before = before.select(now.ids)
@@ -77,20 +82,22 @@ class Change:
 
     @cached_property
     def with_reruns(self) -> FieldTable:
-        """Reruns were chosen by looking, so no accuracy is taken from this."""
+        """The first runs followed by the reruns.
+
+        Reruns were chosen by their first result, so no accuracy is taken from this.
+        """
         return self.now.followed_by(self.reruns) if self.reruns else self.now
 
     @cached_property
     def pairs(self) -> Counter[statistics.Runs]:
-        return (
-            statistics.paired_runs(self.before.credits, self.now.credits)
-            if self.before
-            else Counter()
-        )
+        """How many cases have each pair of recorded and new credits."""
+        if not self.before:
+            return Counter()
+        return statistics.paired_runs(self.before.credits, self.now.credits)
 
     @cached_property
     def moves(self) -> Moves:
-        """A case is broken or fixed only if all its new runs say so; else it may be flaky."""
+        """The cases that changed. One is broken or fixed only if all its new runs say so."""
         broke, fixed, falls = [], [], {}
         table = self.with_reruns
         for case_id, now, before in zip(
@@ -98,10 +105,10 @@ class Change:
         ):
             if (before == now and len(now) == 1) or not is_flaky(before + now):
                 continue
-            ways = {direction(credit, before) for credit in now}
-            if ways not in ({-1}, {1}) or (is_flaky(before) and len(now) == 1):
+            directions = {direction(credit, before) for credit in now}
+            if directions not in ({-1}, {1}) or (is_flaky(before) and len(now) == 1):
                 falls[case_id] = mean(now) - mean(before)
-            elif ways == {-1}:
+            elif directions == {-1}:
                 broke.append(case_id)
             else:
                 fixed.append(case_id)
@@ -119,11 +126,12 @@ class Change:
         if baseline is None or share >= as_fraction(baseline) - as_fraction(tolerance):
             return None
         shift = self.drift_allowed  # so that the message has the baseline that reports show
-        said = below(share + shift, "the baseline", as_fraction(baseline) + shift)
-        said = f"with the drift set aside, {said}" if shift else said
+        message = below(share + shift, "the baseline", as_fraction(baseline) + shift)
+        if shift:
+            message = f"with the drift set aside, {message}"
         if tolerance:
-            return f"{said} by more than the tolerance of {tolerance * 100:g} points"
-        return said
+            message += f" by more than the tolerance of {tolerance * 100:g} points"
+        return message
 
     def moved_cases(self) -> Iterator[tuple[str, bool]]:
         """Each case whose runs mostly disagree with the record, and whether it fell."""
@@ -131,31 +139,40 @@ class Change:
         for case_id, now, before in zip(
             table.ids, table.credits, self.before.credits, strict=False
         ):
-            spread, step = max(*before, *now) - min(*before, *now), mean(now) - mean(before)
+            spread = max(*before, *now) - min(*before, *now)
+            step = mean(now) - mean(before)
             if 2 * max(step, -step) > spread:
-                yield case_id, mean(now) < mean(before)
+                yield case_id, step < 0
 
     @cached_property
-    def reconsidered(self) -> "Change":
-        """As if the grader had passed what the judge cleared, both now and on record."""
-        if not (cleared := self.cleared):
+    def with_second_opinion(self) -> "Change":
+        """The change as if the grader had passed what the judge cleared, now and on record."""
+        cleared = self.cleared
+        if not cleared:
             return self
         now = with_cleared(self.now, cleared)
 
-        def reread(row: Row) -> Row:
+        def cleared_record(row: Row) -> Row:
             if row.answers is None:
                 # The judge might have cleared it, so its gain must not pay for a case that broke.
                 gained = (min(now[row.id].credits),) * len(row.credits)
                 return row if any(row.credits) else row._replace(credits=gained)
             runs = zip(answers_by_run(self.name, self.rule, row), row.credits, strict=True)
             passed = cleared.get(row.id, ())
-            return row._replace(credits=tuple(1 if _is_in(x, passed) else c for x, c in runs))
+            credits = tuple(1 if _is_in(answer, passed) else credit for answer, credit in runs)
+            return row._replace(credits=credits)
 
-        rows = (reread(self.before[case_id]) for case_id in self.before.failing)
-        table = self.before.updated(FieldTable.of(rows))
-        rule, before = Baseline(self.rule, self.before).moved_to(table)
-        reruns, controls = with_cleared(self.reruns, cleared), with_cleared(self.controls, cleared)
-        return replace(self, rule=rule, now=now, before=before, reruns=reruns, controls=controls)
+        rule, before = self._baseline_with(
+            cleared_record(self.before[i]) for i in self.before.failing
+        )
+        return replace(
+            self,
+            rule=rule,
+            now=now,
+            before=before,
+            reruns=with_cleared(self.reruns, cleared),
+            controls=with_cleared(self.controls, cleared),
+        )
 
     @cached_property
     def drifted(self) -> dict[str, Credit]:
@@ -164,37 +181,45 @@ class Change:
         Gains count too. Else cases that the provider fixed would pay for those the change broke.
         One pass on the base shows such a gain, unless the case has passed by luck before.
         """
+        if not self.controls:
+            return {}
         today: dict[str, Credit] = {}
-        for case_id, fell in self.moved_cases() if self.controls else ():
+        for case_id, fell in self.moved_cases():
             if case_id not in self.controls:
                 continue
             on_base, recorded = self.controls[case_id].credits, self.before[case_id].credits
             now = mean(self.now[case_id].credits)
             if fell:
                 credit = max(*on_base, now)
+            elif is_flaky(recorded):
+                credit = min(*on_base, now)
             else:
-                credit = min(*on_base, now) if is_flaky(recorded) else min(max(on_base), now)
+                credit = min(max(on_base), now)
             if credit != mean(recorded) and (credit < mean(recorded)) == fell:
                 today[case_id] = credit
         return today
 
     @cached_property
     def without_drift(self) -> "Change":
-        """As if the lock had been recorded on the base today."""
+        """The change as if the lock had been recorded on the base today."""
         if not self.drifted:
             return self
         rows = []
         for case_id, credit in self.drifted.items():
-            row, grade = self.before[case_id], self.controls[case_id].worst[1]
+            row = self.before[case_id]
+            _, grade = self.controls[case_id].worst
             runs = len(row.credits)
             paths = (grade.faulty_paths,) * runs if grade.faulty_paths else ()
             rows.append(
                 row._replace(credits=(credit,) * runs, gaps=(grade.gap,) * runs, paths=paths)
             )
-        table = self.before.updated(FieldTable.of(rows))
-        rule, before = Baseline(self.rule, self.before).moved_to(table)
+        rule, before = self._baseline_with(rows)
         allowed = as_fraction(self.rule.baseline or 0) - as_fraction(rule.baseline or 0)
         return replace(self, rule=rule, before=before, controls=FieldTable(), drift_allowed=allowed)
+
+    def _baseline_with(self, rows: Iterable[Row]) -> Baseline:
+        """The rule and the record, with these rows in place of the recorded ones."""
+        return Baseline(self.rule, self.before).moved_to(self.before.updated(FieldTable.of(rows)))
 
 
 def direction(credit: Credit, recorded: Credits) -> int:
@@ -223,10 +248,6 @@ def with_cleared(table: FieldTable, cleared: Cleared) -> FieldTable:
     return table.updated(FieldTable.of(map(regraded, table.select(cleared))))
 
 
-def _is_in(answer: Any, texts: Collection[str]) -> bool:
-    return isinstance(answer, str) and answer in texts
-
-
 def answers_by_run(name: str, rule: FieldRule, row: Row) -> list[Any]:
     """A lock's answer for a field in each run, or MISSING."""
     runs = (row._replace(answers=(answer,)) for answer in row.answers or ())
@@ -243,3 +264,7 @@ def kept_answers(name: str, rule: FieldRule, row: Row) -> list[Any] | None:
     place = Place(path, may_be_bare=True, in_tool_calls=rule.source == TOOL_CALLS)
     values = (answer_at(place, each) for each in row.distinct_answers)
     return [value for value in values if value is not MISSING]
+
+
+def _is_in(answer: Any, texts: Collection[str]) -> bool:
+    return isinstance(answer, str) and answer in texts

@@ -25,13 +25,14 @@ from gate.verdict.explain import explain, suspect_labels
 
 
 def compare_field(name: str, rule: FieldRule, run: Evaluation, first: FieldTable) -> FieldResult:
-    """`first` is the first run's table, and empty for that run itself."""
+    """A field's figures in one run, against the `first` run's table; that is empty for itself."""
     change = Change.of(name, Baseline(rule.model_copy(update={"baseline": None}), first), run)
     field = replace(explain(change, Decision("ok"), run), suspect_labels=[])
     if not first:
         return field
     # Each case counts once, by its mean: repeating a run adds no cases to the evidence.
-    before, now = ([(mean(each),) for each in t.credits] for t in (change.before, change.now))
+    before = [(mean(credits),) for credits in change.before.credits]
+    now = [(mean(credits),) for credits in change.now.credits]
     step = float(change.now.accuracy - first.accuracy)
     pairs = statistics.paired_runs(before, now) if step < 0 else statistics.paired_runs(now, before)
     margin = statistics.margin(pairs)
@@ -56,6 +57,7 @@ def shared_suspects(
 
 
 def usage(run: Evaluation) -> Usage:
+    """A run's mean cost, and its median and 95th percentile of latency."""
     costs = [each.cost for each in run.all_outputs() if each.cost is not None]
     times = sorted(each.latency_ms for each in run.all_outputs() if each.latency_ms is not None)
     return Usage(

@@ -17,39 +17,31 @@ from gate.verdict.causes import find_causes
 from gate.verdict.change import CLEARED, Change, answers_by_run, kept_answers
 from gate.verdict.decide import Decision, critical_failures, lost_to_drift
 from gate.verdict.gaps import find_gaps, total
-from gate.verdict.noise import is_paired
+from gate.verdict.noise import NoiseTest, is_paired
 from gate.verdict.paths import by_path
 from gate.verdict.slices import by_class, by_tag, count_members
 
-_WELL_ABOVE = Fraction(2, 100)
+_WELL_ABOVE = Fraction(2, 100)  # the gain at which a higher baseline is suggested
 _MOST_CONFUSIONS = 5
 
 
 def explain(
     change: Change, decision: Decision, runs: Evaluation, in_full: bool = True
 ) -> FieldResult:
-    """`runs` has every field's runs and reruns, in which a swap between fields shows.
+    """A field's figures, the cases that changed, and why they fail.
 
-    Unless `in_full`, a field in which nothing moved gets only what a short report shows.
+    `runs` has every field's runs and reruns, in which a swap between fields shows. Unless
+    `in_full`, a field in which nothing moved gets only what a short report shows.
     """
-    change = change.reconsidered
-    rule, now, test, adjusted = change.rule, change.now, decision.test, change.without_drift
-    step = interval = suggested = None
-    if rule.baseline is not None:
-        gain = now.accuracy - as_fraction(rule.baseline)
-        step = 0.0 if now.as_baseline == as_fraction(rule.baseline) else float(gain)
-        interval = _interval(change, decision, step)
-        is_well_above = gain >= max(_WELL_ABOVE, Fraction(2, len(now)))
-        # `gate baseline` asks no judge, so it would not record a gain that one has granted.
-        if decision.status == "improved" and is_well_above and not change.cleared:
-            suggested = float(now.as_baseline)
+    change = change.with_second_opinion
+    adjusted = change.without_drift
+    rule, now, test = change.rule, change.now, decision.test
+    step = _step(change)
     moves = adjusted.moves
     in_full = in_full or bool(decision.reasons) or any(change.moves)
     before = _changed_cases(change) if in_full else {}
-    noise = None
-    if test.p_value is not None and not is_paired(change):
-        noise = Noise(test.p_value, change.before.usual_runs, not test.is_of_first_runs)
-    members, paths = count_members(change), by_path(adjusted, decision.fallen_paths)
+    members = count_members(change)
+    paths = by_path(adjusted, decision.fallen_paths)
     is_partial = any(0 < credit < 1 for credits in now.tally for credit in credits)
     return FieldResult(
         status=decision.status,
@@ -78,8 +70,8 @@ def explain(
         gaps=_count_gaps(adjusted, decision.risen_gaps),
         faults=_count_faults(change),
         lengths=_mean_lengths(change),
-        interval=interval,
-        noise=noise,
+        interval=None if step is None else _interval(change, decision, step),
+        noise=_noise(change, test),
         noise_untested=test.untested if adjusted.shortfall(now.accuracy) else None,
         paired_p_value=test.p_value if is_paired(change) else None,
         tags=by_tag(change) if in_full else {},
@@ -88,8 +80,69 @@ def explain(
         reasons=list(decision.reasons),
         pattern=_find_pattern(change, moves.broke if change.before else now.failing),
         causes=find_causes(change, before, runs) if decision.reasons else [],
-        suggested_baseline=suggested,
+        suggested_baseline=_suggested_baseline(change, decision),
     )
+
+
+def suspect_labels(change: Change) -> list[str]:
+    """The cases in which every run, recorded ones too, gives one answer, and that answer fails."""
+    table, before = change.with_reruns, change.before
+    reads_label = [not check.whole_output for check in change.rule.checks]
+
+    def is_against_label(grade: Grade) -> bool:
+        return not grade.passed and grade.score is not None and reads_label[grade.check]
+
+    suspects = []
+    for case_id in change.now.failing:
+        position = table.positions[case_id]
+        has_passed_before = before and 1 in before.credits[position]
+        if has_passed_before or not all(map(is_against_label, table.grades[position])):
+            continue
+        answers = list(table.answers[position] or ())
+        if before and all(reads_label):
+            answers += before.answers[position] or ()
+        elif before:  # the lock keeps whole outputs
+            answers += answers_by_run(change.name, change.rule, before[case_id])
+        if _agree(answers):
+            suspects.append(case_id)
+    return suspects
+
+
+def suspect_labels_on_record(name: str, rule: FieldRule, table: FieldTable) -> list[str]:
+    """The same as `suspect_labels`, from a lock's own runs if it keeps their answers."""
+    if rule.main_check.whole_output:
+        return []
+    suspects = []
+    for case_id in table.failing:
+        row = table[case_id]
+        answers = answers_by_run(name, rule, row)
+        if 1 not in row.credits and _agree(answers) and digest(answers[0]) != row.label:
+            suspects.append(case_id)
+    return suspects
+
+
+def _step(change: Change) -> float | None:
+    """The accuracy less the baseline; 0 if they differ only by the baseline's rounding."""
+    if change.rule.baseline is None:
+        return None
+    baseline = as_fraction(change.rule.baseline)
+    return 0.0 if change.now.as_baseline == baseline else float(change.now.accuracy - baseline)
+
+
+def _suggested_baseline(change: Change, decision: Decision) -> float | None:
+    """The field's accuracy, if that is well enough above its baseline to be worth recording."""
+    # `gate baseline` asks no judge, so it would not record a gain that one has granted.
+    if decision.status != "improved" or change.cleared:
+        return None
+    now = change.now
+    gain = now.accuracy - as_fraction(change.rule.baseline or 0)
+    return float(now.as_baseline) if gain >= max(_WELL_ABOVE, Fraction(2, len(now))) else None
+
+
+def _noise(change: Change, test: NoiseTest) -> Noise | None:
+    if test.p_value is None or is_paired(change):
+        return None
+    return Noise(test.p_value, change.before.usual_runs, is_of_reruns=not test.is_of_first_runs)
 
 
 def _interval(change: Change, decision: Decision, step: float) -> tuple[float, float] | None:
@@ -110,14 +163,18 @@ def _cleared_cases(change: Change) -> list[str]:
 
 def _changed_cases(change: Change) -> dict[str, Before]:
     """What the lock holds for the cases whose grade or answer is not as it was."""
-    moved, found = {case_id for ids in change.moves for case_id in ids}, {}
-    pairs = zip(change.before.ids, change.before.answers, change.now.answers, strict=False)
-    for case_id in [i for i, old, new in pairs if (old is not None and old != new) or i in moved]:
+    moved = {case_id for ids in change.moves for case_id in ids}
+    changed = {}
+    cases = zip(change.before.ids, change.before.answers, change.now.answers, strict=False)
+    for case_id, recorded, answers in cases:
+        if case_id not in moved and (recorded is None or recorded == answers):
+            continue
         row = change.before[case_id]
-        old, new = kept_answers(change.name, change.rule, row), change.now[case_id].distinct_answers
+        old = kept_answers(change.name, change.rule, row)
+        new = change.now[case_id].distinct_answers
         if case_id in moved or (old is not None and _differ(old, new)):
-            found[case_id] = Before(list(map(float, row.credits)), old)
-    return found
+            changed[case_id] = Before(list(map(float, row.credits)), old)
+    return changed
 
 
 def _differ(old: list[Any], new: list[Any]) -> bool:
@@ -125,6 +182,8 @@ def _differ(old: list[Any], new: list[Any]) -> bool:
 
 
 def _wholly_right(table: FieldTable) -> float:
+    """How many cases have no fault at all, in an average run."""
+
     def is_right(grade: Grade) -> bool:
         return grade.credit == 1 and not grade.faulty_paths
 
@@ -132,21 +191,23 @@ def _wholly_right(table: FieldTable) -> float:
 
 
 def _count_records(change: Change) -> RecordCounts | None:
-    tallies = [grade.records for own in change.now.grades for grade in own if grade.records]
+    """The records of all runs together, if the field is graded record by record."""
+    tallies = [grade.records for grades in change.now.grades for grade in grades if grade.records]
     if not tallies:
         return None
     expected: Counter[str] = Counter()
     correct: dict[str, float] = defaultdict(float)
-    for each in tallies:
-        expected.update(each.expected)
-        for subfield in each.expected:
-            correct[subfield] += each.correct[subfield]
-    fates = ((each.right, each.wrong, each.missing, each.extra) for each in tallies)
+    for tally in tallies:
+        expected.update(tally.expected)
+        for subfield in tally.expected:
+            correct[subfield] += tally.correct[subfield]
+    fates = ((tally.right, tally.wrong, tally.missing, tally.extra) for tally in tallies)
     right, wrong, missing, extra = map(sum, zip(*fates, strict=True))
     return RecordCounts(right, wrong, missing, extra, dict(expected), dict(correct))
 
 
 def _count_gaps(change: Change, risen: Collection[str]) -> dict[str, GapCount]:
+    """By kind, the gaps now and on record. `risen` has the kinds that really rose."""
     return {
         kind: GapCount(
             float(total(flags.now.values())),
@@ -166,7 +227,10 @@ def _count_faults(change: Change) -> dict[str, int]:
 
 
 def _mean_lengths(change: Change) -> tuple[float, float] | None:
-    """Of the lock's answers and of the new ones, in characters: not every script has spaces."""
+    """The mean lengths of the lock's free text and of the new one.
+
+    They are in characters, since not every script has spaces.
+    """
 
     def length(answers: Sequence[Any] | None) -> float:
         return fmean([len(each) for each in answers or () if isinstance(each, str)] or [0])
@@ -178,7 +242,9 @@ def _mean_lengths(change: Change) -> tuple[float, float] | None:
         for old, new in zip(change.before, change.now.answers, strict=False)
     ]
     pairs = [pair for pair in pairs if all(pair)]
-    return (fmean(each[0] for each in pairs), fmean(each[1] for each in pairs)) if pairs else None
+    if not pairs:
+        return None
+    return fmean(old for old, _ in pairs), fmean(new for _, new in pairs)
 
 
 def _find_pattern(change: Change, ids: Sequence[str]) -> Pattern | None:
@@ -199,42 +265,8 @@ def _find_pattern(change: Change, ids: Sequence[str]) -> Pattern | None:
     return Pattern(len(ids), confusions)
 
 
-def suspect_labels(change: Change) -> list[str]:
-    """The cases in which every run, recorded ones too, gives one answer, and that answer fails."""
-    checks, table, before = change.rule.checks, change.with_reruns, change.before
-    is_against_label = [not check.whole_output for check in checks]
-
-    def was_rejected(grade: Grade) -> bool:
-        return not grade.passed and grade.score is not None and is_against_label[grade.check]
-
-    found = []
-    for at in map(table.positions.__getitem__, change.now.failing):
-        if not all(map(was_rejected, table.grades[at])) or (before and 1 in before.credits[at]):
-            continue
-        answers = [*(table.answers[at] or ())]
-        if before and len(set(is_against_label)) == 1:
-            answers += before.answers[at] or ()
-        elif before:
-            answers += answers_by_run(change.name, change.rule, before[table.ids[at]])
-        if _agree(answers):
-            found.append(table.ids[at])
-    return found
-
-
-def suspect_labels_on_record(name: str, rule: FieldRule, table: FieldTable) -> list[str]:
-    """The same from a lock's own runs, if it keeps their answers."""
-    if rule.main_check.whole_output:
-        return []
-    rows = (table[case_id] for case_id in table.failing)
-    return [
-        row.id
-        for row in rows
-        if 1 not in row.credits and _agree(answers := answers_by_run(name, rule, row))
-        if digest(answers[0]) != row.label
-    ]
-
-
 def _agree(answers: Sequence[Any]) -> bool:
+    """Whether there are several answers, and all are one and the same value."""
     if len(answers) < 2 or or_missing(answers[0]) is MISSING:
         return False
     return len(set(map(identity, answers))) == 1

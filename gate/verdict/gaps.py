@@ -32,20 +32,19 @@ class Flags(NamedTuple):
 
     @property
     def totals(self) -> tuple[Fraction, Fraction]:
-        """Before and now, in the cases that both tell about."""
+        """The count of gaps before and now, in the cases that both tell about."""
         return total(self.before.values()), total(self.now[i] for i in self.before)
 
     @property
     def risen(self) -> list[str]:
+        """The cases that have the gap more often than on record."""
         return [i for i, runs in self.before.items() if mean(self.now[i]) > mean(runs)]
 
     @property
     def as_credits(self) -> tuple[list[Credits], list[Credits]]:
         """The recorded and the new runs, with a gap as a failure."""
-        before, now = (
-            [tuple(1 - flag for flag in side[case_id]) for case_id in self.before]
-            for side in (self.before, self.now)
-        )
+        before = [tuple(1 - flag for flag in runs) for runs in self.before.values()]
+        now = [tuple(1 - flag for flag in self.now[case_id]) for case_id in self.before]
         return before, now
 
     def p_value(self) -> float:
@@ -58,15 +57,37 @@ def total(flags: Iterable[Credits]) -> Fraction:
 
 
 def find_gaps(change: Change) -> dict[str, Flags]:
-    """By kind, for the kinds that occur."""
-    found = {}
+    """A field's flags, for each kind of gap that occurs."""
+    by_kind = {}
     for kind in _WORDS:
         if kind == "unlabelled" and change.rule.unlabelled is not None:
             continue
         flagged = {*_flagged(change.now, kind), *_flagged(change.before, kind)}
         if now := _flags(change.now, kind, flagged):
-            found[kind] = Flags(now, _flags(change.before, kind, set(now)))
-    return found
+            by_kind[kind] = Flags(now, _flags(change.before, kind, set(now)))
+    return by_kind
+
+
+def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
+    """By field and kind, a failure message for each count that rose beyond chance."""
+    messages: dict[str, dict[str, str]] = {change.name: {} for change in changes}
+    for count in _risen_in_first_runs(_counts(changes)):
+        if not count.change.can_rerun or count.has_lasted:
+            before, now = map(float, count.flags.totals)
+            message = f"{_WORDS[count.kind]} rose from {before:.4g} to {now:.4g}"
+            messages[count.change.name][count.kind] = message
+    return messages
+
+
+def cases_for_gaps(changes: Sequence[Change], is_shard: bool) -> list[str]:
+    """The cases of which a count that seems to have risen needs one more run."""
+    counts = _counts(changes)
+    risen = suspected = _risen_in_first_runs(counts)
+    if is_shard:  # it sees only its own part of a rise
+        suspected = [count for count in counts if count.flags.p_value() <= _DOUBTFUL]
+    ids = [case_id for count in suspected for case_id in count.lacking_reruns()]
+    ids = ids or [case_id for count in risen for case_id in count.lacking_reruns_of_all()]
+    return list(dict.fromkeys(ids))
 
 
 def _flagged(table: FieldTable, kind: str) -> list[str]:
@@ -79,7 +100,7 @@ def _flagged(table: FieldTable, kind: str) -> list[str]:
 
 
 def _flags(table: FieldTable, kind: str, ids: set[str]) -> dict[str, Credits]:
-    """Of those of these cases that the table tells about."""
+    """By case, 1 for each run that has this gap, for those of `ids` that the table tells about."""
     if not ids:
         return {}
     if kind == "unlabelled":
@@ -101,6 +122,7 @@ class _Count:
 
     @property
     def has_lasted(self) -> bool:
+        """Whether the rise shows in the reruns too."""
         return self.rerun_p <= statistics.STRICT and self.exceeds_tolerance(self._rerun_flags)
 
     def exceeds_tolerance(self, flags: Flags) -> bool:
@@ -113,7 +135,7 @@ class _Count:
 
     @cached_property
     def _rerun_flags(self) -> Flags:
-        """A case that was not rerun enters with its first run."""
+        """The flags of the reruns. A case that was not rerun enters with its first run."""
         change, kind = self.change, self.kind
         ids = {*self.flags.before, *_flagged(change.reruns, kind)}
         reruns = {i: runs[:_RERUNS] for i, runs in _flags(change.reruns, kind, ids).items()}
@@ -124,7 +146,7 @@ class _Count:
         return self._with_fewer_reruns(_RERUNS, list(self.flags.before))
 
     def lacking_reruns_of_all(self) -> list[str]:
-        """A rise that strikes other cases in each run shows only if all are rerun."""
+        """The cases that need another run, in case the gap strikes other cases in each run."""
         if self.rerun_p <= statistics.STRICT:
             return []
         now = self.change.now
@@ -148,25 +170,3 @@ def _counts(changes: Sequence[Change]) -> list[_Count]:
 def _risen_in_first_runs(counts: Sequence[_Count]) -> list[_Count]:
     real = statistics.significant({n: each.flags.p_value() for n, each in enumerate(counts)})
     return [c for n, c in enumerate(counts) if n in real and c.exceeds_tolerance(c.flags)]
-
-
-def risen_gaps(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
-    """By field and kind, a failure message for each count that rose beyond chance."""
-    found: dict[str, dict[str, str]] = {change.name: {} for change in changes}
-    for each in _risen_in_first_runs(_counts(changes)):
-        if not each.change.can_rerun or each.has_lasted:
-            before, now = map(float, each.flags.totals)
-            said = f"{_WORDS[each.kind]} rose from {before:.4g} to {now:.4g}"
-            found[each.change.name][each.kind] = said
-    return found
-
-
-def cases_for_gaps(changes: Sequence[Change], is_shard: bool) -> list[str]:
-    """The cases of which a count that seems to have risen needs one more run."""
-    counts = _counts(changes)
-    risen = suspected = _risen_in_first_runs(counts)
-    if is_shard:  # it sees only its own part of a rise
-        suspected = [each for each in counts if each.flags.p_value() <= _DOUBTFUL]
-    ids = [case_id for each in suspected for case_id in each.lacking_reruns()]
-    ids = ids or [case_id for each in risen for case_id in each.lacking_reruns_of_all()]
-    return list(dict.fromkeys(ids))

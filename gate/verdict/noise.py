@@ -22,15 +22,17 @@ from gate.core.grades import Credit
 from gate.core.table import Credits, FieldTable, is_flaky, mean
 from gate.core.values import as_fraction
 from gate.verdict import statistics
-from gate.verdict.change import Change, direction
+from gate.verdict.change import Baseline, Change, direction
 
 _FLUKE_LEVEL = 0.003  # the chance that a check takes a flaky case for a broken one
-_FEWEST_RUNS, _MOST_RUNS = 4, 20  # in which a case must disagree with the lock to be broken
+_FEWEST_RUNS = 4  # in which a case must disagree with the lock to be broken
+_MOST_RUNS = 20
 _ASSUMED_FLAKY_SHARE = 0.1  # of cells that were recorded once, and so cannot show it
-_SPARE = 10  # more broken cases are rerun at a time than the verdict needs, to show in the report
+_SPARE = 10  # broken cases that are rerun beyond those the verdict needs, to show in the report
 
 # The p-values at which a low total is worth more calls. They are divided between the fields.
-_LOW, _LOW_AT_MOST = 0.8, 0.25  # of the first run; the flaky cases are then rerun
+_LOW = 0.8  # of the first run; the flaky cases are then rerun
+_LOW_AT_MOST = 0.25  # however few the fields are
 _FLAKY_RERUNS = 2
 _DOUBTFUL = 0.12  # with those reruns; every case is then run afresh
 # After each fresh run: the p-value at which the drop is real, and the one above which it is not.
@@ -38,6 +40,8 @@ _STAGES = ((0.0, 0.5), (0.002, 0.5), (0.005, 0.3), (0.09, 0.09))
 
 
 class NoiseTest(NamedTuple):
+    """The outcome of one field's test."""
+
     drop: str | None = None  # a failure message, if the field really fell
     untested: str | None = None  # why noise could excuse nothing
     p_value: float | None = None  # of the total, if that decided
@@ -54,42 +58,51 @@ class NoiseTests:
         self._changes = changes
         tested = [c for c in changes if not (_why_untested(c) or is_paired(c))]
         tables = [whole_lock[c.name] if whole_lock else c.before for c in tested]
-        flukes = _Flukes(tables, any(c.can_rerun for c in tested))
+        flukes = _Flukes(tables, expects_some=any(c.can_rerun for c in tested))
         self._streaks = {c.name: _Streaks(c, flukes) for c in tested}
         self._totals = {c.name: _Total(c, len(tested)) for c in tested}
 
     def results(self) -> dict[str, NoiseTest]:
-        recorded = {n: t.first_p for n, t in self._totals.items() if not t.change.can_rerun}
+        """The outcome for each field, by name."""
+        without_reruns = {
+            name: total.first_p
+            for name, total in self._totals.items()
+            if not total.change.can_rerun
+        }
         paired = {c.name: _sign_test(c) for c in self._changes if is_paired(c)}
-        real = statistics.significant(recorded) | statistics.significant(paired)
+        real = statistics.significant(without_reruns) | statistics.significant(paired)
 
         def result(change: Change) -> NoiseTest:
-            name, shortfall = change.name, change.shortfall(change.now.accuracy)
+            name = change.name
+            shortfall = change.shortfall(change.now.accuracy)
+            real_shortfall = shortfall if name in real else None
             if name in paired:
-                return NoiseTest(shortfall if name in real else None, p_value=paired[name])
+                return NoiseTest(real_shortfall, p_value=paired[name])
             if name not in self._totals:
                 return NoiseTest(shortfall, untested=_why_untested(change))
             if broken := self._streaks[name].drop():
                 return NoiseTest(shortfall or broken)
             if change.can_rerun:
                 return self._totals[name].result()
-            drop = shortfall if name in real else None
-            return NoiseTest(drop, p_value=recorded[name], is_of_first_runs=True)
+            return NoiseTest(real_shortfall, p_value=without_reruns[name], is_of_first_runs=True)
 
         return {change.name: result(change) for change in self._changes}
 
     def unsettled_cases(self, is_shard: bool) -> list[str]:
         """The cases that may be broken or fixed, and of which one more run could matter."""
-        ids = (i for each in self._streaks.values() for i in each.unsettled(is_shard))
+        ids = (i for streaks in self._streaks.values() for i in streaks.unsettled(is_shard))
         return list(dict.fromkeys(ids))
 
     def is_any_broken(self) -> bool:
         """Whether a field is red for cases that broke outright."""
-        return any(each.drop() for each in self._streaks.values())
+        return any(streaks.drop() for streaks in self._streaks.values())
 
     def cases_for_totals(self) -> list[str]:
         """The cases of which a low total needs one more run."""
-        return next(filter(None, (each.wanted_reruns() for each in self._totals.values())), [])
+        for total in self._totals.values():
+            if ids := total.wanted_reruns():
+                return ids
+        return []
 
 
 def has_broken_cases(change: Change) -> bool:
@@ -109,15 +122,15 @@ def _sign_test(change: Change) -> float:
 
 
 def _why_untested(change: Change) -> str | None:
-    before, baseline = change.before, change.rule.baseline
-    if not before:
+    """Why a field's drop cannot be told from noise, or None if it can."""
+    if not change.before:
         return "no runs are on record; `gate baseline` records them"
-    if not change.can_rerun and max(map(len, before.tally)) == 1:
+    if not change.can_rerun and max(map(len, change.before.tally)) == 1:
         return (
             "one recorded run cannot show it. If outputs vary, record several, with `repeat` "
             "numbers as `gate run --repeats 5` writes them"
         )
-    if baseline is None or as_fraction(baseline) != before.as_baseline:
+    if not Baseline(change.rule, change.before).is_recorded:
         return "`baseline` is not the lock's figure; `gate baseline --from-lock` restores it"
     return None
 
@@ -133,7 +146,8 @@ class _Flukes:
     def __init__(self, tables: Sequence[FieldTable], expects_some: bool = False) -> None:
         """With `expects_some`, a lock that shows no flaky cell is taken to hide two."""
         self._cells: Counter[int] = Counter()  # by their number of recorded runs
-        flaky = self._first_failures = 0.0
+        self._first_failures = 0.0  # how many cells should fail for the first time in a new run
+        flaky = 0.0
         for credits, n in (entry for table in tables for entry in table.tally.items()):
             runs = len(credits)
             self._cells[runs] += n
@@ -148,7 +162,10 @@ class _Flukes:
 
     def at_most(self, runs: int) -> int:
         """How many cases may disagree with the lock in so many runs by chance."""
-        chances = (n / ((r + runs + 1) * math.comb(r + runs, r)) for r, n in self._cells.items())
+        chances = (
+            cells / ((recorded + runs + 1) * math.comb(recorded + runs, recorded))
+            for recorded, cells in self._cells.items()
+        )
         expected = self._flaky_share * sum(chances)
         if runs == 1:
             expected = max(expected, self._first_failures)
@@ -170,7 +187,9 @@ class _Streak(NamedTuple):
 
 
 def _streak(case_id: str, runs: Credits, recorded: Credits) -> _Streak | None:
-    if not (way := direction(runs[0], recorded)):
+    """A case's streak, or None if its first new run agrees with the record."""
+    way = direction(runs[0], recorded)
+    if not way:
         return None
     streak = list(takewhile(lambda credit: direction(credit, recorded) == way, runs))
     nearest = max(streak) if way < 0 else min(streak)
@@ -178,12 +197,13 @@ def _streak(case_id: str, runs: Credits, recorded: Credits) -> _Streak | None:
 
 
 def _lasting(streaks: Sequence[_Streak], runs: int) -> list[_Streak]:
-    return [each for each in streaks if each.length >= runs]
+    """The streaks that have lasted so many runs."""
+    return [streak for streak in streaks if streak.length >= runs]
 
 
 def _unrefuted(streaks: Sequence[_Streak], runs: int) -> list[_Streak]:
-    """Those that have lasted so many runs, or still may."""
-    return [each for each in streaks if each.length >= runs or each.is_open]
+    """The streaks that have lasted so many runs, or still may."""
+    return [streak for streak in streaks if streak.length >= runs or streak.is_open]
 
 
 class _Streaks:
@@ -194,16 +214,18 @@ class _Streaks:
     """
 
     def __init__(self, change: Change, flukes: _Flukes) -> None:
-        self._change, self._flukes = change, flukes
+        self._change = change
+        self._flukes = flukes
         table = change.with_reruns
-        runs = zip(table.ids, table.credits, change.before.credits, strict=True)
-        streaks = [
-            streak
-            for case_id, now, before in runs
+        streaks = []
+        for case_id, now, before in zip(
+            table.ids, table.credits, change.before.credits, strict=True
+        ):
             # Partial credit that varies on record may stray from it for a run or two.
-            if now[0] not in before and (change.can_rerun or not is_flaky(before))
-            if (streak := _streak(case_id, now, before))
-        ]
+            if now[0] in before or (is_flaky(before) and not change.can_rerun):
+                continue
+            if streak := _streak(case_id, now, before):
+                streaks.append(streak)
         self._fell = sorted((s for s in streaks if s.step < 0), key=lambda s: s.step)  # worst first
         self._rose = [s for s in streaks if s.step > 0]
 
@@ -232,7 +254,8 @@ class _Streaks:
                 return []
             return [s.id for s in (*falling[: 2 * _SPARE], *rising)]
 
-        broke, limit = _lasting(self._fell, needed), self._change.rule.max_broken
+        limit = self._change.rule.max_broken
+        broke = _lasting(self._fell, needed)
         settled = [*broke, *_lasting(self._rose, needed)]
         may_pass_limit = limit is not None and len(broke) <= limit < len(broke) + len(falling)
         if self._proven_drop or not (self._is_too_many([*settled, *falling]) or may_pass_limit):
@@ -258,12 +281,12 @@ class _Streaks:
         return self._drop_after(flukes.runs_needed, 0)
 
     def _drop_after(self, runs: int, flukes: int) -> str | None:
-        """A failure message if too many broke for so many runs, even were the worst `flukes`."""
+        """A failure message if too many broke for so many runs, without the worst `flukes`."""
         broke, fixed = _lasting(self._fell, runs), _unrefuted(self._rose, runs)
         if not self._is_too_many([*broke[flukes:], *fixed]):
             return None
-        said = f"{count(len(broke), 'steady case')} broke outright"
-        return f"{said}, against {len(fixed)} fixed" if fixed else said
+        message = f"{count(len(broke), 'steady case')} broke outright"
+        return f"{message}, against {len(fixed)} fixed" if fixed else message
 
     def _is_too_many(self, streaks: Sequence[_Streak]) -> bool:
         """Whether these changes alone take the recorded accuracy below what the rule allows."""
@@ -280,10 +303,11 @@ class _Total:
     """
 
     def __init__(self, change: Change, tested_fields: int) -> None:
-        self.change, self._tested_fields = change, tested_fields
+        self.change = change
+        self._tested_fields = tested_fields
 
     def result(self) -> NoiseTest:
-        """If the fresh runs that it needs were not made, the first run decides, strictly."""
+        """The outcome. If the fresh runs that it needs were not made, the first run decides."""
         if self._result:
             return self._result
         is_real = not self._fresh_runs and self._is_significant(self.first_p, statistics.STRICT)
@@ -291,6 +315,7 @@ class _Total:
         return NoiseTest(drop, p_value=self.first_p, is_of_first_runs=True)
 
     def wanted_reruns(self) -> list[str]:
+        """The cases to run once more: first the flaky ones, and then all."""
         change = self.change
         if not self._is_low:
             return []
@@ -302,6 +327,7 @@ class _Total:
 
     @cached_property
     def first_p(self) -> float:
+        """The p-value of the first runs."""
         return statistics.p_value(self.change.pairs)
 
     def _is_significant(self, p_value: float, level: float) -> bool:
@@ -309,27 +335,33 @@ class _Total:
 
     @cached_property
     def _is_low(self) -> bool:
+        """Whether the first runs' total is low enough to be worth more calls."""
         if not self.change.shortfall(self.change.now.accuracy):
             return False
         return self.first_p <= _LOW_AT_MOST and self._is_significant(self.first_p, _LOW)
 
     @cached_property
     def _result(self) -> NoiseTest | None:
-        """None while it takes another fresh run to tell."""
-        change = self.change
+        """The outcome, or None while it takes another fresh run to tell."""
         if not self._is_low:
             return NoiseTest(p_value=self.first_p, is_of_first_runs=True)
         p = self._p_with_flaky_reruns()
         if not self._is_significant(p, _DOUBTFUL):
             return NoiseTest(p_value=p)
-        if len(change.shards) > 1:  # each shard made fresh runs only if its own total was low
-            runs = zip(self._fresh, change.now.credits, strict=True)
-            drop, p = self._test([fresh or first for fresh, first in runs])
-            is_real = self._is_significant(p, statistics.STRICT)
-            return NoiseTest(drop if is_real else None, p_value=p)
+        return self._result_of_shards() if len(self.change.shards) > 1 else self._result_by_stage()
+
+    def _result_of_shards(self) -> NoiseTest:
+        """The outcome of one strict test. A shard made fresh runs only if its own total was low."""
+        runs = zip(self._fresh, self.change.now.credits, strict=True)
+        drop, p = self._test([fresh or first for fresh, first in runs])
+        is_real = self._is_significant(p, statistics.STRICT)
+        return NoiseTest(drop if is_real else None, p_value=p)
+
+    def _result_by_stage(self) -> NoiseTest | None:
+        """The outcome at the first fresh run after which the test is clear, if there is one yet."""
         for number, (real, unreal) in enumerate(_STAGES[: self._fresh_runs], 1):
-            drop, p = self._test([own[:number] for own in self._fresh])
-            if change.before.usual_runs == 1:  # no fresh run can show that the lock was lucky
+            drop, p = self._test([runs[:number] for runs in self._fresh])
+            if self.change.before.usual_runs == 1:  # no fresh run can show that the lock was lucky
                 real = min(real, statistics.STRICT)
             if number > 1 and p <= real:
                 return NoiseTest(drop, p_value=p)
@@ -339,17 +371,21 @@ class _Total:
 
     def _p_with_flaky_reruns(self) -> float:
         """The p-value of the first run together with the flaky cases' first reruns."""
-        before, now, every = self.change.before, self.change.now, self.change.with_reruns
+        change = self.change
+        cases = zip(
+            change.before.credits, change.now.credits, change.with_reruns.credits, strict=True
+        )
         credits = [
-            own[: len(first) + _FLAKY_RERUNS] if is_flaky(recorded) else first
-            for recorded, first, own in zip(before.credits, now.credits, every.credits, strict=True)
+            all_runs[: len(first) + _FLAKY_RERUNS] if is_flaky(recorded) else first
+            for recorded, first, all_runs in cases
         ]
-        return statistics.p_value(statistics.paired_runs(before.credits, credits))
+        return statistics.p_value(statistics.paired_runs(change.before.credits, credits))
 
     @cached_property
     def _fresh(self) -> list[Credits]:
         """Each case's reruns, as far as every case of its shard has as many."""
-        change, fresh = self.change, dict[str, Credits]()
+        change = self.change
+        fresh: dict[str, Credits] = {}
         reruns = dict(zip(change.reruns.ids, change.reruns.credits, strict=True))
         for shard in change.shards or [change.now.ids]:
             ids = [case_id for case_id in shard if case_id in change.now]
@@ -359,6 +395,7 @@ class _Total:
 
     @cached_property
     def _fresh_runs(self) -> int:
+        """How many fresh runs every case has."""
         return min(map(len, self._fresh))
 
     def _test(self, credits: list[Credits]) -> tuple[str | None, float]:

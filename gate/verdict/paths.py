@@ -25,32 +25,25 @@ def fallen_paths(changes: Sequence[Change]) -> dict[str, dict[str, str]]:
     """By field and path, a failure message for each accuracy that fell beyond chance."""
     p_values, messages = {}, {}
     for change in changes:
-        faults = _faults(change) if change.before and change.rule.baseline is not None else {}
-        leaves = _leaves(change) if faults else {}
-        for path, cases in faults.items():
-            varying = [(old, new) for old, new in cases.values() if len({*old, *new}) > 1]
-            if not varying:
-                continue
-            key = change.name, path
-            before, now = zip(*varying, strict=True)
-            p_values[key] = statistics.p_value(statistics.paired_runs(before, now))
-            falls = [fmean(old) - fmean(new) for old, new in varying]
-            if sum(falls) > float(change.allowed_fall) * len({*cases, *leaves.get(path, ())}):
-                worse = count(sum(fall > 0 for fall in falls), "case")
-                messages[key] = f"the path {to_json(path)} fell in {worse}"
-    found: dict[str, dict[str, str]] = {change.name: {} for change in changes}
-    for name, path in sorted(statistics.significant(p_values, statistics.STRICT) & messages.keys()):
-        found[name][path] = messages[name, path]
-    return found
+        for path, p_value, message in _test_paths(change):
+            p_values[change.name, path] = p_value
+            messages[change.name, path] = message
+    fallen: dict[str, dict[str, str]] = {change.name: {} for change in changes}
+    for name, path in sorted(statistics.significant(p_values, statistics.STRICT)):
+        if message := messages[name, path]:
+            fallen[name][path] = message
+    return fallen
 
 
 def by_path(change: Change, fallen: Sequence[str]) -> dict[str, PathSlice]:
-    """Each case that has the path weighs the same."""
-    faults, slices = _faults(change), {}
+    """A document's figures for each path. Each case that has the path weighs the same."""
+    faults = _faults(change)
+    slices = {}
     for path, leaves in sorted(_leaves(change).items()):
         cases = faults.get(path, {})
         total = len({*cases, *leaves})
-        lost_before, lost = (sum(1 - fmean(runs[n]) for runs in cases.values()) for n in (0, 1))
+        lost_before = sum(1 - fmean(old) for old, _ in cases.values())
+        lost = sum(1 - fmean(new) for _, new in cases.values())
         slices[path] = PathSlice(
             total,
             1 - lost / total,
@@ -61,15 +54,34 @@ def by_path(change: Change, fallen: Sequence[str]) -> dict[str, PathSlice]:
     return slices
 
 
+def _test_paths(change: Change) -> Iterator[tuple[str, float, str | None]]:
+    """Each path that moved, its p-value, and a message if it fell by more than the rule allows."""
+    if not change.before or change.rule.baseline is None:
+        return
+    faults = _faults(change)
+    leaves = _leaves(change) if faults else {}
+    for path, cases in faults.items():
+        varying = [(old, new) for old, new in cases.values() if len({*old, *new}) > 1]
+        if not varying:
+            continue
+        before, now = zip(*varying, strict=True)
+        falls = [fmean(old) - fmean(new) for old, new in varying]
+        message = None
+        if sum(falls) > float(change.allowed_fall) * len({*cases, *leaves.get(path, ())}):
+            worse = count(sum(fall > 0 for fall in falls), "case")
+            message = f"the path {to_json(path)} fell in {worse}"
+        yield path, statistics.p_value(statistics.paired_runs(before, now)), message
+
+
 def _leaves(change: Change) -> dict[str, dict[str, list[LeafCounts]]]:
     """By path and case, the counts of each run."""
-    found: dict[str, dict[str, list[LeafCounts]]] = defaultdict(lambda: defaultdict(list))
+    leaves: dict[str, dict[str, list[LeafCounts]]] = defaultdict(lambda: defaultdict(list))
     if any(check.grader == "document" for check in change.rule.checks):
         for case_id, grades in zip(change.now.ids, change.now.grades, strict=True):
             for grade in grades:
                 for path, counts in (grade.leaves or {}).items():
-                    found[path][case_id].append(counts)
-    return found
+                    leaves[path][case_id].append(counts)
+    return leaves
 
 
 def _faults(change: Change) -> dict[str, dict[str, statistics.Runs]]:
@@ -83,21 +95,23 @@ def _faults(change: Change) -> dict[str, dict[str, statistics.Runs]]:
         for path, counts in (grade.leaves or {}).items()
         if counts.right < counts.total
     }
-    found: dict[str, dict[str, statistics.Runs]] = defaultdict(dict)
+    faults: dict[str, dict[str, statistics.Runs]] = defaultdict(dict)
     for row, recorded in zip(change.now, change.before or change.now, strict=True):
         # A case that was rerun is judged on its reruns, as its first run may have been a fluke.
-        old, new = _compared_runs(recorded), _compared_runs(change.reruns.get(row.id) or row)
+        new = _compared_runs(change.reruns.get(row.id) or row)
+        old = _compared_runs(recorded)
         if old and new:
             # The other cases' paths come last: they name what only the recorded answer invented.
             names = chain(*(grade.leaves or () for grade in row.grades), _paths(row.label), faulty)
             for key, path in _named({*chain(*old, *new)}, names, change.cases[row.id]):
-                before, now = (tuple(run.get(key, 1.0) for run in runs) for runs in (old, new))
-                found[path][row.id] = before, now
-    return found
+                before = tuple(run.get(key, 1.0) for run in old)
+                now = tuple(run.get(key, 1.0) for run in new)
+                faults[path][row.id] = before, now
+    return faults
 
 
 def _compared_runs(row: Row) -> list[PathScores]:
-    """Without the runs that gave no document, which say nothing of any one path."""
+    """Each run's scores by path, but for runs that gave no document and so fault no one path."""
     runs = zip(row.paths or [{}] * len(row.credits), row.credits, strict=True)
     return [scores for scores, credit in runs if scores or credit]
 

@@ -11,7 +11,8 @@ from gate.verdict.change import Change, kept_answers
 
 # The share of honest answers that the graders reject. It varies with the style of writing, as a
 # beta distribution with this concentration does.
-_ERROR_RATE, _CONCENTRATION = 0.05, 40
+_ERROR_RATE = 0.05
+_CONCENTRATION = 40
 
 
 def allowed_failures(reworded: int) -> int:
@@ -22,7 +23,7 @@ def allowed_failures(reworded: int) -> int:
 
 
 def is_doubtful(grade: Grade) -> bool:
-    """Whether a model failed this text. What a rule is sure of, as a wrong number, scores 0."""
+    """Whether a model failed this text. A fault that is certain, as a wrong number is, scores 0."""
     return not grade.passed and grade.fault is not None and bool(grade.score)
 
 

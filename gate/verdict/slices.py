@@ -32,6 +32,8 @@ class _Alike(NamedTuple):
 
 
 class _Class(NamedTuple):
+    """The cases that expect one class, by their place in the table, and how it fares."""
+
     rows: set[int]
     recall: Fraction
     precision: Fraction | None  # None if it is never given as an answer
@@ -39,21 +41,24 @@ class _Class(NamedTuple):
 
 def below_floors(change: Change) -> list[str]:
     """A failure message for each tag or class that is below its floor."""
-    rule, reasons = change.rule, []
+    rule = change.rule
+    reasons = []
     if rule.min_by_tag:
         shares = {tag: _accuracy(change.now, rows) for tag, rows in _tagged(change).items()}
         reasons += _below("accuracy on the tag", shares, rule.min_by_tag)
     if rule.min_recall or rule.min_precision:
-        classes = _classes(change).items()
-        reasons += _below("recall of", {n: c.recall for n, c in classes}, rule.min_recall)
-        precision = {name: each.precision or Fraction() for name, each in classes}
+        classes = _classes(change)
+        recall = {name: each.recall for name, each in classes.items()}
+        precision = {name: each.precision or Fraction() for name, each in classes.items()}
+        reasons += _below("recall of", recall, rule.min_recall)
         reasons += _below("precision of", precision, rule.min_precision)
     if rule.member_floors and (members := count_members(change)):
         for kind, floor in rule.member_floors.items():
-            share = getattr(members, measure := kind.removeprefix("min_"))
+            measure = kind.removeprefix("min_")
+            share = getattr(members, measure)
             if share < floor:
-                said = below(Fraction(share), "the minimum", as_fraction(floor))
-                reasons.append(f"{measure} over all members: {said}")
+                message = below(Fraction(share), "the minimum", as_fraction(floor))
+                reasons.append(f"{measure} over all members: {message}")
     return reasons
 
 
@@ -66,21 +71,64 @@ def count_members(change: Change) -> Members | None:
     table = change.now
     for label, answers, grades in zip(table.labels, table.answers, table.grades, strict=True):
         for answer, grade in zip(answers or (), grades, strict=True):
-            own = grade.members or _uncompared_members(check, label, or_missing(answer), grade)
-            right, expected, given = right + own.right, expected + own.expected, given + own.given
+            members = grade.members or _uncompared_members(check, label, or_missing(answer), grade)
+            right += members.right
+            expected += members.expected
+            given += members.given
     return Members(right, expected, given)
 
 
+def by_tag(change: Change) -> dict[str, TagSlice]:
+    """A field's accuracy on each tag, now and on record."""
+    return {
+        tag: TagSlice(len(rows), float(_accuracy(change.now, rows)), _before(change, rows))
+        for tag, rows in _tagged(change).items()
+    }
+
+
+def by_class(change: Change) -> dict[str, ClassSlice]:
+    """A field's precision and recall for each class; none if its labels are no classes."""
+    rule = change.rule
+    if not (rule.min_recall or rule.min_precision or _has_classes(change)):
+        return {}
+    return {
+        name: ClassSlice(
+            len(rows),
+            None if precision is None else float(precision),
+            float(recall),
+            # A list's credit does not say which members it found.
+            _before(change, rows) if traits.is_categorical(rule.main_check) else None,
+        )
+        for name, (rows, recall, precision) in _classes(change).items()
+    }
+
+
+def floor_of(floors: Floors, name: str) -> float:
+    """The floor on a tag or class: its own, or else that of `*`."""
+    return floors.get(name, floors.get("*", 0))
+
+
+def expected_classes(check: Grader, expected: Any) -> dict[Hashable, Any]:
+    """The classes that a label names, each under the key by which the grader compares it."""
+    return {
+        key: value
+        for answer in check.acceptable(expected)
+        for key, value in traits.classes(check, answer).items()
+    }
+
+
+def wanted_classes(check: Grader, expected: Any, got: Mapping[Hashable, Any]) -> list[Hashable]:
+    """The keys of the classes in that acceptable answer which is nearest to the one given."""
+    answers = (traits.classes(check, each) for each in check.acceptable(expected))
+    return list(max(answers, key=lambda classes: len(classes.keys() & got.keys())))
+
+
 def _uncompared_members(check: Grader, label: Any, answer: Any, grade: Grade) -> Members:
-    """Of a run that was graded as a whole: one that is blank, unreadable or of another type."""
+    """The members of a run that was graded as a whole: a blank, unreadable or mistyped answer."""
     given = traits.member_count(check, answer)
     if grade.passed:
         return Members(given, given, given)
     return Members(0, min(traits.member_count(check, a) for a in check.acceptable(label)), given)
-
-
-def floor_of(floors: Floors, name: str) -> float:
-    return floors.get(name, floors.get("*", 0))
 
 
 def _below(what: str, shares: Mapping[str, Fraction], floors: Floors) -> list[str]:
@@ -101,49 +149,14 @@ def _before(change: Change, rows: Iterable[int]) -> float | None:
 
 
 def _tagged(change: Change) -> dict[str, list[int]]:
-    rows, positions = defaultdict(list), change.now.positions
+    """By tag, the places in the table of the cases that have it."""
+    rows = defaultdict(list)
+    positions = change.now.positions
     for case in change.cases.values():
         if case.tags and case.id in positions:
             for tag in case.tags:
                 rows[tag].append(positions[case.id])
     return dict(sorted(rows.items()))
-
-
-def by_tag(change: Change) -> dict[str, TagSlice]:
-    return {
-        tag: TagSlice(len(rows), float(_accuracy(change.now, rows)), _before(change, rows))
-        for tag, rows in _tagged(change).items()
-    }
-
-
-def by_class(change: Change) -> dict[str, ClassSlice]:
-    rule = change.rule
-    if not (rule.min_recall or rule.min_precision or _has_classes(change)):
-        return {}
-    return {
-        name: ClassSlice(
-            len(rows),
-            None if precision is None else float(precision),
-            float(recall),
-            # A list's credit does not say which members it found.
-            _before(change, rows) if traits.is_categorical(rule.main_check) else None,
-        )
-        for name, (rows, recall, precision) in _classes(change).items()
-    }
-
-
-def expected_classes(check: Grader, expected: Any) -> dict[Hashable, Any]:
-    return {
-        k: v
-        for answer in check.acceptable(expected)
-        for k, v in traits.classes(check, answer).items()
-    }
-
-
-def wanted_classes(check: Grader, expected: Any, got: Mapping[Hashable, Any]) -> list[Hashable]:
-    """Of several acceptable answers, the one nearest to what was given stands for the case."""
-    answers = (traits.classes(check, each) for each in check.acceptable(expected))
-    return list(max(answers, key=lambda classes: len(classes.keys() & got.keys())))
 
 
 def _has_classes(change: Change) -> bool:
@@ -158,39 +171,48 @@ def _has_classes(change: Change) -> bool:
 
 
 def _classes(change: Change) -> dict[str, _Class]:
+    """Each class that a label names, by its spelling."""
     table, check = change.now, change.rule.main_check
-    floored = change.rule.min_recall | change.rule.min_precision
     groups = _alike(table)
-    names: dict[Hashable, str] = {}  # the spelling that a floor uses, or else the first
-    for group in groups:
-        for key, value in expected_classes(check, group.label).items():
-            if key not in names or (floored and as_text(value) in floored):
-                names[key] = as_text(value)
+    names = _class_names(change, groups)
     # Each case weighs the same, however often it was run.
     sizes = set(map(len, table.tally))
-    whole = math.lcm(*sizes)
-    wanted, given, found = (Counter[str]() for _ in range(3))
+    case_weight = math.lcm(*sizes)
+    wanted: Counter[str] = Counter()
+    answered: Counter[str] = Counter()
+    right: Counter[str] = Counter()
     rows: dict[str, set[int]] = defaultdict(set)
     for group in groups:
         weight = len(group.rows)
         if len(sizes) > 1:
-            weight = sum(whole // len(table.credits[row]) for row in group.rows)
+            weight = sum(case_weight // len(table.credits[row]) for row in group.rows)
         got = {} if or_missing(group.answer) is MISSING else traits.classes(check, group.answer)
         for key in wanted_classes(check, group.label, got):
             wanted[names[key]] += weight
             rows[names[key]].update(group.rows)
             if key in got:
-                found[names[key]] += weight
+                right[names[key]] += weight
         for key in got.keys() & names.keys():
-            given[names[key]] += weight
+            answered[names[key]] += weight
     return {
         name: _Class(
             rows[name],
-            Fraction(found[name], wanted[name]),
-            Fraction(found[name], given[name]) if given[name] else None,
+            Fraction(right[name], wanted[name]),
+            Fraction(right[name], answered[name]) if answered[name] else None,
         )
         for name in sorted(wanted)
     }
+
+
+def _class_names(change: Change, groups: Iterable[_Alike]) -> dict[Hashable, str]:
+    """By key, each class's spelling: the one that a floor uses, or else the first."""
+    floored = change.rule.min_recall | change.rule.min_precision
+    names: dict[Hashable, str] = {}
+    for group in groups:
+        for key, value in expected_classes(change.rule.main_check, group.label).items():
+            if key not in names or (floored and as_text(value) in floored):
+                names[key] = as_text(value)
+    return names
 
 
 def _alike(table: FieldTable) -> list[_Alike]:
