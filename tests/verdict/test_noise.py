@@ -132,7 +132,7 @@ def test_fewer_recorded_runs_keep_the_test_or_get_a_warning(flaky):
     flaky.answers(101, [0, 1, 2, 3, 4, 5])
     flaky.baseline("--new-only").expect(0)
     flaky.check().expect(0, "within noise")
-    flaky.baseline().expect(0, "--repeats 5")
+    flaky.baseline().expect(0, "now holds 1", "Record 5 to keep that")
 
 
 def test_a_large_set_with_partial_credit_is_close_to_its_convolution(monkeypatch):
