@@ -64,7 +64,7 @@ def test_the_pin_ignores_row_order_line_ends_and_encoding(repo, encoding):
         ("thresholds.lock", "[1]", "[7]", "thresholds.lock:5: is damaged"),
     ],
 )
-def test_drift_from_the_record_is_exit_2(repo, file, old, new, said):
+def test_cases_or_graders_that_differ_from_the_record_are_exit_2(repo, file, old, new, said):
     repo.simple()
     repo.baseline()
     repo.edit(file, old, new)

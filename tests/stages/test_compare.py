@@ -67,7 +67,7 @@ def test_other_systems_and_shapes_with_gaps_cost_and_latency(repo):
         (["other.jsonl", "--json", "out.jsonl"], "already used"),
     ],
 )
-def test_bad_input(repo, words, phrase):
+def test_files_that_cannot_be_compared_are_exit_2(repo, words, phrase):
     repo.simple()
     repo.rows("other.jsonl", [{"id": "x", "output": {"label": "yes"}}])
     repo.gate("compare", "out.jsonl", *words).expect(2, phrase)

@@ -14,7 +14,7 @@ def rows(run):
     return [line.split()[2:-1] for line in run.text.split("\n\n")[0].splitlines()[1:]]
 
 
-def test_it_marks_where_cases_or_graders_changed_and_follows_a_rename(repo):
+def test_history_marks_where_cases_or_graders_changed_and_follows_a_rename(repo):
     repo.simple()
     record(repo, 10, range(4))
     repo.git("checkout", "-qb", "side")
@@ -69,7 +69,7 @@ def test_a_newer_lock_format_is_no_change_of_cases_or_graders(repo):
     assert len(rows(run)) == 2 and "*" not in run.text
 
 
-def test_it_says_when_history_is_missing(repo):
+def test_missing_history_is_explained(repo):
     repo.simple()
     repo.gate("history").expect(2, "git checkout")
     repo.commit()

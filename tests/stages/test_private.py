@@ -12,7 +12,7 @@ from gate.reports.private import class_names
 
 PEOPLE = [f"Zelda Quux{letter}" for letter in "abcdefghijkl"]
 CARDS = [f"4111 1111 1111 11{n:02}" for n in range(12)]
-TEXT = ("Quux", "4111", "vip-list", "complains")
+TEXT = ("Quux", "4111 ", "41111111", "vip-list", "complains")  # a commit's hash may hold "4111"
 FIELDS = {name: {"grader": "exact"} for name in ("category", "name", "card")}
 
 

@@ -247,7 +247,7 @@ def test_a_drop_within_the_tolerance_passes(repo, model):
         live(repo).expect(code)
 
 
-def test_partial_credit(repo, model):
+def test_cases_that_lose_partial_credit_are_caught_among_flaky_ones(repo, model):
     repo.edit("thresholds.yaml", "grader: exact", "grader: set")
     repo.write("cases.jsonl", repo.read("cases.jsonl").replace('"yes"', '["a", "b"]'))
 
@@ -352,11 +352,3 @@ def test_a_file_of_fewer_runs_replaces_the_locks_only_if_repeats_says_so(repo, m
     assert (repo.read("thresholds.yaml"), repo.read("thresholds.lock")) == recorded
     repo.baseline("--repeats", 1).expect(0, "now holds 1")
     repo.baseline().expect(0)
-
-
-def test_without_a_system_a_file_of_fewer_runs_is_recorded(repo):
-    repo.simple()
-    repo.answers(10, [1], [2], [3])
-    repo.baseline().expect(0)
-    repo.answers(10, [1])
-    repo.baseline().expect(0, "held 3 runs of each case and now holds 1")

@@ -45,7 +45,7 @@ def test_only_chosen_cases_are_called_and_shown_whole(repo, monkeypatch):
     assert files == {path: path.read_bytes() for path in repo.root.glob("*.*")}
 
 
-def test_it_shows_each_check_while_cases_and_graders_differ_from_the_lock(repo):
+def test_try_shows_each_check_while_cases_and_graders_differ_from_the_lock(repo):
     repo.simple(wrong=[0])
     repo.baseline().expect(0)
     checks = [{"grader": "fuzzy", "threshold": 0.5}, {"grader": "exact"}, {"grader": "rouge"}]
@@ -82,7 +82,7 @@ def test_failed_picks_the_cases_at_fault_or_else_the_failing(repo):
     repo.gate("try", "--failed", "out.jsonl").expect(2, "is not a result")
 
 
-def test_it_reads_a_released_result_and_lock(repo):
+def test_try_reads_a_released_result_and_lock(repo):
     shutil.copytree(ROOT / "tests/released/format-1", repo.root, dirs_exist_ok=True)
     run = repo.gate("try", "--failed", "result.json", *RECORDED).expect(0, "FAIL")
     assert "was:" not in run.text

@@ -25,7 +25,7 @@ def test_the_paired_test_excuses_what_chance_explains(repo, broke, fixed, code):
     traded(repo, broke, fixed, test="paired").expect(code)
 
 
-def test_it_excuses_no_floor_and_no_baseline_above_the_lock(repo):
+def test_the_paired_test_excuses_no_floor_and_no_baseline_above_the_lock(repo):
     traded(repo, 9, 8, test="paired", min=0.6).expect(1, "minimum")
     traded(repo, 9, 8, test="paired").expect(0, "p = 0.5")
     repo.edit("thresholds.yaml", "baseline: 0.6", "baseline: 0.9")
@@ -42,7 +42,7 @@ def test_it_excuses_no_floor_and_no_baseline_above_the_lock(repo):
         ("max_broken: 1", "max_broken: 1\n    test: paired", "test: none -> paired"),
     ],
 )
-def test_each_is_a_weakening_one_way_only(repo, old, new, listed):
+def test_a_laxer_setting_is_a_weakening_and_a_stricter_one_is_not(repo, old, new, listed):
     repo.simple(max_broken=1, top={"confirm": True})
     repo.baseline().expect(0)
     strict = repo.commit()

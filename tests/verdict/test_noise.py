@@ -80,7 +80,7 @@ def test_a_drop_within_noise_is_excused_and_shown(flaky):
         assert phrase in run.summary
 
 
-def test_a_real_drop_is_not(flaky):
+def test_a_drop_beyond_noise_is_a_regression(flaky):
     flaky.answers(100, [0, 1, 2, 3, *range(50, 58)])
     assert len(flaky.check().expect(1).result["fields"]["label"]["newly_failing"]) == 8
 
@@ -127,7 +127,7 @@ def test_an_error_is_no_evidence_of_noise(repo):
     repo.check().expect(1)
 
 
-def test_fewer_recorded_runs_keep_the_test_or_get_a_warning(flaky):
+def test_without_a_system_fewer_runs_keep_the_noise_test_or_get_a_warning(flaky):
     flaky.cases(101)
     flaky.answers(101, [0, 1, 2, 3, 4, 5])
     flaky.baseline("--new-only").expect(0)

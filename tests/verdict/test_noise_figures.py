@@ -33,7 +33,7 @@ def test_an_interval_stays_within_what_accuracy_can_do():
 
 
 @pytest.mark.parametrize("before", [[[1]] * 4, [STEADY] * 4])
-def test_there_is_none_where_it_does_not_bear_on_the_verdict(before):
+def test_there_is_no_interval_where_it_does_not_bear_on_the_verdict(before):
     found = field(before, [[0], [1], [1], [1]])
     assert (found.status, found.interval) == ("regressed", None)
     assert field(before, [[1]] * 4).interval is None

@@ -87,7 +87,7 @@ def status(run):
     return run.result["fields"]["summary"]["status"]
 
 
-def test_the_allowance():
+def test_the_allowance_for_grader_errors_grows_with_the_reworded_cases():
     assert list(map(allowed_failures, (0, 1, 10, 30, 60, 100, 1000))) == [0, 0, 2, 5, 8, 13, 117]
 
 
@@ -117,7 +117,7 @@ def test_a_few_doubtful_failures_need_a_look_in_every_report(repo, stand_in):
         (["kept", "odd"], {"min": 1}),
     ],
 )
-def test_anything_more_is_a_regression(repo, stand_in, styles, settings):
+def test_more_than_a_few_doubtful_failures_is_a_regression(repo, stand_in, styles, settings):
     record(repo, **settings)
     answer(repo, *styles)
     assert status(repo.check().expect(1)) == "regressed"
@@ -162,7 +162,7 @@ def test_an_unsound_judge_changes_no_verdict(repo, stand_in, reply, judge, said)
 
 
 @pytest.mark.parametrize(("style", "critical"), [("false", []), ("literal", []), ("odd", [0])])
-def test_what_a_sound_judge_does_not_clear(repo, stand_in, style, critical):
+def test_some_failures_stay_red_even_with_a_sound_judge(repo, stand_in, style, critical):
     with Server(judging(sound)) as server:
         record(repo, server, critical=critical)
         answer(repo, "kept", style, "odd")

@@ -51,7 +51,7 @@ def test_a_rare_class_collapsing_shows_while_the_total_holds(rare):
         ("min_recall: {Fraud: 0.9}", 2, 'Did you mean "fraud"'),
     ],
 )
-def test_floors(rare, floor, code, said):
+def test_a_tag_or_class_below_its_floor_is_red(rare, floor, code, said):
     rare.edit("thresholds.yaml", "exact", f"exact\n    {floor}")
     rare.check().expect(code, said)
 
@@ -74,7 +74,7 @@ def test_members_of_a_list_are_classes(repo):
         ("mean_cost: 0.09", 1),
     ],
 )
-def test_budgets(rare, budget, code):
+def test_latency_and_cost_are_held_to_their_budgets(rare, budget, code):
     rare.edit("thresholds.yaml", "fields:", f"budgets: {{{budget}}}\nfields:")
     assert ("❌ Over budget" in rare.check().expect(code, "its budget").summary) == bool(code)
     rare.edit("out.jsonl", ', "latency_ms": 7, "cost": 0.1', "")

@@ -15,7 +15,7 @@ import pytest
         ({"min": 0.8}, 2, 0, "ok"),
     ],
 )
-def test_baseline_tolerance_and_min(repo, rule, wrong, code, status):
+def test_accuracy_is_held_to_baseline_tolerance_and_min(repo, rule, wrong, code, status):
     repo.simple(wrong=range(wrong), **rule)
     assert repo.check().expect(code).result["fields"]["label"]["status"] == status
 
