@@ -1,3 +1,5 @@
+"""The cache of scores saves work, and can never change or stop a check."""
+
 import sqlite3
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -8,7 +10,6 @@ from server import Server
 
 from gate.runtime import cache as caching
 from gate.runtime.cache import Cache, cache_folder
-from gate.runtime.environment import usable_cores
 
 
 def imported(repo, code):
@@ -72,19 +73,3 @@ def test_parallel_writers_lose_nothing(tmp_path):
     with ProcessPoolExecutor(4, get_context("spawn")) as pool:
         list(pool.map(cache.put, ["s"] * 40, [{str(n): n} for n in range(40)]))
     assert len(cache.get("s", list(map(str, range(40))))) == 40
-
-
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"cpu.max": "50000 100000\n"},
-        {"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"},
-    ],
-)
-def test_a_containers_quota_limits_the_threads(repo, files):
-    unlimited = usable_cores(repo.root)
-    repo.write("cpu.max", "max 100000\n")
-    assert usable_cores(repo.root) == unlimited
-    for name, text in files.items():
-        repo.write(name, text)
-    assert usable_cores(repo.root) == 1

@@ -1,3 +1,5 @@
+"""Calling a command, an HTTP endpoint or a chat model, and resuming a run."""
+
 import json
 import os
 import signal
