@@ -97,10 +97,8 @@ def _remarks(gate: Gate, lock: Lock, plan: update.Plan, is_ratchet: bool) -> Ite
     rules = gate.config.fields
     old = gate.lock or Lock()
     if plan.lacking:
-        yield (
-            f"No answers are on record for {short_list(plan.lacking)}. Run `gate baseline "
-            "--new-only`."
-        )
+        lacking = short_list(plan.lacking)
+        yield f"No answers are on record for {lacking}. Run `gate baseline --new-only`."
     if is_ratchet:
         for name in plan.names:
             before = old.table(name).select(lock.tables[name].ids)
