@@ -1,7 +1,6 @@
 import gc
 import os
 import shutil
-import sys
 
 import pytest
 from github_server import GitHubServer
@@ -65,10 +64,7 @@ def repo(tmp_path, monkeypatch, capfd):
     root = tmp_path / "repo"
     root.mkdir()
     monkeypatch.chdir(root)
-    yield Repo(root, capfd)
-    for name, module in list(sys.modules.items()):
-        if str(vars(module).get("__file__")).startswith(str(root)):
-            del sys.modules[name]
+    return Repo(root, capfd)
 
 
 @pytest.fixture

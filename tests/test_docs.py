@@ -84,7 +84,7 @@ def test_commands_parse():
     commands = re.findall(r"(?m)^(?:[ -]*run: )?gate ([^#>|\n]*)", text)
     assert commands
     for words in map(shlex.split, commands):
-        assert _parser(words[:1]).parse_args(words).run
+        assert _parser(words[0]).parse_args(words).run
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)

@@ -1,6 +1,6 @@
 # Nested output, lists of records and a schema: gate check --config examples/invoices/thresholds.yaml
 eval_set: cases.yaml
-eval_set_sha256: 47093afdce63310044ee49cda95d5cbdce6c89ebc007f5962f39f9db2483f362
+eval_set_sha256: a15109b833ecd74c0f1bbfc9880c35153c8f111b95c066416baa9ce7bf7cfeb1
 system: {python: "invoice_extractor:extract"}
 fields:
   valid: {grader: schema, file: output.schema.json, baseline: 1.0}

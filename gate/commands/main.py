@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser(words[:1]).parse_args(words)
+        arguments = _parser(words[0] if words else "").parse_args(words)
     except Exception as error:
         return _report(error)
     try:
@@ -115,8 +115,8 @@ class _Once(argparse.Action):
         setattr(namespace, self.dest, values)
 
 
-def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
-    """A parser of all commands, with the options of the `wanted` ones only."""
+def _parser(wanted: str) -> argparse.ArgumentParser:
+    """A parser with the options of one command, so that the others' imports are not paid for."""
     parser = argparse.ArgumentParser(
         prog="gate",
         usage="%(prog)s [-h] [--version] COMMAND ...",
@@ -131,14 +131,16 @@ def _parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(
         prog="gate", required=True, metavar="COMMAND", help=argparse.SUPPRESS
     )
-    for name, summary in COMMANDS.items():
-        # An abbreviation that works today would break when a later flag shares its start.
-        command = commands.add_parser(name, description=summary, allow_abbrev=False)
-        if name in wanted:  # the other commands' imports are not paid for
-            module = importlib.import_module(f"gate.commands.{name}")
-            command.register("action", None, _Once)
-            module.add_arguments(command)
-            command.set_defaults(run=module.run)
+    if wanted not in COMMANDS:
+        for name in COMMANDS:  # so that the error lists them
+            commands.add_parser(name)
+        return parser
+    # An abbreviation that works today would break when a later flag shares its start.
+    command = commands.add_parser(wanted, description=COMMANDS[wanted], allow_abbrev=False)
+    module = importlib.import_module(f"gate.commands.{wanted}")
+    command.register("action", None, _Once)
+    module.add_arguments(command)
+    command.set_defaults(run=module.run)
     return parser
 
 

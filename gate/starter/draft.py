@@ -5,6 +5,7 @@ import os
 import re
 import textwrap
 from collections.abc import Collection, Sequence
+from functools import cache
 from importlib import metadata
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
@@ -171,7 +172,8 @@ def _configs_in(workflow: Path) -> list[Path]:
         return [DEFAULT_CONFIG]
 
 
-def _render(template: str, **values: Any) -> str:
+@cache
+def _templates() -> Environment:
     # Other delimiters, since workflows use {{ }} themselves.
     environment = Environment(
         loader=PackageLoader("gate.starter"),
@@ -182,9 +184,13 @@ def _render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(inline=inline, one_line=one_line, comment=_comment, quoted=to_json)
+    return environment
+
+
+def _render(template: str, **values: Any) -> str:
     repository, revision = installed_from()
-    return environment.get_template(template).render(
-        values, repository=repository, revision=revision
+    return (
+        _templates().get_template(template).render(values, repository=repository, revision=revision)
     )
 
 

@@ -5,7 +5,6 @@ Between replies it reports the files that the code uses and the variables that i
 The interpreter may be the user's own, so this must run on Python 3.9 and on any platform.
 """
 
-import asyncio
 import contextlib
 import dataclasses
 import datetime
@@ -78,7 +77,14 @@ def with_names(value: Any) -> Any:
 
 
 resolve = functools.cache(pkgutil.resolve_name)
-event_loop = functools.cache(asyncio.new_event_loop)  # one: async clients are bound to theirs
+
+
+@functools.cache
+def event_loop() -> Any:
+    """The one loop of this process, since async clients are bound to theirs."""
+    import asyncio  # half of a worker's start
+
+    return asyncio.new_event_loop()
 
 
 def load(function: Any) -> None:
